@@ -1,0 +1,40 @@
+//! What an audit entry holds: names and fixed classes, never an argument or a field's value.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Something to record.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Event {
+    pub agent: Option<String>,
+    pub task: Option<String>,
+    /// `upstream.tool`; empty when the message named no known tool.
+    pub action: String,
+    /// An outcome's name, or `started` for a write's entry before dispatch.
+    pub outcome: &'static str,
+    /// A fixed class, never a value.
+    pub reason: Option<&'static str>,
+    /// Ties a write's `started` entry to its result.
+    pub call: Option<String>,
+    pub rules: Vec<String>,
+    pub transformed: Vec<String>,
+}
+
+/// An event as read back, with its place in the chain.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Entry {
+    pub seq: i64,
+    pub at: Timestamp,
+    pub agent: Option<String>,
+    pub task: Option<String>,
+    pub action: String,
+    pub outcome: String,
+    pub reason: Option<String>,
+    pub call: Option<String>,
+    pub rules: Vec<String>,
+    pub transformed: Vec<String>,
+    /// The hash of the entry before.
+    pub prev: String,
+    #[serde(skip_deserializing)]
+    pub hash: String,
+}

@@ -1,0 +1,119 @@
+//! Reads the audit log a page at a time: memory stays constant, and a slow reader holds no
+//! transaction open against the writers.
+
+use jiff::Timestamp;
+
+use super::Entry;
+use crate::database::Database;
+use crate::error::cause;
+use crate::{Location, StoreError};
+
+const FORWARD: &str = "SELECT seq, body, hash FROM audit WHERE seq >= $1 ORDER BY seq LIMIT 512";
+const BACKWARD: &str =
+    "SELECT seq, body, hash FROM audit WHERE seq <= $1 ORDER BY seq DESC LIMIT 512";
+
+/// The reading side of the audit log.
+pub struct History {
+    database: Database,
+}
+
+/// Which entries to list. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub agent: Option<String>,
+    pub outcome: Option<String>,
+    pub action: Option<String>,
+    pub since: Option<Timestamp>,
+    /// Only so many of the newest entries that match.
+    pub limit: Option<usize>,
+}
+
+impl Filter {
+    fn admits(&self, entry: &Entry) -> bool {
+        (self.agent.is_none() || self.agent == entry.agent)
+            && self.outcome.as_ref().is_none_or(|outcome| *outcome == entry.outcome)
+            && self.action.as_ref().is_none_or(|action| *action == entry.action)
+            && self.since.is_none_or(|since| since <= entry.at)
+    }
+}
+
+impl History {
+    pub(crate) fn new(database: Database) -> History {
+        History { database }
+    }
+
+    /// Opens an existing store without creating, migrating or writing to it.
+    pub async fn open(location: &Location) -> Result<History, StoreError> {
+        Database::open_read_only(location).await.map(History::new)
+    }
+
+    /// The entries that match, oldest first.
+    pub async fn list(&self, filter: Filter) -> Result<Entries, StoreError> {
+        let Some(limit) = filter.limit else {
+            return Ok(Entries { rows: self.rows_from(i64::MIN), filter });
+        };
+        let backward = Rows::new(self.database.clone(), BACKWARD, i64::MAX, -1);
+        let mut newest = Entries { rows: backward, filter: filter.clone() };
+        let (mut first, mut found) = (i64::MAX, 0);
+        while let Some(entry) = newest.next().await? {
+            (first, found) = (entry.seq, found + 1);
+        }
+        let filter = Filter { limit: Some(limit.min(found)), ..filter };
+        Ok(Entries { rows: self.rows_from(first), filter })
+    }
+
+    pub(super) fn rows_from(&self, seq: i64) -> Rows {
+        Rows::new(self.database.clone(), FORWARD, seq, 1)
+    }
+}
+
+/// A listing in progress.
+pub struct Entries {
+    rows: Rows,
+    filter: Filter,
+}
+
+impl Entries {
+    pub async fn next(&mut self) -> Result<Option<Entry>, StoreError> {
+        while self.filter.limit != Some(0)
+            && let Some((seq, body, hash)) = self.rows.next().await?
+        {
+            let malformed = |_| StoreError::Unreadable(format!("entry {seq} is malformed"));
+            let entry = Entry { hash, ..serde_json::from_str(&body).map_err(malformed)? };
+            if self.filter.admits(&entry) {
+                self.filter.limit = self.filter.limit.map(|left| left - 1);
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// `seq`, `body` and `hash`, as stored.
+type Row = (i64, String, String);
+
+pub(super) struct Rows {
+    database: Database,
+    query: &'static str,
+    from: Option<i64>,
+    step: i64,
+    page: std::vec::IntoIter<Row>,
+}
+
+impl Rows {
+    fn new(database: Database, query: &'static str, from: i64, step: i64) -> Rows {
+        Rows { database, query, from: Some(from), step, page: Vec::new().into_iter() }
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Option<Row>, StoreError> {
+        if self.page.len() == 0
+            && let Some(from) = self.from
+        {
+            let page = sqlx::query_as(self.query).bind(from).fetch_all(self.database.pool()).await;
+            let page: Vec<Row> = page.map_err(|error| StoreError::Unreadable(cause(&error)))?;
+            self.from = page.last().and_then(|(seq, ..)| seq.checked_add(self.step));
+            self.page = page.into_iter();
+        }
+        Ok(self.page.next())
+    }
+}

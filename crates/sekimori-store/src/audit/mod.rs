@@ -1,0 +1,95 @@
+//! The audit log: a hash chain of what the boundary decided. Callers queue events here, and one
+//! task commits them in groups.
+
+mod chain;
+mod entry;
+mod history;
+mod verify;
+mod writer;
+
+pub use chain::Head;
+pub use entry::{Entry, Event};
+pub use history::{Entries, Filter, History};
+pub use verify::{Break, Verdict};
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+
+use crate::StoreError;
+use crate::database::Database;
+use writer::{Receipt, Request, Writer};
+
+/// Entries that may wait for the writer before `append` has to.
+const QUEUE: usize = 8192;
+
+/// The writing side of the audit log.
+#[derive(Clone)]
+pub struct Audit {
+    queue: mpsc::Sender<Request>,
+    hurry: Arc<Notify>,
+    failure: watch::Receiver<Option<StoreError>>,
+}
+
+impl Audit {
+    pub(crate) fn start(database: Database) -> Audit {
+        let (queue, requests) = mpsc::channel(QUEUE);
+        let (report, failure) = watch::channel(None);
+        let hurry = Arc::new(Notify::new());
+        tokio::spawn(Writer::new(database, requests, hurry.clone(), report).run());
+        Audit { queue, hurry, failure }
+    }
+
+    /// Fails from a failed commit until the next one that works. It does no I/O.
+    pub fn check(&self) -> Result<(), StoreError> {
+        self.failure.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Queues an event, to be committed within a few milliseconds. Waits while the queue is full.
+    ///
+    /// While the log cannot be written this fails and drops the event, unless it names a `call`:
+    /// the result of a write that has already left is kept for when the log works again.
+    pub async fn append(&self, event: Event) -> Result<(), StoreError> {
+        let health = self.check();
+        if health.is_ok() || event.call.is_some() {
+            self.send(Request::Append { at: Timestamp::now(), event, receipt: None }).await?;
+        }
+        if self.queue.capacity() < QUEUE / 2 {
+            self.hurry.notify_one();
+        }
+        health
+    }
+
+    /// Returns once the event, and all that was queued before it, is on disk.
+    ///
+    /// If the commit fails, the event is later recorded with the outcome `failed`.
+    pub async fn append_durably(&self, event: Event) -> Result<(), StoreError> {
+        self.check()?;
+        let at = Timestamp::now();
+        self.ask(|receipt| Request::Append { at, event, receipt: Some(receipt) }).await
+    }
+
+    /// Returns once all that was queued is on disk.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        self.ask(Request::Flush).await
+    }
+
+    pub(crate) async fn close(&self) -> Result<(), StoreError> {
+        match self.ask(Request::Close).await {
+            Err(StoreError::Closed) => Ok(()),
+            result => result,
+        }
+    }
+
+    async fn ask(&self, request: impl FnOnce(Receipt) -> Request) -> Result<(), StoreError> {
+        let (receipt, answer) = oneshot::channel();
+        self.send(request(receipt)).await?;
+        self.hurry.notify_one();
+        answer.await.unwrap_or(Err(StoreError::Closed))
+    }
+
+    async fn send(&self, request: Request) -> Result<(), StoreError> {
+        self.queue.send(request).await.map_err(|_| StoreError::Closed)
+    }
+}

@@ -1,0 +1,34 @@
+//! Why the store could not do what it was asked.
+
+use crate::Location;
+
+/// A failure of the store. It never holds an entry's content.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot open the store at {location}: {cause}")]
+    Open { location: Location, cause: String },
+    #[error("there is no store at {0}")]
+    Missing(Location),
+    #[error(
+        "the store at {location} was written by a newer release (its schema is version {found}, \
+         and this release knows up to {known}): upgrade sekimori"
+    )]
+    Newer { location: Location, found: i64, known: i64 },
+    #[error("the audit log cannot be written: {0}")]
+    Unwritable(String),
+    #[error("the audit log cannot be read: {0}")]
+    Unreadable(String),
+    #[error("the store is closed")]
+    Closed,
+}
+
+impl StoreError {
+    pub(crate) fn open(location: &Location, cause: impl ToString) -> StoreError {
+        StoreError::Open { location: location.clone(), cause: cause.to_string() }
+    }
+}
+
+/// The database's own words, without the driver's preamble.
+pub(crate) fn cause(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |inner| inner.message().to_owned())
+}

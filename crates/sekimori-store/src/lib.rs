@@ -1,0 +1,45 @@
+//! What the boundary keeps, in a database that several processes may share: the audit log.
+
+mod audit;
+mod database;
+mod dialect;
+mod error;
+mod migrations;
+
+pub use audit::{Audit, Break, Entries, Entry, Event, Filter, Head, History, Verdict};
+pub use dialect::Location;
+pub use error::StoreError;
+
+use database::Database;
+
+/// An open store. Clones share one connection pool and one audit writer.
+#[derive(Clone)]
+pub struct Store {
+    database: Database,
+    audit: Audit,
+}
+
+impl Store {
+    /// Opens the store, creating it for its owner alone if it is missing, and migrates it.
+    pub async fn open(location: &Location) -> Result<Store, StoreError> {
+        let database = Database::open(location).await?;
+        Ok(Store { audit: Audit::start(database.clone()), database })
+    }
+
+    /// The writing side of the audit log.
+    pub fn audit(&self) -> &Audit {
+        &self.audit
+    }
+
+    /// The reading side of the audit log. It sees committed entries only.
+    pub fn history(&self) -> History {
+        History::new(self.database.clone())
+    }
+
+    /// Commits what is queued and closes the store. An error means that entries were lost.
+    pub async fn close(&self) -> Result<(), StoreError> {
+        let flushed = self.audit.close().await;
+        self.database.close().await;
+        flushed
+    }
+}
