@@ -1,0 +1,99 @@
+//! Why an exchange with an upstream failed, and whether the call may have run.
+
+use std::{borrow::Cow, fmt};
+
+/// A failed exchange. `Display` gives the class and the cause in this crate's own words, never the
+/// upstream's. It is meant for the operator: an agent gets `kind` at most.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{kind}: {cause}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub delivery: Delivery,
+    cause: Cow<'static, str>,
+    ends_session: bool,
+}
+
+/// How far a failed call got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// It never left, or the transport turned it away before it could run.
+    NotSent,
+    /// The upstream answered with a JSON-RPC error that means the call did not run.
+    Refused,
+    /// It may have run.
+    Uncertain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    Down,
+    TimedOut,
+    TooLarge,
+    Malformed,
+    /// The upstream answered the call itself with a JSON-RPC error.
+    Refused,
+    SessionExpired,
+    /// The upstream needs something that the boundary does not offer, such as more input.
+    Unsupported,
+}
+
+impl Failure {
+    pub(crate) fn new(
+        kind: FailureKind,
+        delivery: Delivery,
+        cause: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { kind, delivery, cause: cause.into(), ends_session: false }
+    }
+
+    pub(crate) fn not_sent(kind: FailureKind, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(kind, Delivery::NotSent, cause)
+    }
+
+    pub(crate) fn uncertain(kind: FailureKind, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(kind, Delivery::Uncertain, cause)
+    }
+
+    pub(crate) fn malformed(cause: &'static str) -> Self {
+        Self::uncertain(FailureKind::Malformed, cause)
+    }
+
+    pub(crate) fn too_large(limit: usize) -> Self {
+        Self::uncertain(FailureKind::TooLarge, format!("the reply is over {limit} bytes"))
+    }
+
+    pub(crate) fn unanswered() -> Self {
+        Self::uncertain(FailureKind::TimedOut, "no answer came in time")
+    }
+
+    pub(crate) fn stopped() -> Self {
+        Self::not_sent(FailureKind::Down, "it was stopped")
+    }
+
+    pub(crate) fn with_delivery(self, delivery: Delivery) -> Self {
+        Self { delivery, ..self }
+    }
+
+    /// Marks a failure after which the handshake has to be made again.
+    pub(crate) fn ending_session(self) -> Self {
+        Self { ends_session: true, ..self }
+    }
+
+    pub(crate) fn ends_session(&self) -> bool {
+        self.ends_session
+    }
+}
+
+impl fmt::Display for FailureKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Down => "unavailable",
+            Self::TimedOut => "timed out",
+            Self::TooLarge => "too large",
+            Self::Malformed => "malformed reply",
+            Self::Refused => "refused",
+            Self::SessionExpired => "session expired",
+            Self::Unsupported => "unsupported",
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Finds out which era of MCP an upstream speaks, and opens the conversation in it.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::{
+    Failure, FailureKind,
+    link::Link,
+    outgoing::{self, CLIENT, DISCOVER, Empty, INITIALIZE, Revision},
+};
+
+/// Some older servers never answer a method that they do not know.
+const FIRST_PROBE: Duration = Duration::from_secs(3);
+const SECOND_PROBE: Duration = Duration::from_secs(10);
+
+/// The first message on a new link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    Discover,
+    /// For a child that does not survive `server/discover`.
+    Initialize,
+}
+
+pub(crate) async fn shake_hands(
+    link: &Link,
+    opening: Opening,
+    deadline: Instant,
+) -> Result<Revision, Failure> {
+    if opening == Opening::Discover && discover(link, FIRST_PROBE, deadline).await {
+        return Ok(Revision::STATELESS);
+    }
+    match initialize(link, deadline).await {
+        // A server that was slow to start has read the first probe by now, and may have locked
+        // itself to that era.
+        Err(_) if discover(link, SECOND_PROBE, deadline).await => Ok(Revision::STATELESS),
+        outcome => outcome,
+    }
+}
+
+/// Whether the upstream says, in time, that it speaks the stateless revision.
+async fn discover(link: &Link, patience: Duration, deadline: Instant) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Discovered {
+        supported_versions: Vec<String>,
+        #[serde(default)]
+        capabilities: Value,
+    }
+
+    let revision = Revision::STATELESS;
+    let now = Instant::now();
+    let patience = patience.min(deadline.saturating_duration_since(now) / 2);
+    let Ok(request) = link.request(revision, DISCOVER, Empty {}) else { return false };
+    let answer = link.ask(request, now + patience).await.ok();
+    let Some(found) = answer.and_then(|answer| answer.parse::<Discovered>()) else { return false };
+    if !found.supported_versions.iter().any(|name| name == revision.name()) {
+        return false;
+    }
+    let announces = found.capabilities.pointer("/tools/listChanged") == Some(&Value::Bool(true));
+    !(announces && link.is_local()) || subscribe(link, deadline).await.is_ok()
+}
+
+/// In the stateless era a change of tools is announced only to a client that asked. The request
+/// stays open for as long as the child runs.
+async fn subscribe(link: &Link, deadline: Instant) -> Result<(), Failure> {
+    let params = json!({"notifications": {"toolsListChanged": true}});
+    let request = link.request(Revision::STATELESS, "subscriptions/listen", params)?;
+    link.tell(request.revision, request.body, deadline).await
+}
+
+async fn initialize(link: &Link, deadline: Instant) -> Result<Revision, Failure> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Initialized {
+        protocol_version: String,
+    }
+
+    let offered = Revision::OFFERED;
+    let params =
+        json!({"protocolVersion": offered.name(), "capabilities": {}, "clientInfo": CLIENT});
+    let answer = link.ask(link.request(offered, INITIALIZE, params)?, deadline).await?;
+    let Initialized { protocol_version } =
+        answer.parse().ok_or_else(|| Failure::malformed("`initialize` named no revision"))?;
+    let Some(revision) = Revision::agreed(&protocol_version) else {
+        link.context().log.note("unknown revision", protocol_version.as_bytes());
+        return Err(Failure::not_sent(FailureKind::Unsupported, "its revision of MCP is unknown"));
+    };
+    link.tell(revision, outgoing::initialized(), deadline).await?;
+    Ok(revision)
+}

@@ -1,0 +1,154 @@
+//! Decodes a JSON-RPC message from an upstream in one pass. Payloads stay raw JSON, as slices of
+//! the received buffer.
+
+use bytes::Bytes;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use crate::{Delivery, Failure, FailureKind, outgoing};
+
+pub(crate) mod code {
+    pub(crate) const PARSE_ERROR: i64 = -32700;
+    pub(crate) const INVALID_REQUEST: i64 = -32600;
+    pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+    pub(crate) const INVALID_PARAMS: i64 = -32602;
+    pub(crate) const HEADER_MISMATCH: i64 = -32020;
+    pub(crate) const MISSING_CAPABILITY: i64 = -32021;
+    pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+    pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
+}
+
+/// An answer repeats the request's id, so a long id would make the queue of answers large.
+const LONGEST_ID: usize = 256;
+
+pub(crate) enum Message {
+    /// `id` is `None` unless it is of the kind that this client sends.
+    Response {
+        id: Option<u64>,
+        outcome: Result<Answer, RpcError>,
+    },
+    /// A request from the upstream, already turned into its answer.
+    Request {
+        answer: Vec<u8>,
+    },
+    ToolsChanged,
+    Ignored,
+}
+
+/// A result, with the members of a tool's result picked out.
+pub(crate) struct Answer {
+    message: Bytes,
+    pub(crate) is_complete: bool,
+    pub(crate) is_error: bool,
+    pub(crate) structured: Option<Bytes>,
+    pub(crate) content: Option<Bytes>,
+}
+
+pub(crate) struct RpcError {
+    pub(crate) code: i64,
+    /// The whole message, for the private log.
+    pub(crate) text: Bytes,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: Option<String>,
+    #[serde(borrow)]
+    result: Option<Members<'a>>,
+    error: Option<Coded>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Members<'a> {
+    result_type: Option<String>,
+    is_error: Option<bool>,
+    #[serde(borrow)]
+    structured_content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Coded {
+    code: i64,
+}
+
+impl Message {
+    /// `None` if `bytes` is not a JSON-RPC message.
+    pub(crate) fn decode(bytes: &Bytes) -> Option<Self> {
+        // serde would also fill the envelope from an array.
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return None;
+        }
+        let Envelope { id, method, result, error } = serde_json::from_slice(bytes).ok()?;
+        let outcome = match (method, result, error) {
+            (Some(method), None, None) => return Self::from_upstream(id, &method),
+            (None, Some(members), None) => Ok(Answer::new(bytes, members)),
+            (None, None, Some(Coded { code })) => Err(RpcError { code, text: bytes.clone() }),
+            _ => return None,
+        };
+        Some(Self::Response { id: id.and_then(|id| id.get().parse().ok()), outcome })
+    }
+
+    fn from_upstream(id: Option<&RawValue>, method: &str) -> Option<Self> {
+        match id.map(RawValue::get) {
+            Some(id) if id.len() > LONGEST_ID => None,
+            Some(id) => {
+                let id = serde_json::from_str(id).ok()?;
+                Some(Self::Request { answer: outgoing::answer(&id, method) })
+            }
+            None if method == "notifications/tools/list_changed" => Some(Self::ToolsChanged),
+            None => Some(Self::Ignored),
+        }
+    }
+}
+
+impl Answer {
+    fn new(message: &Bytes, members: Members<'_>) -> Self {
+        let slice = |raw: &RawValue| message.slice_ref(raw.get().as_bytes());
+        Self {
+            message: message.clone(),
+            is_complete: members.result_type.is_none_or(|kind| kind == "complete"),
+            is_error: members.is_error.unwrap_or(false),
+            structured: members.structured_content.map(slice),
+            content: members.content.map(slice),
+        }
+    }
+
+    /// Reads the result again as a `T`. Only the handshake and the tool list pay for this.
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        #[derive(Deserialize)]
+        struct Whole<T> {
+            result: T,
+        }
+        serde_json::from_slice(&self.message).ok().map(|Whole { result }| result)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.message.len()
+    }
+}
+
+impl RpcError {
+    pub(crate) fn failure(&self) -> Failure {
+        use code::*;
+        let cause = format!("JSON-RPC error {}", self.code);
+        match self.code {
+            PARSE_ERROR | INVALID_REQUEST | METHOD_NOT_FOUND | INVALID_PARAMS => {
+                Failure::new(FailureKind::Refused, Delivery::Refused, cause)
+            }
+            // Either means that the upstream is no longer what the handshake found.
+            HEADER_MISMATCH | UNSUPPORTED_VERSION => {
+                Failure::new(FailureKind::Unsupported, Delivery::Refused, cause).ending_session()
+            }
+            // A tool can raise these halfway through its work.
+            MISSING_CAPABILITY | URL_ELICITATION_REQUIRED => {
+                Failure::uncertain(FailureKind::Unsupported, cause)
+            }
+            _ => Failure::uncertain(FailureKind::Refused, cause),
+        }
+    }
+}

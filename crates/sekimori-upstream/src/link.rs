@@ -1,0 +1,145 @@
+//! One run of a child or one HTTP session, behind an interface that hides which it is.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+use serde::Serialize;
+use tokio::time::Instant;
+
+use crate::{
+    Failure, FailureKind, Settings, StartError, Transport,
+    incoming::Answer,
+    log::PrivateLog,
+    outgoing::{Request, Revision},
+    signals::Signals,
+    stdio::{Program, StdioLink},
+    streamable::{Endpoint, HttpLink},
+};
+
+/// A checked `Transport`, from which links are opened.
+pub(crate) enum Route {
+    Stdio(Program),
+    Http(Arc<Endpoint>),
+}
+
+impl Route {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, StartError> {
+        Ok(match &settings.transport {
+            Transport::Stdio { command, folder, env } => {
+                Self::Stdio(Program::new(command, folder, env)?)
+            }
+            Transport::Http { url, headers, ca_file } => {
+                Self::Http(Arc::new(Endpoint::new(url, headers, ca_file.as_deref())?))
+            }
+        })
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self, Self::Stdio(_))
+    }
+}
+
+/// What both transports need in order to take in messages.
+pub(crate) struct Context {
+    pub(crate) log: Arc<PrivateLog>,
+    pub(crate) signals: Signals,
+    pub(crate) max_response_bytes: usize,
+}
+
+pub(crate) struct Link {
+    channel: Channel,
+    context: Arc<Context>,
+    next_id: AtomicU64,
+}
+
+enum Channel {
+    Stdio(StdioLink),
+    Http(Arc<HttpLink>),
+}
+
+impl Link {
+    pub(crate) fn open(route: &Route, context: Context) -> Result<Self, Failure> {
+        let context = Arc::new(context);
+        let channel = match route {
+            Route::Stdio(program) => Channel::Stdio(StdioLink::spawn(program, context.clone())?),
+            Route::Http(endpoint) => {
+                Channel::Http(HttpLink::new(endpoint.clone(), context.clone()))
+            }
+        };
+        Ok(Self { channel, context, next_id: AtomicU64::new(1) })
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.channel, Channel::Stdio(_))
+    }
+
+    pub(crate) fn signals(&self) -> &Signals {
+        &self.context.signals
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn request(
+        &self,
+        revision: Revision,
+        method: &'static str,
+        params: impl Serialize,
+    ) -> Result<Request, Failure> {
+        Request::new(self.next_id.fetch_add(1, Ordering::Relaxed), revision, method, params)
+    }
+
+    /// Sends `request` at most once and waits for its result. Dropping the future cancels it.
+    pub(crate) async fn ask(&self, request: Request, deadline: Instant) -> Result<Answer, Failure> {
+        let method = request.method;
+        let outcome = match &self.channel {
+            Channel::Stdio(link) => link.ask(request, deadline).await?,
+            Channel::Http(link) => link.ask(request, deadline).await?,
+        };
+        match outcome {
+            Ok(answer) if answer.is_complete => Ok(answer),
+            Ok(_) => Err(Failure::uncertain(
+                FailureKind::Unsupported,
+                "the result is not complete; the upstream wants input or made a task",
+            )),
+            Err(error) => {
+                self.context.log.note(method, &error.text);
+                Err(error.failure())
+            }
+        }
+    }
+
+    /// Sends a message for which no answer is awaited.
+    pub(crate) async fn tell(
+        &self,
+        revision: Revision,
+        body: Vec<u8>,
+        deadline: Instant,
+    ) -> Result<(), Failure> {
+        match &self.channel {
+            Channel::Stdio(link) => link.tell(body),
+            Channel::Http(link) => link.tell(revision, body, deadline).await?,
+        }
+        Ok(())
+    }
+
+    /// Ends the child or the HTTP session.
+    pub(crate) async fn close(&self) {
+        match &self.channel {
+            Channel::Stdio(link) => link.close().await,
+            Channel::Http(link) => link.close().await,
+        }
+    }
+
+    /// Gives up a link that failed, and returns the best account of why. An HTTP session is left
+    /// to expire, because other calls may still be running in it.
+    pub(crate) async fn abandon(&self, failure: Failure) -> Failure {
+        let Channel::Stdio(link) = &self.channel else { return failure };
+        let ended_by_itself = self.signals().loss().is_some();
+        link.close().await;
+        link.ending().filter(|_| ended_by_itself).unwrap_or(failure)
+    }
+}

@@ -1,0 +1,121 @@
+//! The JSON-RPC messages that go to an upstream. Each is one line of JSON.
+
+use http::{HeaderName, HeaderValue};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Failure, FailureKind, incoming::code};
+
+/// A revision of MCP.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Revision(&'static str);
+
+impl Revision {
+    /// The revision without a handshake, where each request says who is asking.
+    pub(crate) const STATELESS: Self = Self("2026-07-28");
+    /// The revision that `initialize` offers.
+    pub(crate) const OFFERED: Self = Self("2025-11-25");
+
+    /// The revision that an upstream chose in answer to `initialize`, if it is a known one.
+    pub(crate) fn agreed(name: &str) -> Option<Self> {
+        let known = [Self::OFFERED.0, "2025-06-18", "2025-03-26", "2024-11-05"];
+        known.into_iter().find(|known| *known == name).map(Self)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+pub(crate) const DISCOVER: &str = "server/discover";
+pub(crate) const INITIALIZE: &str = "initialize";
+
+pub(crate) struct Request {
+    pub(crate) id: u64,
+    pub(crate) method: &'static str,
+    pub(crate) revision: Revision,
+    pub(crate) body: Vec<u8>,
+    /// Headers that mirror parts of the body. Only HTTP sends them.
+    pub(crate) mirrored: Vec<(HeaderName, HeaderValue)>,
+}
+
+#[derive(Serialize)]
+struct Envelope<P> {
+    jsonrpc: &'static str,
+    id: u64,
+    method: &'static str,
+    params: Params<P>,
+}
+
+#[derive(Serialize)]
+struct Params<P> {
+    #[serde(flatten)]
+    own: P,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<Meta>,
+}
+
+#[derive(Serialize)]
+struct Meta {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    version: &'static str,
+    #[serde(rename = "io.modelcontextprotocol/clientInfo")]
+    client: Client,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Empty,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Client {
+    name: &'static str,
+    version: &'static str,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Empty {}
+
+pub(crate) const CLIENT: Client = Client { name: "sekimori", version: env!("CARGO_PKG_VERSION") };
+const META: Meta = Meta { version: Revision::STATELESS.0, client: CLIENT, capabilities: Empty {} };
+
+impl Request {
+    pub(crate) fn new(
+        id: u64,
+        revision: Revision,
+        method: &'static str,
+        params: impl Serialize,
+    ) -> Result<Self, Failure> {
+        let params =
+            Params { own: params, meta: (revision == Revision::STATELESS).then_some(META) };
+        let mut body = Vec::with_capacity(512);
+        serde_json::to_writer(&mut body, &Envelope { jsonrpc: "2.0", id, method, params })
+            .map_err(|_| Failure::not_sent(FailureKind::Unsupported, "the call is not JSON"))?;
+        Ok(Self { id, method, revision, body, mirrored: Vec::new() })
+    }
+
+    /// An upstream of the other era may not survive a cancellation before the handshake.
+    pub(crate) fn is_cancellable(&self) -> bool {
+        !matches!(self.method, DISCOVER | INITIALIZE)
+    }
+}
+
+pub(crate) fn initialized() -> Vec<u8> {
+    encode(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+}
+
+pub(crate) fn cancelled(id: u64) -> Vec<u8> {
+    let params = json!({"requestId": id});
+    encode(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}))
+}
+
+/// The answer to a request from the upstream. No capability is declared, so only `ping` exists.
+pub(crate) fn answer(id: &Value, method: &str) -> Vec<u8> {
+    if method == "ping" {
+        return encode(&json!({"jsonrpc": "2.0", "id": id, "result": {}}));
+    }
+    let error = json!({"code": code::METHOD_NOT_FOUND, "message": "Method not found"});
+    encode(&json!({"jsonrpc": "2.0", "id": id, "error": error}))
+}
+
+fn encode(message: &Value) -> Vec<u8> {
+    message.to_string().into_bytes()
+}

@@ -1,0 +1,53 @@
+//! How to reach an upstream, and what can be wrong with those settings.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use http::{HeaderName, Uri};
+use secrecy::SecretString;
+
+/// Everything that is configured about the way to one upstream.
+#[derive(Clone)]
+pub struct Settings {
+    pub name: String,
+    pub transport: Transport,
+    /// The limit for one call.
+    pub timeout: Duration,
+    /// The limit for starting, shaking hands and listing the tools.
+    pub start_timeout: Duration,
+    pub max_response_bytes: usize,
+    /// The private log, for the child's stderr and the upstream's error text.
+    pub log: PathBuf,
+}
+
+#[derive(Clone)]
+pub enum Transport {
+    /// A child process that runs in `folder`.
+    Stdio { command: Vec<String>, folder: PathBuf, env: Vec<(String, SecretString)> },
+    /// Streamable HTTP. `ca_file` adds to the system's root certificates.
+    Http { url: Uri, headers: Vec<(HeaderName, SecretString)>, ca_file: Option<PathBuf> },
+}
+
+/// A setting that can never work. The message holds no URL and no header value.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("`command` is empty")]
+    EmptyCommand,
+    #[error("`url` must begin with http:// or https:// and name a host")]
+    Url,
+    #[error("`url` holds a user name or password; put credentials in `headers`")]
+    CredentialsInUrl,
+    #[error("the value of header `{0}` has a character that HTTP does not allow")]
+    HeaderValue(HeaderName),
+    #[error("header `{0}` belongs to the protocol and cannot be configured")]
+    ReservedHeader(HeaderName),
+    #[error("`ca_file` is set, but `url` does not begin with https://")]
+    CaFileWithoutTls,
+    #[error("cannot use `ca_file` {}: {reason}", path.display())]
+    CaFile { path: PathBuf, reason: String },
+    #[error("this system has no root certificates; install them or set `ca_file`")]
+    NoRoots,
+    #[error("cannot set up TLS: {0}")]
+    Tls(rustls::Error),
+    #[error("cannot open the private log {}: {reason}", path.display())]
+    Log { path: PathBuf, reason: io::Error },
+}

@@ -1,0 +1,120 @@
+//! MCP over a child's stdin and stdout. One task owns the child and its pipes; callers reach it
+//! through a mailbox.
+
+mod child;
+mod lines;
+mod mailbox;
+mod outline;
+mod pipes;
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+pub(crate) use self::child::Program;
+use self::{
+    child::{Child, Pipes},
+    mailbox::Mailbox,
+};
+use crate::{
+    Failure, FailureKind,
+    incoming::{Answer, RpcError},
+    link::Context,
+    outgoing::Request,
+};
+
+/// How long to read what a dead child left in its pipes. A process that escaped the group could
+/// hold them open for ever.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+
+pub(crate) struct StdioLink {
+    mailbox: Arc<Mailbox>,
+    stop: CancellationToken,
+    ended: CancellationToken,
+}
+
+impl StdioLink {
+    pub(crate) fn spawn(program: &Program, context: Arc<Context>) -> Result<Self, Failure> {
+        let (child, pipes) = program.spawn()?;
+        let link = Self {
+            mailbox: Arc::default(),
+            stop: CancellationToken::new(),
+            ended: CancellationToken::new(),
+        };
+        let attend = attend(child, pipes, link.mailbox.clone(), context, link.stop.clone());
+        let ended = link.ended.clone().drop_guard();
+        tokio::spawn(async move {
+            attend.await;
+            drop(ended);
+        });
+        Ok(link)
+    }
+
+    pub(crate) async fn ask(
+        &self,
+        request: Request,
+        deadline: Instant,
+    ) -> Result<Result<Answer, RpcError>, Failure> {
+        let mut ticket = self.mailbox.submit(request)?;
+        match timeout_at(deadline, ticket.outcome()).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(Failure::unanswered().with_delivery(ticket.withdraw())),
+        }
+    }
+
+    pub(crate) fn tell(&self, body: Vec<u8>) {
+        self.mailbox.post(body);
+    }
+
+    pub(crate) async fn close(&self) {
+        self.stop.cancel();
+        self.ended.cancelled().await;
+    }
+
+    /// How the child ended, once it has.
+    pub(crate) fn ending(&self) -> Option<Failure> {
+        self.mailbox.ending()
+    }
+}
+
+impl Drop for StdioLink {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+/// Runs the pipes until the child ends or must end, then clears up after it.
+async fn attend(
+    mut child: Child,
+    Pipes { stdin, stdout, stderr }: Pipes,
+    mailbox: Arc<Mailbox>,
+    context: Arc<Context>,
+    stop: CancellationToken,
+) {
+    let errors = AbortOnDropHandle::new(tokio::spawn(pipes::log_stderr(stderr, context.clone())));
+    let mut reading = pin!(pipes::read_stdout(stdout, &mailbox, &context));
+    // Leaving the `select!` closes stdin, which asks the child to exit.
+    let read = tokio::select! {
+        outcome = &mut reading => Some(outcome),
+        () = pipes::write_stdin(stdin, &mailbox) => None,
+        () = child.exited() => None,
+        () = stop.cancelled() => None,
+    };
+    context.signals.lose(Failure::uncertain(FailureKind::Down, "the program ended"));
+
+    let mut ending = pin!(child.end());
+    let failure = match read {
+        Some(outcome) => outcome.err().unwrap_or(ending.await),
+        // Replies that are still on their way settle calls that would otherwise be uncertain.
+        None => tokio::select! {
+            _ = &mut reading => ending.await,
+            failure = &mut ending => {
+                let _ = timeout(LAST_WORDS, reading).await;
+                failure
+            }
+        },
+    };
+    let _ = timeout(LAST_WORDS, errors).await;
+    mailbox.close(failure);
+}

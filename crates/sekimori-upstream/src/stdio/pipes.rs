@@ -1,0 +1,101 @@
+//! Moves bytes through a child's three pipes.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::{
+    io::AsyncWriteExt,
+    process::{ChildStderr, ChildStdin, ChildStdout},
+};
+
+use super::{
+    lines::{Lines, Piece},
+    mailbox::Mailbox,
+    outline::Outline,
+};
+use crate::{Failure, incoming::Message, link::Context};
+
+const STDERR_LINE_BYTES: usize = 64 << 10;
+/// A line that runs this far past the limit is taken to have no end.
+const SKIPPED_BYTES: usize = 1 << 30;
+
+/// Writes whole lines until the pipe breaks. No caller writes, so no cancelled call can leave half
+/// a line behind.
+pub(super) async fn write_stdin(mut stdin: ChildStdin, mailbox: &Mailbox) {
+    loop {
+        let line = mailbox.next_line().await;
+        let Ok(written) = stdin.write(&line.bytes).await else { return mailbox.put_back(line) };
+        if stdin.write_all(line.bytes.get(written..).unwrap_or_default()).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Delivers messages until the pipe ends.
+pub(super) async fn read_stdout(
+    stdout: ChildStdout,
+    mailbox: &Mailbox,
+    context: &Context,
+) -> Result<(), Failure> {
+    let limit = context.max_response_bytes;
+    let mut lines = Lines::new(stdout, limit);
+    while let Some(piece) = lines.next().await {
+        match piece {
+            Piece::Line(line) => deliver(&line, mailbox, context),
+            Piece::Overlong(start) => skip(start, &mut lines, mailbox, limit).await?,
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn log_stderr(stderr: ChildStderr, context: Arc<Context>) {
+    let mut lines = Lines::new(stderr, STDERR_LINE_BYTES);
+    while let Some(Piece::Line(text) | Piece::Overlong(text)) = lines.next().await {
+        context.log.note("stderr", &text);
+    }
+}
+
+fn deliver(line: &Bytes, mailbox: &Mailbox, context: &Context) {
+    match Message::decode(line) {
+        Some(Message::Response { id: Some(id), outcome }) => mailbox.settle(id, Ok(outcome)),
+        Some(Message::Request { answer }) => mailbox.post(answer),
+        Some(Message::ToolsChanged) => context.signals.tools_changed(),
+        Some(Message::Ignored) => {}
+        None if line.trim_ascii().is_empty() => {}
+        Some(Message::Response { id: None, .. }) | None => {
+            let mut outline = Outline::default();
+            outline.feed(line);
+            match outline.answers() {
+                Some(id) => mailbox.settle(id, Err(Failure::malformed("it is not JSON-RPC"))),
+                None => context.log.note("stdout", line),
+            }
+        }
+    }
+}
+
+/// Reads past an overlong line, and fails the call that it answers as soon as the id shows.
+async fn skip(
+    start: Bytes,
+    lines: &mut Lines<ChildStdout>,
+    mailbox: &Mailbox,
+    limit: usize,
+) -> Result<(), Failure> {
+    let mut outline = Some(Outline::default());
+    let (mut next, mut skipped) = (Some(start), 0);
+    while let Some(part) = next.take() {
+        if let Some(so_far) = &mut outline {
+            so_far.feed(&part);
+            if let Some(id) = so_far.answers() {
+                mailbox.settle(id, Err(Failure::too_large(limit)));
+                outline = None;
+            }
+        }
+        skipped += part.len();
+        if skipped.saturating_sub(limit) > SKIPPED_BYTES {
+            return Err(Failure::too_large(limit));
+        }
+        drop(part);
+        next = lines.rest().await;
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! Reads the answer to a call from a response body, as JSON or as a stream of events.
+
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use http::{Response, header::CONTENT_TYPE};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use tokio::time::timeout;
+
+use super::{Outcome, events::Events, pool::broken};
+use crate::{
+    Failure, FailureKind,
+    incoming::{Answer, Message, RpcError},
+    link::Context,
+};
+
+/// A stream normally ends right behind its answer, and then the connection can be used again.
+const LINGER: Duration = Duration::from_millis(5);
+
+pub(super) enum Framing {
+    Json,
+    Events,
+}
+
+pub(super) fn framing(response: &Response<Incoming>) -> Result<Framing, Failure> {
+    let declared = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    match declared.and_then(|value| value.split(';').next()).map(str::trim) {
+        Some(kind) if kind.eq_ignore_ascii_case("application/json") => Ok(Framing::Json),
+        Some(kind) if kind.eq_ignore_ascii_case("text/event-stream") => Ok(Framing::Events),
+        _ => Err(Failure::malformed("it is neither JSON nor an event stream")),
+    }
+}
+
+pub(super) async fn read_json(response: Response<Incoming>, id: u64, context: &Context) -> Outcome {
+    let bytes = collect(response.into_body(), context.max_response_bytes).await?;
+    match Message::decode(&bytes) {
+        Some(Message::Response { id: answered, outcome }) => match_up(id, answered, outcome),
+        _ => Err(Failure::malformed("it is not a JSON-RPC response")),
+    }
+}
+
+/// Reads up to the answer, and says whether the stream then ended. `reply` sends the answer to a
+/// request that the upstream makes on the way.
+pub(super) async fn read_events<F: Future<Output = Result<(), Failure>>>(
+    response: Response<Incoming>,
+    id: u64,
+    context: &Context,
+    reply: impl Fn(Vec<u8>) -> F,
+) -> Result<(Result<Answer, RpcError>, bool), Failure> {
+    let mut body = response.into_body();
+    let mut events = Events::new(context.max_response_bytes);
+    while let Some(chunk) = next_chunk(&mut body).await? {
+        events.push(&chunk);
+        while let Some(data) = events.next()? {
+            match Message::decode(&data) {
+                Some(Message::Response { id: answered, outcome }) => {
+                    return Ok((match_up(id, answered, outcome)?, ends(body).await));
+                }
+                // The call is under way, so a failure to send this says nothing about the call.
+                Some(Message::Request { answer }) => drop(Box::pin(reply(answer)).await),
+                Some(Message::ToolsChanged) => context.signals.tools_changed(),
+                Some(Message::Ignored) => {}
+                None => return Err(Failure::malformed("an event is not JSON-RPC")),
+            }
+        }
+    }
+    Err(Failure::uncertain(FailureKind::Down, "the stream ended before the answer"))
+}
+
+/// The whole body, refused as soon as it is known to be over `limit`.
+pub(super) async fn collect(mut body: Incoming, limit: usize) -> Result<Bytes, Failure> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    if declared > limit {
+        return Err(Failure::too_large(limit));
+    }
+    let mut whole = BytesMut::new();
+    while let Some(chunk) = next_chunk(&mut body).await? {
+        if whole.len() + chunk.len() > limit {
+            return Err(Failure::too_large(limit));
+        }
+        if whole.is_empty() {
+            if body.is_end_stream() {
+                return Ok(chunk);
+            }
+            whole.reserve(declared);
+        }
+        whole.extend_from_slice(&chunk);
+    }
+    Ok(whole.freeze())
+}
+
+/// An error may lack the id: a server that could not read the request does not know it.
+fn match_up(id: u64, answered: Option<u64>, outcome: Result<Answer, RpcError>) -> Outcome {
+    if answered == Some(id) || (answered.is_none() && outcome.is_err()) {
+        return Ok(outcome);
+    }
+    Err(Failure::malformed("it answers another request"))
+}
+
+async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, Failure> {
+    let frame = body.frame().await.transpose().map_err(|error| broken(&error))?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+async fn ends(mut body: Incoming) -> bool {
+    matches!(timeout(LINGER, next_chunk(&mut body)).await, Ok(Ok(None)))
+}

@@ -1,0 +1,87 @@
+//! Splits a server-sent event stream into the data of its messages, holding one event at a time.
+
+use bytes::{Buf, Bytes, BytesMut};
+
+use crate::Failure;
+
+/// A line is longer than its data by this much.
+const FIELD_NAME_BYTES: usize = "data: ".len();
+
+#[derive(Default)]
+pub(super) struct Events {
+    buffer: BytesMut,
+    /// How much of `buffer` is known to hold no line end.
+    scanned: usize,
+    /// A CR ends a line by itself, and an LF right behind it belongs to it.
+    after_cr: bool,
+    data: Option<BytesMut>,
+    is_other_type: bool,
+    limit: usize,
+}
+
+impl Events {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
+    pub(super) fn push(&mut self, chunk: &[u8]) {
+        self.buffer.extend_from_slice(chunk);
+    }
+
+    /// The next complete message among the bytes pushed so far.
+    pub(super) fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+        while let Some(line) = self.next_line() {
+            if !line.is_empty() {
+                self.read_field(line);
+                self.check_size(0)?;
+            } else if let Some(data) = self.end_event() {
+                return Ok(Some(data));
+            }
+        }
+        self.check_size(self.buffer.len().saturating_sub(FIELD_NAME_BYTES))?;
+        Ok(None)
+    }
+
+    fn next_line(&mut self) -> Option<BytesMut> {
+        if self.after_cr && *self.buffer.first()? == b'\n' {
+            self.buffer.advance(1);
+        }
+        self.after_cr = false;
+        let Some(offset) = memchr::memchr2(b'\r', b'\n', self.buffer.get(self.scanned..)?) else {
+            self.scanned = self.buffer.len();
+            return None;
+        };
+        let line = self.buffer.split_to(std::mem::take(&mut self.scanned) + offset);
+        self.after_cr = self.buffer.get_u8() == b'\r';
+        Some(line)
+    }
+
+    fn read_field(&mut self, mut line: BytesMut) {
+        if let Some(kind) = line.strip_prefix(b"event:") {
+            self.is_other_type = !matches!(kind.trim_ascii(), b"message" | b"");
+        } else if line.starts_with(b"data:") {
+            line.advance(FIELD_NAME_BYTES - usize::from(!line.starts_with(b"data: ")));
+            match &mut self.data {
+                None => self.data = Some(line),
+                Some(data) => {
+                    data.extend_from_slice(b"\n");
+                    data.extend_from_slice(&line);
+                }
+            }
+        }
+    }
+
+    /// Servers open a resumable stream with an event that has no data.
+    fn end_event(&mut self) -> Option<Bytes> {
+        let is_message = !std::mem::take(&mut self.is_other_type);
+        let data = self.data.take()?;
+        (is_message && !data.trim_ascii().is_empty()).then(|| data.freeze())
+    }
+
+    fn check_size(&self, unread: usize) -> Result<(), Failure> {
+        if self.data.as_ref().map_or(0, BytesMut::len) + unread > self.limit {
+            return Err(Failure::too_large(self.limit));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! The task that keeps one upstream connected: it starts it, follows its tool list, and starts it
+//! again with back-off when it is lost.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Delivery, Failure, FailureKind, Session, Settings,
+    catalog::list_tools,
+    handshake::{Opening, shake_hands},
+    link::{Context, Link, Route},
+    log::PrivateLog,
+    outgoing::Revision,
+    signals::Signals,
+};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// A child that ran this long was not in a crash loop.
+const STABLE_AFTER: Duration = Duration::from_secs(10);
+/// Over HTTP no stream stays open to hear of changes, so the tools are listed again this often.
+const REFRESH: Duration = Duration::from_secs(60);
+/// Keeps an upstream that announces a change with every listing from taking a whole core.
+const BETWEEN_LISTINGS: Duration = Duration::from_millis(50);
+
+pub(crate) enum State {
+    Connecting,
+    /// `notices` counts the announced changes that the session's tool list reflects.
+    Ready {
+        session: Arc<Session>,
+        notices: u64,
+    },
+    Down(Failure),
+}
+
+impl State {
+    /// The answer for a caller who knows of `announced` changes, or `None` if it should wait.
+    pub(crate) fn outcome(&self, announced: u64) -> Option<Result<Arc<Session>, Failure>> {
+        match self {
+            Self::Connecting => None,
+            Self::Ready { session, notices } => {
+                let signals = session.link.signals();
+                // A new link counts from zero, so it may never reach `announced`.
+                let is_current = *notices >= announced.min(signals.notices());
+                (is_current && signals.loss().is_none()).then(|| Ok(session.clone()))
+            }
+            Self::Down(failure) => Some(Err(failure.clone().with_delivery(Delivery::NotSent))),
+        }
+    }
+}
+
+pub(crate) struct Supervisor {
+    settings: Settings,
+    route: Route,
+    log: Arc<PrivateLog>,
+    state: watch::Sender<State>,
+    link: Option<Arc<Link>>,
+    opening: Opening,
+    /// The last failure shown to the operator, so that a long outage takes one line.
+    reported: Option<String>,
+}
+
+impl Supervisor {
+    pub(crate) fn new(
+        settings: Settings,
+        route: Route,
+        log: Arc<PrivateLog>,
+        state: watch::Sender<State>,
+    ) -> Self {
+        Self { settings, route, log, state, link: None, opening: Opening::Discover, reported: None }
+    }
+
+    pub(crate) async fn run(mut self, stop: CancellationToken) {
+        stop.run_until_cancelled(self.keep_connected()).await;
+        self.state.send_replace(State::Down(Failure::stopped()));
+        if let Some(link) = self.link.take() {
+            link.close().await;
+        }
+    }
+
+    async fn keep_connected(&mut self) {
+        let mut pause = Duration::ZERO;
+        loop {
+            let failure = match self.connect().await {
+                Ok((session, notices)) => {
+                    let since = Instant::now();
+                    let failure = self.serve(session, notices).await;
+                    // An HTTP session is lost only through a call or a refresh, so this cannot spin.
+                    if !self.route.is_local() || since.elapsed() >= STABLE_AFTER {
+                        pause = Duration::ZERO;
+                    }
+                    self.state.send_replace(State::Connecting);
+                    self.abandon(failure).await
+                }
+                Err(failure) => {
+                    pause = pause.max(SHORTEST_PAUSE);
+                    failure
+                }
+            };
+            self.report(&failure);
+            if !pause.is_zero() {
+                self.state.send_replace(State::Down(failure));
+                sleep(pause).await;
+                self.state.send_replace(State::Connecting);
+            }
+            pause = (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        }
+    }
+
+    /// One attempt within the start timeout. A child that exits on the probe gets a second start.
+    async fn connect(&mut self) -> Result<(Arc<Session>, u64), Failure> {
+        let deadline = Instant::now() + self.settings.start_timeout;
+        loop {
+            let link = Arc::new(Link::open(&self.route, self.context())?);
+            self.link = Some(link.clone());
+            let failure = match shake_hands(&link, self.opening, deadline).await {
+                Ok(revision) => return self.first_listing(link, revision, deadline).await,
+                Err(failure) => self.abandon(failure).await,
+            };
+            if !link.is_local() {
+                return Err(failure);
+            }
+            let probed = self.opening == Opening::Discover;
+            self.opening = if probed { Opening::Initialize } else { Opening::Discover };
+            if !probed || failure.kind != FailureKind::Down {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn first_listing(
+        &mut self,
+        link: Arc<Link>,
+        revision: Revision,
+        deadline: Instant,
+    ) -> Result<(Arc<Session>, u64), Failure> {
+        let notices = link.signals().notices();
+        match list_tools(&link, revision, deadline).await {
+            Ok(tools) => {
+                if self.reported.take().is_some() {
+                    tracing::info!("upstream {} is connected", self.settings.name);
+                }
+                Ok((Arc::new(Session::new(link, revision, tools, self.settings.timeout)), notices))
+            }
+            Err(failure) => {
+                let failure = self.abandon(failure).await;
+                link.close().await;
+                Err(failure)
+            }
+        }
+    }
+
+    /// Offers the session to callers, replacing it when its tools change, until the link fails.
+    async fn serve(&self, mut session: Arc<Session>, mut notices: u64) -> Failure {
+        let (link, revision) = (session.link.clone(), session.revision);
+        let refresh = if link.is_local() { Duration::MAX } else { REFRESH };
+        loop {
+            self.state.send_replace(State::Ready { session: session.clone(), notices });
+            let _ = timeout(refresh, link.signals().raised(notices)).await;
+            if let Some(failure) = link.signals().loss() {
+                return failure.clone();
+            }
+            sleep(BETWEEN_LISTINGS).await;
+            notices = link.signals().notices();
+            match list_tools(&link, revision, Instant::now() + self.settings.start_timeout).await {
+                Ok(tools) if tools == session.tools() => {}
+                Ok(tools) => {
+                    let timeout = self.settings.timeout;
+                    session = Arc::new(Session::new(link.clone(), revision, tools, timeout));
+                }
+                Err(failure) => return failure,
+            }
+        }
+    }
+
+    async fn abandon(&mut self, failure: Failure) -> Failure {
+        // The link stays in place meanwhile, so that a stop during this wait still sees it out.
+        let failure = match &self.link {
+            Some(link) => link.abandon(failure).await,
+            None => failure,
+        };
+        self.link = None;
+        failure
+    }
+
+    fn context(&self) -> Context {
+        Context {
+            log: self.log.clone(),
+            signals: Signals::default(),
+            max_response_bytes: self.settings.max_response_bytes,
+        }
+    }
+
+    fn report(&mut self, failure: &Failure) {
+        let text = failure.to_string();
+        if self.reported.as_ref() != Some(&text) {
+            let Settings { name, log, .. } = &self.settings;
+            tracing::warn!("upstream {name}: {text} (its own words are in {})", log.display());
+            self.log.note("lost", text.as_bytes());
+            self.reported = Some(text);
+        }
+    }
+}
