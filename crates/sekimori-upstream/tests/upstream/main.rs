@@ -1,0 +1,11 @@
+//! The clients against small servers that misbehave on request: `child.py` on stdio, and a
+//! scripted HTTP server. Servers built on the official SDK are in `tests/test_upstreams.py`.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
+mod http_calls;
+mod http_sessions;
+mod server;
+mod stdio_calls;
+mod stdio_children;
+mod support;

@@ -1,0 +1,99 @@
+//! Starts upstreams for the tests and looks at what they did.
+
+use std::{fs, path::Path, time::Duration};
+
+use sekimori_upstream::{Delivery, Failure, FailureKind, Settings, ToolReply, Transport, Upstream};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const CHILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/upstream/child.py");
+pub(crate) const SECRET: &str = "hunter2-\"quoted\"";
+pub(crate) const LIMIT: usize = 1 << 20;
+
+pub(crate) struct Fixture {
+    pub(crate) upstream: Upstream,
+    pub(crate) folder: TempDir,
+}
+
+pub(crate) fn settings(folder: &Path, transport: Transport) -> Settings {
+    Settings {
+        name: "test".into(),
+        transport,
+        timeout: Duration::from_secs(30),
+        start_timeout: Duration::from_secs(60),
+        max_response_bytes: LIMIT,
+        log: folder.join("logs/test.log"),
+    }
+}
+
+pub(crate) fn impatient(settings: &mut Settings) {
+    settings.timeout = Duration::from_secs(1);
+}
+
+impl Fixture {
+    pub(crate) fn child(mode: &str) -> Self {
+        Self::command(&["python3", CHILD, mode], |_| {})
+    }
+
+    pub(crate) fn command(command: &[&str], adjust: impl FnOnce(&mut Settings)) -> Self {
+        let folder = TempDir::new().unwrap();
+        let transport = Transport::Stdio {
+            command: command.iter().map(|word| word.to_string()).collect(),
+            folder: folder.path().into(),
+            env: vec![("KEY".into(), SECRET.into())],
+        };
+        Self::start(folder, transport, adjust)
+    }
+
+    pub(crate) fn start(
+        folder: TempDir,
+        transport: Transport,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Self {
+        let mut settings = settings(folder.path(), transport);
+        adjust(&mut settings);
+        Self { upstream: Upstream::start(settings).unwrap(), folder }
+    }
+
+    pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Result<ToolReply, Failure> {
+        self.upstream.session().await?.call(tool, arguments.as_object().unwrap()).await
+    }
+
+    pub(crate) async fn value(&self, tool: &str, arguments: Value) -> Value {
+        let reply = self.call(tool, arguments).await.unwrap();
+        serde_json::from_slice(&reply.structured.unwrap()).unwrap()
+    }
+
+    pub(crate) async fn fault(&self, tool: &str, arguments: Value) -> (FailureKind, Delivery) {
+        let failure = self.call(tool, arguments).await.unwrap_err();
+        assert!(!format!("{failure} {failure:?}").contains("PRIVATE"));
+        (failure.kind, failure.delivery)
+    }
+
+    pub(crate) async fn why_down(&self) -> String {
+        let failure = self.upstream.session().await.err().expect("the upstream is up");
+        assert_eq!(failure.delivery, Delivery::NotSent);
+        failure.to_string()
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.path().join(name)).unwrap_or_default()
+    }
+
+    /// The messages with this method that the child has read.
+    pub(crate) fn seen(&self, method: &str) -> Vec<Value> {
+        let text = self.read("seen.jsonl");
+        let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        let messages = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+        messages.filter(|message| message["method"] == method).collect()
+    }
+}
+
+pub(crate) async fn until(mut condition: impl AsyncFnMut() -> bool) {
+    let waiting = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(30), waiting).await.expect("it never happened");
+}
