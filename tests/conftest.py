@@ -1,0 +1,22 @@
+"""Fixtures of the end-to-end tests, which run the real binary. Start them with scripts/test."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BINARY, DEPS, Deployment  # noqa: E402
+
+
+def pytest_sessionstart():
+    for needed in (BINARY, DEPS / "node/stamp", DEPS / "python/stamp"):
+        if not needed.exists():
+            raise pytest.UsageError(f"{needed} is missing: run scripts/test")
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An empty deployment. The test fails if the marker reached an agent, stderr or the audit."""
+    with Deployment(tmp_path.resolve() / "site") as deployment:
+        yield deployment
+        deployment.stop()
+        deployment.assert_marker_stayed_in()

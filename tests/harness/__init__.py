@@ -1,0 +1,24 @@
+"""A scratch deployment of the real binary, and plain clients that keep all that they hear."""
+
+from .agents import HANDSHAKE, STATELESS, HttpAgent, StdioAgent, outcome, text
+from .deployment import MARKER, PERMIT_ALL, Deployment, free_port, token, until
+from .paths import BINARY, DEPS, ROOT, TESTS
+
+__all__ = [
+    "BINARY",
+    "DEPS",
+    "HANDSHAKE",
+    "MARKER",
+    "PERMIT_ALL",
+    "ROOT",
+    "STATELESS",
+    "TESTS",
+    "Deployment",
+    "HttpAgent",
+    "StdioAgent",
+    "free_port",
+    "outcome",
+    "text",
+    "token",
+    "until",
+]

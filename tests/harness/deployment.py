@@ -1,0 +1,164 @@
+"""A folder with a config and policies, and the processes that run on it."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+import tomllib
+from contextlib import ExitStack
+
+from .agents import HANDSHAKE, PATIENCE, HttpAgent, StdioAgent
+from .paths import BINARY, ROOT, SEARCH_PATH
+
+# Tests put this word in all that an agent must not learn.
+MARKER = "CANARY"
+PERMIT_ALL = "permit (principal, action, resource);"
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {PATIENCE} s"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def token(agent):
+    return f"{agent}-token-for-tests-0123456789abcdef"
+
+
+def to_toml(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{json.dumps(k)} = {to_toml(v)}" for k, v in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+class Deployment:
+    """Change `config` and `env` freely: each command starts from their current values."""
+
+    def __init__(self, folder):
+        folder.mkdir()
+        self.folder, self.port, self.process, self.agents = folder, free_port(), None, []
+        self.env = os.environ | {"PATH": SEARCH_PATH}
+        self.config = {"store": "sqlite:state/sekimori.db", "upstreams": {}, "agents": {}}
+        self.cleanup = ExitStack()
+        self.log = self.cleanup.enter_context((folder.parent / f"{folder.name}.stderr").open("a"))
+        self.add_agent("agent")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self.cleanup:
+            self.stop()
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content, encoding="utf-8")
+        return path
+
+    def read(self, name):
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def add_upstream(self, name, connector, policy=PERMIT_ALL, **keys):
+        """`policy` is Cedar text; `keys` are further config keys, such as `command` or `url`."""
+        self.write(f"{name}.cedar", policy)
+        named = {"connector": connector, "owner": "tests", "policy": f"{name}.cedar"}
+        self.config["upstreams"][name] = named | keys
+        return self
+
+    def add_agent(self, name, policy=None):
+        variable = f"{name.upper()}_TOKEN"
+        self.env[variable] = token(name)
+        self.config["agents"][name] = {"token": {"env": variable}}
+        if policy:
+            self.config["agents"][name]["policy"] = self.write(f"{name}.cedar", policy).name
+        return self
+
+    def load_example(self, name):
+        shutil.copytree(ROOT / "examples" / name, self.folder, dirs_exist_ok=True)
+        self.config = tomllib.loads(self.read("sekimori.toml"))
+        self.env |= {a["token"]["env"]: token(name) for name, a in self.config["agents"].items()}
+        return self
+
+    def command(self, *words):
+        """Saves the config, and returns the command line that uses it."""
+        config = self.config | {"listen": f"127.0.0.1:{self.port}"}
+        lines = [f"{key} = {to_toml(value)}\n" for key, value in config.items()]
+        return [str(BINARY), "-c", str(self.write("sekimori.toml", "".join(lines))), *words]
+
+    def cli(self, *words, stdin=""):
+        options = {"capture_output": True, "encoding": "utf-8", "timeout": PATIENCE}
+        return subprocess.run(self.command(*words), env=self.env, input=stdin, **options)
+
+    def start(self):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": self.log, "stderr": self.log}
+        self.process = subprocess.Popen(self.command("serve"), env=self.env, **streams)
+        until(lambda: self.health() == 200)
+        return self
+
+    def health(self):
+        assert self.process.poll() is None, f"serve exited: {self.stderr()}"
+        try:
+            return HttpAgent(self.port, "").send(None, method="GET", path="/healthz").status
+        except ConnectionError:
+            return None
+
+    def stop(self):
+        for agent in self.agents:
+            if isinstance(agent, StdioAgent):
+                agent.close()
+        if self.process:
+            self.process.terminate()
+            try:
+                self.process.wait(PATIENCE)
+            finally:
+                self.process.kill()
+                self.process = None
+
+    def agent(self, name="agent", version=HANDSHAKE, transport="http"):
+        """A client that has opened its connection. For HTTP, `serve` is started if need be."""
+        if transport == "stdio":
+            command = self.command("stdio", "--agent", name)
+            agent = StdioAgent(command, version, env=self.env, stderr=self.log)
+        else:
+            if not self.process:
+                self.start()
+            agent = HttpAgent(self.port, token(name), version)
+        self.agents.append(agent)
+        agent.open()
+        return agent
+
+    def direct(self, upstream):
+        """A client of the upstream itself, to show what it gives away without the boundary."""
+        settings = self.config["upstreams"][upstream]
+        env = self.env | {name: str(value) for name, value in settings.get("env", {}).items()}
+        where = {"cwd": self.folder, "env": env, "stderr": subprocess.DEVNULL}
+        agent = StdioAgent(settings["command"], **where)
+        self.cleanup.callback(agent.close)
+        agent.open()
+        return agent
+
+    def stderr(self):
+        with open(self.log.name, encoding="utf-8") as log:
+            return log.read()
+
+    def audit(self):
+        done = self.cli("audit", "list", "--json")
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def assert_marker_stayed_in(self):
+        for agent in self.agents:
+            assert not [message[:2000] for message in agent.heard if MARKER in message]
+        assert MARKER not in self.stderr()
+        for database in self.folder.glob("state/sekimori.db*"):
+            assert MARKER.encode() not in database.read_bytes()
