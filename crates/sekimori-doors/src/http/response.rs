@@ -1,0 +1,75 @@
+//! The HTTP responses of the door. Each is one complete body; nothing is streamed.
+
+use bytes::Bytes;
+use http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{HeaderName, HeaderValue, StatusCode};
+use http_body_util::Full;
+
+use super::headers::SESSION_ID;
+use crate::mcp::{Era, Rejection};
+use crate::refusal::Refusal;
+
+pub(super) type Response = http::Response<Full<Bytes>>;
+
+pub(super) fn json(body: Vec<u8>) -> Response {
+    with(new(StatusCode::OK, body), CONTENT_TYPE, "application/json")
+}
+
+pub(super) fn with_new_session(body: Vec<u8>) -> Response {
+    let mut response = json(body);
+    // Without a session id a client loses only the means to cancel by notification.
+    if let Some(id) = session_id() {
+        response.headers_mut().insert(SESSION_ID, id);
+    }
+    response
+}
+
+fn session_id() -> Option<HeaderValue> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).ok()?;
+    hex::encode(bytes).try_into().ok()
+}
+
+pub(super) fn accepted() -> Response {
+    new(StatusCode::ACCEPTED, Bytes::new())
+}
+
+/// A cancelled request gets no JSON-RPC response, which only an empty event stream can express.
+pub(super) fn cancelled() -> Response {
+    with(new(StatusCode::OK, Bytes::new()), CONTENT_TYPE, "text/event-stream")
+}
+
+pub(super) fn health(healthy: bool) -> Response {
+    let response = if healthy {
+        new(StatusCode::OK, "ok\n")
+    } else {
+        new(StatusCode::SERVICE_UNAVAILABLE, "the audit log cannot be written\n")
+    };
+    with(response, CONTENT_TYPE, "text/plain")
+}
+
+/// `allow` lists the HTTP methods of the request's path.
+pub(super) fn rejected(rejection: &Rejection, allow: &'static str) -> Response {
+    let mut response = json(rejection.response());
+    *response.status_mut() = match (&rejection.refusal, rejection.era) {
+        // To a client of the older era, 404 means that its session is gone.
+        (Refusal::NoSuchMethod, Some(Era::Handshake)) => StatusCode::OK,
+        (refusal, _) => refusal.status(),
+    };
+    match rejection.refusal {
+        Refusal::Unauthenticated => with(response, WWW_AUTHENTICATE, r#"Bearer realm="sekimori""#),
+        Refusal::HttpMethod => with(response, ALLOW, allow),
+        _ => response,
+    }
+}
+
+fn new(status: StatusCode, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()));
+    *response.status_mut() = status;
+    response
+}
+
+fn with(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+    response
+}

@@ -1,0 +1,55 @@
+//! Bounds how many audit entries callers without a credential can cause, all of them together.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+const WINDOW: Duration = Duration::from_secs(60);
+const ENTRIES_PER_WINDOW: u32 = 10;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Turn {
+    Log,
+    /// Say once that entries are being left out.
+    FirstSkipped,
+    Skip,
+}
+
+#[derive(Default)]
+pub(super) struct Throttle(Mutex<Window>);
+
+#[derive(Default)]
+struct Window {
+    end: Option<Instant>,
+    seen: u32,
+}
+
+impl Throttle {
+    pub(super) fn turn(&self, now: Instant) -> Turn {
+        let mut window = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if window.end.is_none_or(|end| now >= end) {
+            *window = Window { end: Some(now + WINDOW), seen: 0 };
+        }
+        let earlier = window.seen;
+        window.seen = earlier.saturating_add(1);
+        match earlier {
+            ..ENTRIES_PER_WINDOW => Turn::Log,
+            ENTRIES_PER_WINDOW => Turn::FirstSkipped,
+            _ => Turn::Skip,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_window_has_its_own_allowance() {
+        let (throttle, start) = (Throttle::default(), Instant::now());
+        for now in [start, start + WINDOW] {
+            assert!((0..ENTRIES_PER_WINDOW).all(|_| throttle.turn(now) == Turn::Log));
+            assert_eq!(throttle.turn(now), Turn::FirstSkipped);
+            assert_eq!(throttle.turn(now + WINDOW / 2), Turn::Skip);
+        }
+    }
+}

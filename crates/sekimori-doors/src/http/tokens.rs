@@ -1,0 +1,72 @@
+//! Bearer tokens. Only their digests are kept, and a comparison takes the same time wherever they
+//! differ.
+
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::headers;
+
+/// `T` is whom a token stands for.
+pub(super) struct Tokens<T>(Vec<(T, [u128; 2])>);
+
+impl<T> Tokens<T> {
+    pub(super) fn new(tokens: Vec<(T, SecretString)>) -> Self {
+        let digests = tokens.into_iter().map(|(who, token)| (who, digest(token.expose_secret())));
+        Self(digests.collect())
+    }
+
+    pub(super) fn identify(&self, headers: &HeaderMap) -> Option<&T> {
+        let (scheme, token) = headers::single(headers, AUTHORIZATION).ok()??.split_once(' ')?;
+        let token = token.trim_start();
+        if !scheme.eq_ignore_ascii_case("bearer") || token.is_empty() {
+            return None;
+        }
+        let offered = digest(token);
+        self.0.iter().fold(
+            None,
+            |found, (who, known)| {
+                if known.ct_eq(&offered).into() { Some(who) } else { found }
+            },
+        )
+    }
+}
+
+/// As two words, because `subtle` pays for an optimisation barrier on each element.
+fn digest(token: &str) -> [u128; 2] {
+    let bytes = Sha256::digest(token);
+    let mut words = [0; 2];
+    for (word, half) in words.iter_mut().zip(bytes.as_chunks().0) {
+        *word = u128::from_ne_bytes(*half);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn identify(values: &[&str]) -> Option<&'static str> {
+        let tokens = [("a", "first"), ("b", "second"), ("c", "")];
+        let tokens = Tokens::new(tokens.map(|(who, token)| (who, token.into())).into());
+        let headers = values.iter().map(|value| (AUTHORIZATION, value.parse().unwrap())).collect();
+        tokens.identify(&headers).copied()
+    }
+
+    #[test]
+    fn a_token_names_its_holder() {
+        assert_eq!(identify(&["Bearer first"]), Some("a"));
+        assert_eq!(identify(&["bearer  second"]), Some("b"));
+    }
+
+    #[test]
+    fn anything_else_names_nobody() {
+        for value in ["Bearer firs", "Bearer First", "Bearer first x", "Bearer ", "Basic first"] {
+            assert_eq!(identify(&[value]), None, "{value}");
+        }
+        assert_eq!(identify(&[]), None);
+        assert_eq!(identify(&["Bearer first", "Bearer second"]), None);
+    }
+}

@@ -1,0 +1,23 @@
+//! The doors toward agents: MCP on Streamable HTTP and on stdio. A door identifies the caller and
+//! decodes its messages; every decision about a call is the engine's.
+
+mod http;
+mod mcp;
+mod refusal;
+mod stdio;
+
+pub use crate::http::{AllowList, HttpSettings, serve_http};
+pub use crate::stdio::serve_stdio;
+
+/// Bounds on one message from an agent.
+#[derive(Clone, Copy, Debug)]
+pub struct DoorLimits {
+    pub request_bytes: usize,
+    /// Levels of arrays and objects, the message itself being the first.
+    pub depth: usize,
+}
+
+impl DoorLimits {
+    /// Values are walked by recursion, so a larger `depth` counts as this one.
+    pub const MAX_DEPTH: usize = 512;
+}

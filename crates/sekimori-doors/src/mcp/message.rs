@@ -1,0 +1,155 @@
+//! Decodes one JSON-RPC message into the few typed operations that the boundary serves. Whatever
+//! else a message carries, `_meta` included, ends here.
+
+use serde_json::{Map, Value};
+
+use super::era::{Era, Transport};
+use super::json;
+use super::outline::Outline;
+use crate::refusal::Refusal;
+
+pub(crate) enum Message {
+    Request(Request),
+    Cancel(Id),
+    /// Any other notification: acknowledged and dropped.
+    Notice,
+}
+
+pub(crate) struct Request {
+    pub(crate) id: Id,
+    pub(crate) era: Era,
+    pub(crate) operation: Operation,
+}
+
+pub(crate) enum Operation {
+    Initialize { version: &'static str },
+    Discover,
+    Ping,
+    ListTools,
+    CallTool { name: String, arguments: Map<String, Value> },
+}
+
+/// A request's id as JSON text, which keeps `1` and `"1"` apart.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub(crate) struct Id(String);
+
+impl Id {
+    pub(super) fn new(value: Value) -> Option<Self> {
+        (value.is_string() || value.is_i64() || value.is_u64()).then(|| Self(value.to_string()))
+    }
+
+    pub(super) fn as_json(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A refusal, with as much as is known of the request that it answers.
+pub(crate) struct Rejection {
+    pub(crate) refusal: Refusal,
+    pub(crate) id: Option<Id>,
+    pub(crate) era: Option<Era>,
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        Self { refusal, id: None, era: None }
+    }
+}
+
+pub(crate) fn decode(
+    bytes: &[u8],
+    depth: usize,
+    transport: &Transport,
+) -> Result<Message, Rejection> {
+    let Envelope { id, method, params } = json::parse(bytes, depth)
+        .and_then(Envelope::open)
+        .map_err(|refusal| Rejection { refusal, id: Outline::of(bytes).id(), era: None })?;
+    let Some(id) = id else {
+        return Ok(notification(&method, params));
+    };
+    let reject = |refusal, era| Rejection { refusal, id: Some(id.clone()), era };
+    let era = transport.era(&method, &params).map_err(|refusal| reject(refusal, None))?;
+    let operation =
+        operation(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
+    Ok(Message::Request(Request { id, era, operation }))
+}
+
+struct Envelope {
+    id: Option<Id>,
+    method: String,
+    params: Map<String, Value>,
+}
+
+impl Envelope {
+    fn open(message: Value) -> Result<Self, Refusal> {
+        let mut members = match message {
+            Value::Object(members) => members,
+            Value::Array(_) => return Err(Refusal::Batch),
+            _ => return Err(Refusal::NotJsonRpc("A message must be an object")),
+        };
+        if members.get("jsonrpc").and_then(Value::as_str) != Some("2.0") {
+            return Err(Refusal::NotJsonRpc("jsonrpc must be \"2.0\""));
+        }
+        // The boundary asks a client nothing, so a response is refused here too.
+        let Some(Value::String(method)) = take(&mut members, "method") else {
+            return Err(Refusal::NotJsonRpc("method must be a string"));
+        };
+        let id = take(&mut members, "id")
+            .map(|id| Id::new(id).ok_or(Refusal::NotJsonRpc("id must be a string or an integer")))
+            .transpose()?;
+        let params = take_object(&mut members, "params")
+            .ok_or(Refusal::NotJsonRpc("params must be an object"))?;
+        Ok(Self { id, method, params })
+    }
+}
+
+fn notification(method: &str, mut params: Map<String, Value>) -> Message {
+    match take(&mut params, "requestId").and_then(Id::new) {
+        Some(id) if method == "notifications/cancelled" => Message::Cancel(id),
+        _ => Message::Notice,
+    }
+}
+
+fn operation(
+    era: Era,
+    method: &str,
+    mut params: Map<String, Value>,
+    transport: &Transport,
+) -> Result<Operation, Refusal> {
+    match (method, era) {
+        ("tools/call", _) => {
+            let Some(Value::String(name)) = take(&mut params, "name") else {
+                return Err(Refusal::BadParams("params.name must be a string"));
+            };
+            let arguments = take_object(&mut params, "arguments")
+                .ok_or(Refusal::BadParams("params.arguments must be an object"))?;
+            Ok(Operation::CallTool { name, arguments })
+        }
+        ("tools/list", _) => match params.get("cursor") {
+            None | Some(Value::Null) => Ok(Operation::ListTools),
+            Some(_) => Err(Refusal::BadParams("Unknown cursor; all tools come in one page")),
+        },
+        ("initialize", Era::Handshake) => match params.get("protocolVersion") {
+            Some(Value::String(requested)) => {
+                Ok(Operation::Initialize { version: transport.negotiate(requested) })
+            }
+            _ => Err(Refusal::BadParams("params.protocolVersion must be a string")),
+        },
+        ("ping", Era::Handshake) => Ok(Operation::Ping),
+        ("server/discover", Era::Stateless) => Ok(Operation::Discover),
+        _ => Err(Refusal::NoSuchMethod),
+    }
+}
+
+fn take(members: &mut Map<String, Value>, key: &str) -> Option<Value> {
+    members.get_mut(key).map(Value::take)
+}
+
+/// An optional object. Clients in some languages write null for an absent one.
+fn take_object(members: &mut Map<String, Value>, key: &str) -> Option<Map<String, Value>> {
+    match take(members, key) {
+        None | Some(Value::Null) => Some(Map::new()),
+        Some(Value::Object(object)) => Some(object),
+        Some(_) => None,
+    }
+}

@@ -1,0 +1,133 @@
+//! Every way in which a door turns a message away, with what the agent and the audit log are told.
+//! No refusal quotes the message.
+
+use std::borrow::Cow;
+
+use http::StatusCode;
+use serde_json::{Value, json};
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Refusal {
+    Unauthenticated,
+    HostNotAllowed,
+    OriginNotAllowed,
+    NoSuchPath,
+    HttpMethod,
+    MediaType,
+    BodyTimedOut,
+    BodyBroken,
+    TooLarge { limit: usize },
+    TooDeep { limit: usize },
+    NotUtf8 { offset: usize },
+    NotJson { offset: usize },
+    DuplicateKey,
+    NumberOutOfRange,
+    Batch,
+    NotJsonRpc(&'static str),
+    BadMeta(&'static str),
+    HeaderMismatch(&'static str),
+    UnsupportedVersion { requested: String, supported: &'static [&'static str] },
+    NoSuchMethod,
+    BadParams(&'static str),
+}
+
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
+const HEADER_MISMATCH: i32 = -32020;
+const UNSUPPORTED_VERSION: i32 = -32022;
+
+impl Refusal {
+    /// The fixed words that go into the audit log.
+    pub(crate) fn reason(&self) -> &'static str {
+        match self {
+            Self::Unauthenticated => "unauthenticated",
+            Self::HostNotAllowed => "host not allowed",
+            Self::OriginNotAllowed => "origin not allowed",
+            Self::NoSuchPath => "no such path",
+            Self::HttpMethod => "HTTP method not allowed",
+            Self::MediaType => "unsupported media type",
+            Self::BodyTimedOut => "request timed out",
+            Self::BodyBroken => "request cut short",
+            Self::TooLarge { .. } => "request too large",
+            Self::TooDeep { .. } => "request too deep",
+            Self::NotUtf8 { .. } | Self::NotJson { .. } => "not JSON",
+            Self::DuplicateKey => "duplicate key",
+            Self::NumberOutOfRange => "number out of range",
+            Self::Batch => "batch",
+            Self::NotJsonRpc(_) | Self::BadMeta(_) | Self::BadParams(_) => "malformed message",
+            Self::HeaderMismatch(_) => "header mismatch",
+            Self::UnsupportedVersion { .. } => "unsupported protocol version",
+            Self::NoSuchMethod => "no such method",
+        }
+    }
+
+    pub(crate) fn status(&self) -> StatusCode {
+        match self {
+            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
+            Self::NoSuchPath | Self::NoSuchMethod => StatusCode::NOT_FOUND,
+            Self::HttpMethod => StatusCode::METHOD_NOT_ALLOWED,
+            Self::MediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::BodyTimedOut => StatusCode::REQUEST_TIMEOUT,
+            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            // The message was sound; this is its method's answer.
+            Self::BadParams(_) => StatusCode::OK,
+            _ => StatusCode::BAD_REQUEST,
+        }
+    }
+
+    /// The JSON-RPC error object.
+    pub(crate) fn error(&self) -> Value {
+        let (code, message) = (self.code(), self.message());
+        match self {
+            Self::UnsupportedVersion { requested, supported } => {
+                let data = json!({ "supported": supported, "requested": requested });
+                json!({ "code": code, "message": message, "data": data })
+            }
+            _ => json!({ "code": code, "message": message }),
+        }
+    }
+
+    fn code(&self) -> i32 {
+        match self {
+            Self::NotUtf8 { .. } | Self::NotJson { .. } => PARSE_ERROR,
+            Self::NoSuchMethod => METHOD_NOT_FOUND,
+            Self::BadMeta(_) | Self::BadParams(_) => INVALID_PARAMS,
+            Self::HeaderMismatch(_) => HEADER_MISMATCH,
+            Self::UnsupportedVersion { .. } => UNSUPPORTED_VERSION,
+            _ => INVALID_REQUEST,
+        }
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        match self {
+            Self::Unauthenticated => "An agent's bearer token is required".into(),
+            Self::HostNotAllowed => "The Host header is not in allowed_hosts".into(),
+            Self::OriginNotAllowed => "The Origin header is not in allowed_origins".into(),
+            Self::NoSuchPath => "Nothing is served at this path; MCP is at /mcp".into(),
+            Self::HttpMethod => "This HTTP method is not served here; see the Allow header".into(),
+            Self::MediaType => "Content-Type must be application/json".into(),
+            Self::BodyTimedOut => "The request's body did not arrive in time".into(),
+            Self::BodyBroken => "The request's body was cut short".into(),
+            Self::TooLarge { limit } => {
+                format!("The request is larger than the limit of {limit} bytes").into()
+            }
+            Self::TooDeep { limit } => {
+                format!("The request is nested deeper than the limit of {limit} levels").into()
+            }
+            Self::NotUtf8 { offset } => format!("Invalid UTF-8 at byte {offset}").into(),
+            Self::NotJson { offset } => format!("Invalid JSON at byte {offset}").into(),
+            Self::DuplicateKey => "An object has the same key twice".into(),
+            Self::NumberOutOfRange => "A number does not fit in 64 bits".into(),
+            Self::Batch => "Batches are not supported; send one message at a time".into(),
+            Self::NotJsonRpc(why) | Self::BadMeta(why) | Self::BadParams(why) => (*why).into(),
+            Self::HeaderMismatch(name) => {
+                format!("The {name} header must appear once and match the body").into()
+            }
+            Self::UnsupportedVersion { .. } => "Unsupported protocol version".into(),
+            Self::NoSuchMethod => "Method not found".into(),
+        }
+    }
+}
