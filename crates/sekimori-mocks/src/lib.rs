@@ -1,0 +1,3 @@
+//! Stand-in services for the demo, tests and benchmarks.
+
+pub mod crm;
