@@ -1,5 +1,6 @@
 //! The connection pool, and transactions that exclude other writers.
 
+use std::io;
 use std::time::Duration;
 
 use sqlx::any::AnyPoolOptions;
@@ -16,7 +17,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(crate) struct Database {
     pool: AnyPool,
-    dialect: &'static Dialect,
+    location: Location,
+    identity: Option<(u64, u64)>,
 }
 
 impl Database {
@@ -53,7 +55,7 @@ impl Database {
             })
             .connect_lazy(&url)
             .map_err(failed)?;
-        Ok(Database { pool, dialect })
+        Ok(Database { pool, location: location.clone(), identity: location.identity() })
     }
 
     pub(crate) fn pool(&self) -> &AnyPool {
@@ -61,12 +63,15 @@ impl Database {
     }
 
     pub(crate) fn dialect(&self) -> &'static Dialect {
-        self.dialect
+        self.location.dialect()
     }
 
     /// What this transaction reads stays true until it commits, in every process.
     pub(crate) async fn begin_write(&self) -> sqlx::Result<Transaction<'static, Any>> {
-        self.pool.begin_with(self.dialect.begin_write).await
+        if self.location.identity() != self.identity {
+            return Err(io::Error::other("the store was removed or replaced while in use").into());
+        }
+        self.pool.begin_with(self.dialect().begin_write).await
     }
 
     pub(crate) async fn close(&self) {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{DirBuilder, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// Where a store is.
@@ -59,6 +59,14 @@ impl Location {
     pub(crate) fn exists(&self) -> io::Result<bool> {
         match self {
             Location::Sqlite(path) => path.try_exists(),
+        }
+    }
+
+    /// Changes when the store is removed or replaced. SQLite would not notice, and would go on
+    /// committing to a file that nobody can read any more.
+    pub(crate) fn identity(&self) -> Option<(u64, u64)> {
+        match self {
+            Location::Sqlite(path) => path.metadata().ok().map(|file| (file.dev(), file.ino())),
         }
     }
 

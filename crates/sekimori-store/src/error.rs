@@ -30,5 +30,9 @@ impl StoreError {
 
 /// The database's own words, without the driver's preamble.
 pub(crate) fn cause(error: &sqlx::Error) -> String {
-    error.as_database_error().map_or_else(|| error.to_string(), |inner| inner.message().to_owned())
+    match error {
+        sqlx::Error::Database(inner) => inner.message().to_owned(),
+        sqlx::Error::Io(inner) => inner.to_string(),
+        other => other.to_string(),
+    }
 }

@@ -93,3 +93,12 @@ async fn closing_reports_lost_entries_and_ends_appends() {
     assert!(matches!(store.close().await, Err(StoreError::Unwritable(_))));
     assert!(matches!(store.audit().append(event("a", "done")).await, Err(StoreError::Closed)));
 }
+
+#[tokio::test]
+async fn a_store_that_was_removed_is_not_written_to_unseen() {
+    let site = Site::new();
+    let store = site.open().await;
+    std::fs::remove_file(site.path()).unwrap();
+    let error = store.audit().append_durably(event("a", "started")).await.unwrap_err();
+    assert!(error.to_string().contains("removed or replaced"), "{error}");
+}
