@@ -1,0 +1,127 @@
+//! The tools that exist: each upstream's connector, joined with its pinned definitions.
+
+mod argument_type;
+mod input_schema;
+mod names;
+mod signature;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(crate) use self::argument_type::{ArgumentType, Attribute};
+pub(crate) use self::signature::Signature;
+use crate::connector::{ANY, Connector, RecordType, RecordTypes, ToolSpec};
+use crate::problem::Problem;
+use crate::setup::UpstreamSetup;
+
+/// An upstream, as policies see it.
+#[derive(Debug)]
+pub(crate) struct Service {
+    pub(crate) name: String,
+    pub(crate) records: RecordTypes,
+    pub(crate) tools: Vec<Arc<Tool>>,
+    /// Until an upstream has been seen it has no tools, and rules about it cannot be validated.
+    pub(crate) is_pinned: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tool {
+    /// The upstream's name for it.
+    pub(crate) name: String,
+    /// The agents' name for it.
+    pub(crate) exposed: String,
+    /// The policies' name for it.
+    pub(crate) action: String,
+    pub(crate) spec: Arc<ToolSpec>,
+    pub(crate) pinned: Value,
+    pub(crate) signature: Signature,
+}
+
+impl Service {
+    pub(crate) fn tool(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// The action under which nested and echoed records are judged.
+    pub(crate) fn view_action(&self) -> String {
+        format!("{}:view", self.name)
+    }
+}
+
+impl Tool {
+    /// The type of `resource` when the call is gated; `None` for the tool itself.
+    pub(crate) fn gated(&self) -> Option<&Arc<RecordType>> {
+        self.spec.subject.as_ref().or(self.listed())
+    }
+
+    /// The type of the records that are judged under the tool's own action as they come back.
+    pub(crate) fn listed(&self) -> Option<&Arc<RecordType>> {
+        self.spec.rows().filter(|_| self.spec.verb == crate::Verb::Read).map(|rows| &rows.record)
+    }
+}
+
+/// Loads every upstream. A tool that cannot be governed is left out, with a warning.
+pub(crate) fn load(
+    upstreams: &[UpstreamSetup],
+    warnings: &mut Vec<Problem>,
+) -> Result<Vec<Service>, Vec<Problem>> {
+    let (mut loaded, mut errors) = (Vec::new(), Vec::new());
+    for upstream in upstreams {
+        match Connector::parse(&upstream.connector) {
+            Ok(connector) => {
+                loaded.push((upstream, bind(upstream, &connector, warnings), connector.records))
+            }
+            Err(problem) => errors.push(problem),
+        }
+    }
+    let mut tools: Vec<_> = loaded.iter_mut().flat_map(|(_, tools, _)| tools).collect();
+    names::make_unique(&mut tools, warnings);
+    let services = loaded.into_iter().map(|(upstream, tools, records)| Service {
+        name: upstream.name.clone(),
+        records,
+        tools: tools.into_iter().map(Arc::new).collect(),
+        is_pinned: upstream.tools.is_some(),
+    });
+    if errors.is_empty() { Ok(services.collect()) } else { Err(errors) }
+}
+
+fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Problem>) -> Vec<Tool> {
+    let Some(definitions) = &upstream.tools else { return Vec::new() };
+    let named: Vec<_> = definitions
+        .iter()
+        .filter_map(|pinned| Some((pinned.get("name")?.as_str()?, pinned)))
+        .collect();
+    let mut warn = |tool: &str, message: &str| {
+        warnings.push(
+            Problem::new(format!("{}.{} {message}", upstream.name, tool.escape_debug())).warning(),
+        );
+    };
+    for name in connector
+        .tools
+        .keys()
+        .filter(|name| *name != ANY && !named.iter().any(|(known, _)| known == name))
+    {
+        warn(name, "is in the connector, but not among the upstream's pinned tools");
+    }
+    let mut tools = Vec::new();
+    for (name, pinned) in named {
+        let Some(spec) = connector.tools.get(name).or(connector.tools.get(ANY)) else { continue };
+        match Signature::new(pinned, spec, &mut |message| warn(name, message)) {
+            Ok(signature) => tools.push(Tool {
+                name: name.to_owned(),
+                exposed: if upstream.prefix {
+                    format!("{}_{name}", upstream.name)
+                } else {
+                    name.to_owned()
+                },
+                action: format!("{}.{name}", upstream.name),
+                spec: spec.clone(),
+                pinned: pinned.clone(),
+                signature,
+            }),
+            Err(cause) => warn(name, &format!("is left out: {cause}")),
+        }
+    }
+    tools
+}

@@ -1,0 +1,86 @@
+//! The nested objects that a set of paths spans, for writing values back where the upstream had them.
+
+use serde_json::{Map, Value, json};
+
+use crate::json::{close, write_string};
+
+/// Objects whose leaves are numbered by the order of their paths.
+#[derive(Debug, Default)]
+pub(crate) struct Layout(Vec<Member>);
+
+#[derive(Debug)]
+struct Member {
+    key: String,
+    /// The key as JSON, with its colon.
+    opening: String,
+    /// A leaf's number; a member without one is the object `inside`.
+    leaf: Option<usize>,
+    inside: Layout,
+}
+
+impl Layout {
+    /// No path may lead through another.
+    pub(crate) fn new<'a>(paths: impl IntoIterator<Item = &'a [String]>) -> Self {
+        let mut layout = Self::default();
+        for (leaf, keys) in paths.into_iter().enumerate() {
+            layout.insert(keys, leaf);
+        }
+        layout
+    }
+
+    fn insert(&mut self, keys: &[String], leaf: usize) {
+        let Some((key, rest)) = keys.split_first() else { return };
+        if let Some(member) = self.0.iter_mut().find(|member| member.key == *key) {
+            return member.inside.insert(rest, leaf);
+        }
+        let (mut opening, mut inside) = (String::new(), Self::default());
+        write_string(key, &mut opening);
+        opening.push(':');
+        inside.insert(rest, leaf);
+        self.0.push(Member {
+            key: key.clone(),
+            opening,
+            leaf: rest.is_empty().then_some(leaf),
+            inside,
+        });
+    }
+
+    /// Writes the object. `write_leaf` says whether it wrote a value. An inner object left with none is
+    /// omitted, since its presence could tell of hidden data.
+    pub(crate) fn write(
+        &self,
+        out: &mut String,
+        write_leaf: &mut dyn FnMut(usize, &mut String) -> bool,
+    ) -> bool {
+        let mut any = false;
+        out.push('{');
+        for member in &self.0 {
+            let start = out.len();
+            out.push_str(&member.opening);
+            let written = match member.leaf {
+                Some(leaf) => write_leaf(leaf, out),
+                None => member.inside.write(out, write_leaf),
+            };
+            if written {
+                out.push(',')
+            } else {
+                out.truncate(start)
+            }
+            any |= written;
+        }
+        close(out, '}');
+        any
+    }
+
+    /// A JSON Schema of what [`Self::write`] writes. Nothing is required, since policy can take anything away.
+    pub(crate) fn schema(&self, leaf_schema: &dyn Fn(usize) -> Option<Value>) -> Value {
+        let describe = |member: &Member| match member.leaf {
+            Some(leaf) => leaf_schema(leaf),
+            None => Some(member.inside.schema(leaf_schema))
+                .filter(|inner| inner.get("properties") != Some(&json!({}))),
+        };
+        let properties: Map<_, _> =
+            self.0.iter().filter_map(|m| Some((m.key.clone(), describe(m)?))).collect();
+        json!({ "type": "object", "properties": properties })
+    }
+}

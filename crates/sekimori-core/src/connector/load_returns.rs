@@ -1,0 +1,118 @@
+//! Loads what a connector says that a tool returns.
+
+use std::sync::Arc;
+
+use super::file::{LinksFile, Name, ReturnsFile, ToolFile, WordOr};
+use super::{Codec, Kind, Layout, Links, Loader, Path, RecordType, RecordTypes, Returns, Rows};
+use crate::problem::Problem;
+
+/// Where a list goes that the upstream returns bare, since structured content is always an object.
+const BARE_LIST: &str = "items";
+
+impl Loader<'_> {
+    pub(super) fn returns(
+        &self,
+        name: &Name,
+        file: &ToolFile,
+        records: &RecordTypes,
+        subject: Option<&Arc<RecordType>>,
+    ) -> Result<Returns, Problem> {
+        match &file.returns {
+            None => Ok(Returns::Nothing),
+            Some(WordOr::Word(word)) if word == "content" => Ok(Returns::Content),
+            Some(WordOr::Word(word)) => Err(self
+                .problem(name, format!("`{name}` cannot return `{word}`"))
+                .hint(r#"write `returns = "content"`, or a table such as { record = "Order", at = "orders[]" }"#)),
+            Some(WordOr::Table(table)) => {
+                let record = self.record_named(&table.record, records)?;
+                let is_subject = subject.is_some_and(|subject| Arc::ptr_eq(subject, &record));
+                self.check_codec(table, &record, is_subject)?;
+                Ok(Returns::Records(Box::new(self.rows(table, record)?)))
+            }
+        }
+    }
+
+    fn check_codec(
+        &self,
+        file: &ReturnsFile,
+        record: &RecordType,
+        is_subject: bool,
+    ) -> Result<(), Problem> {
+        let require = |holds, message| self.require(holds, &file.record, message);
+        let fills_field = matches!(file.codec, Codec::Text | Codec::JoinedText);
+        require(
+            fills_field == file.field.is_some(),
+            "the codecs `text` and `joined_text`, and no other, fill a `field`",
+        )?;
+        match file.codec {
+            codec if codec.is_json() => Ok(()),
+            codec if codec.returns_targets() => {
+                require(is_subject, "this codec returns the tool's own target")
+            }
+            codec => {
+                require(
+                    is_subject || codec == Codec::PathLines,
+                    "this codec lists the folder that the tool targets",
+                )?;
+                require(
+                    record.is_file() && file.at.is_list(),
+                    "this codec gives a list of records found by `path`",
+                )
+            }
+        }
+    }
+
+    fn rows(&self, file: &ReturnsFile, record: Arc<RecordType>) -> Result<Rows, Problem> {
+        let require = |holds, message| self.require(holds, &file.record, message);
+        let links = file.links.as_ref().map(|links| self.links(links, &record)).transpose()?;
+        let at = if file.at.is_list() && file.at.keys.is_empty() {
+            &Path::key(BARE_LIST)
+        } else {
+            &file.at
+        };
+        let parts = [Some(at), links.as_ref().map(|links| &links.at), file.total.as_ref()];
+        let overlaps = |a: &&Path| parts.iter().flatten().filter(|b| a.overlaps(b)).count() > 1;
+        require(!file.at.enters_items(), "`at` has `[]` only at its end")?;
+        require(
+            file.at.is_list() || (file.total.is_none() && links.is_none()),
+            "`total` and `links` need a list",
+        )?;
+        require(file.total.as_ref().is_none_or(|total| !total.is_list()), "`total` is one number")?;
+        require(!parts.iter().flatten().any(overlaps), "`at`, `total` and `links` overlap")?;
+        let field =
+            file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
+        let is_text = |position| {
+            record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text)
+        };
+        require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
+        let envelope = Layout::new(parts.map(|part| part.map_or(&[][..], |path| &path.keys)));
+        Ok(Rows {
+            record,
+            at: file.at.clone(),
+            partial: file.partial,
+            codec: file.codec,
+            field,
+            links,
+            envelope,
+        })
+    }
+
+    fn links(&self, file: &LinksFile, record: &RecordType) -> Result<Links, Problem> {
+        let require = |holds, message| self.require(holds, &file.field, message);
+        let field = self.field_named(&file.field, &record.fields)?;
+        require(
+            record.fields.get(field).is_some_and(|field| field.kind == Kind::Links),
+            "its type must be `links`",
+        )?;
+        require(file.at.is_list() && !file.at.enters_items(), "links are `at` a list")?;
+        require(
+            !file.ends.is_empty() && record.lookup.is_some(),
+            "links need `ends`, and a `lookup` to find them",
+        )?;
+        require(
+            !file.text.iter().any(|key| file.ends.contains(key)),
+            "a link's end is not also its `text`",
+        )?;
+        Ok(Links { field, at: file.at.clone(), ends: file.ends.clone(), text: file.text.clone() })
+    }
+}

@@ -1,0 +1,130 @@
+//! Places in a JSON document as connectors write them: `.`, `customer.email`, `rows[]`, `rows[].id`.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Keys down to a value, or down to a list and then on inside each of its items.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Path {
+    pub(crate) keys: Vec<String>,
+    pub(crate) each: Option<Vec<String>>,
+}
+
+/// One value that a path leads to.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    /// The position in the path's list, if it has one.
+    pub(crate) item: Option<usize>,
+    /// A JSON pointer.
+    pub(crate) pointer: String,
+}
+
+impl Path {
+    pub(crate) fn key(name: &str) -> Self {
+        Self { keys: vec![name.to_owned()], each: None }
+    }
+
+    pub(crate) fn is_list(&self) -> bool {
+        self.each.is_some()
+    }
+
+    /// Whether the path goes on inside a list's items.
+    pub(crate) fn enters_items(&self) -> bool {
+        self.each.as_ref().is_some_and(|keys| !keys.is_empty())
+    }
+
+    /// The argument, if the path is nothing more.
+    pub(crate) fn as_key(&self) -> Option<&str> {
+        match (self.keys.as_slice(), &self.each) {
+            ([key], None) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// The path's keys, with `None` for the step into a list.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = Option<&str>> {
+        let inside = self
+            .each
+            .iter()
+            .flat_map(|keys| [None].into_iter().chain(keys.iter().map(|key| Some(&**key))));
+        self.keys.iter().map(|key| Some(&**key)).chain(inside)
+    }
+
+    /// Whether one of the two paths leads through the other.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.steps().zip(other.steps()).all(|(a, b)| a == b || a.is_none() || b.is_none())
+    }
+
+    /// Where the path leads in `document`, whether or not a value is there.
+    pub(crate) fn sites(&self, document: &Value) -> Vec<Site> {
+        if !self.is_list() {
+            return vec![self.site(None)];
+        }
+        let count =
+            document.pointer(&pointer(&self.keys)).and_then(Value::as_array).map_or(0, Vec::len);
+        (0..count).map(|item| self.site(Some(item))).collect()
+    }
+
+    /// Where the path leads for one item of its list.
+    pub(crate) fn site(&self, item: Option<usize>) -> Site {
+        let inner =
+            item.zip(self.each.as_deref()).map(|(item, keys)| format!("/{item}{}", pointer(keys)));
+        Site { item, pointer: pointer(&self.keys) + &inner.unwrap_or_default() }
+    }
+}
+
+impl Site {
+    pub(crate) fn remove(&self, document: &mut Value) {
+        let Some((parent, key)) = self.pointer.rsplit_once('/') else { return };
+        if let Some(Value::Object(members)) = document.pointer_mut(parent) {
+            members.shift_remove(&key.replace("~1", "/").replace("~0", "~"));
+        }
+    }
+
+    pub(crate) fn replace(&self, document: &mut Value, value: Value) {
+        if let Some(place) = document.pointer_mut(&self.pointer) {
+            *place = value;
+        }
+    }
+}
+
+fn pointer(keys: &[String]) -> String {
+    keys.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+}
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let keys = |part: &str| -> Option<Vec<String>> {
+            let plain =
+                |key: &str| (!key.is_empty() && !key.contains("[]")).then(|| key.to_owned());
+            if part.is_empty() { Some(Vec::new()) } else { part.split('.').map(plain).collect() }
+        };
+        let parse = || match text.split_once("[]") {
+            None if text == "." => Some(Self::default()),
+            None => Some(Self { keys: keys(&text).filter(|keys| !keys.is_empty())?, each: None }),
+            Some((outer, "")) => Some(Self { keys: keys(outer)?, each: Some(Vec::new()) }),
+            Some((outer, inner)) => {
+                Some(Self { keys: keys(outer)?, each: Some(keys(inner.strip_prefix('.')?)?) })
+            }
+        };
+        parse().ok_or_else(|| {
+            format!("`{text}` is not a path such as `customer.email`, `rows[]` or `rows[].id`")
+        })
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.keys.join("."))?;
+        if let Some(keys) = &self.each {
+            f.write_str("[]")?;
+            keys.iter().try_for_each(|key| write!(f, ".{key}"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,219 @@
+//! What a connector says about a tool: what it does, what its arguments mean and what comes back.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Layout, Path, RecordType};
+use crate::json::Json;
+
+/// What a tool does. Every verb but `read` counts as a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Read,
+    Write,
+    Delete,
+    Send,
+    Call,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Delete => "delete",
+            Self::Send => "send",
+            Self::Call => "call",
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ToolSpec {
+    pub(crate) verb: Verb,
+    pub(crate) description: Option<String>,
+    /// The type of the records that the tool targets or creates.
+    pub(crate) subject: Option<Arc<RecordType>>,
+    pub(crate) creates: bool,
+    pub(crate) returns: Returns,
+    pub(crate) arguments: Vec<Argument>,
+    /// Whether every argument of the pinned definition passes, named here or not.
+    pub(crate) any_argument: bool,
+    /// Fields of the targets that the call gives away in a form that cannot be shaped.
+    pub(crate) reveals: Vec<usize>,
+    /// Fields that change as a side effect, to values not known beforehand.
+    pub(crate) affects: Vec<usize>,
+    /// Fields that the tool sets without being told to.
+    pub(crate) implies: Vec<(usize, Json<'static>)>,
+}
+
+impl ToolSpec {
+    pub(crate) fn rows(&self) -> Option<&Rows> {
+        match &self.returns {
+            Returns::Records(rows) => Some(rows),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| argument.role == Role::Target)
+    }
+
+    /// Whether the reply is the one target itself, so that a look-up would only fetch it twice.
+    pub(crate) fn reads_by_id(&self) -> bool {
+        let returns_subject =
+            self.rows().zip(self.subject.as_ref()).is_some_and(|(rows, subject)| {
+                Arc::ptr_eq(&rows.record, subject)
+                    && rows.codec.is_json()
+                    && !rows.at.is_list()
+                    && !subject.is_file()
+            });
+        let one_target =
+            self.targets().count() == 1 && self.targets().all(|target| !target.path.is_list());
+        self.verb == Verb::Read && returns_subject && one_target && self.reveals.is_empty()
+    }
+
+    /// The argument that takes the ids, if the tool can serve as the look-up of `record`.
+    pub(crate) fn lookup_argument(&self, record: &RecordType) -> Option<&Argument> {
+        let rows =
+            self.rows().filter(|rows| rows.record.name == record.name && rows.codec.is_json())?;
+        let takes_id = |argument: &&Argument| match argument.role {
+            Role::Target => self.reads_by_id(),
+            Role::Equals(field) => {
+                field == record.id && rows.at.is_list() && self.subject.is_none()
+            }
+            _ => false,
+        };
+        let is_plain =
+            |argument: &&Argument| argument.path.keys.len() == 1 && !argument.path.enters_items();
+        self.arguments.iter().filter(is_plain).find(takes_id).filter(|_| self.verb == Verb::Read)
+    }
+
+    /// The list whose items each stand for a record of their own, as in `entities[].name`.
+    pub(crate) fn item_list(&self) -> Option<&Path> {
+        let sets = |argument: &&Argument| matches!(argument.role, Role::Writes(_, Operation::Set));
+        let mut paths: Vec<_> = self.targets().map(|target| &target.path).collect();
+        if paths.is_empty() {
+            paths.extend(self.arguments.iter().filter(sets).map(|argument| &argument.path));
+        }
+        paths.into_iter().find(|path| path.enters_items())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Argument {
+    pub(crate) path: Path,
+    pub(crate) role: Role,
+    pub(crate) absence_safe: bool,
+    /// What the upstream assumes when the argument is omitted, where its own schema does not say.
+    pub(crate) default: Option<Value>,
+}
+
+/// What an argument means. Fields are positions in the returned record for a query, else in the subject.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Role {
+    Plain,
+    Target,
+    Equals(usize),
+    Searches(Vec<usize>),
+    Limit,
+    Writes(usize, Operation),
+    /// The new path of the target, a file or folder.
+    Moves,
+}
+
+impl Role {
+    /// The fields that an argument with this role asks questions about.
+    pub(crate) fn queried(&self) -> &[usize] {
+        match self {
+            Self::Equals(field) => std::slice::from_ref(field),
+            Self::Searches(fields) => fields,
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operation {
+    Set,
+    Add,
+    Remove,
+    /// To a value that the argument does not tell.
+    Change,
+}
+
+#[derive(Debug)]
+pub(crate) enum Returns {
+    Nothing,
+    /// The upstream's own content blocks, with only masks applied.
+    Content,
+    Records(Box<Rows>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Rows {
+    pub(crate) record: Arc<RecordType>,
+    pub(crate) at: Path,
+    pub(crate) partial: bool,
+    pub(crate) codec: Codec,
+    /// The field that a text codec fills.
+    pub(crate) field: Option<usize>,
+    pub(crate) links: Option<Links>,
+    /// Where the parts of [`Self::PARTS`] go in the shaped reply.
+    pub(crate) envelope: Layout,
+}
+
+/// A part of a shaped reply.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Records,
+    Links,
+    Total,
+}
+
+impl Rows {
+    pub(crate) const PARTS: [Part; 3] = [Part::Records, Part::Links, Part::Total];
+}
+
+/// Links between records that a reply lists beside them.
+#[derive(Debug)]
+pub(crate) struct Links {
+    /// The field that stands for the links in policies.
+    pub(crate) field: usize,
+    pub(crate) at: Path,
+    /// The keys of a link that hold ids.
+    pub(crate) ends: Vec<String>,
+    /// Its other keys that pass.
+    pub(crate) text: Vec<String>,
+}
+
+/// How a reply becomes records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Codec {
+    #[default]
+    Json,
+    JsonText,
+    Target,
+    Text,
+    JoinedText,
+    PathLines,
+    FolderLines,
+    FolderSizes,
+    FolderTree,
+}
+
+impl Codec {
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::JsonText)
+    }
+
+    /// Whether the records are the call's targets, as they were looked up.
+    pub(crate) fn returns_targets(self) -> bool {
+        matches!(self, Self::Target | Self::Text | Self::JoinedText)
+    }
+}

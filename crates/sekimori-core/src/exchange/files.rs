@@ -1,0 +1,101 @@
+//! The `path` look-up: the questions that the engine answers from this machine's files, and the records
+//! that its answers make.
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde_json::json;
+use unicode_normalization::UnicodeNormalization;
+
+use super::Request;
+use crate::connector::RecordType;
+use crate::fault::Fault;
+use crate::json::Json;
+use crate::record::Record;
+use crate::response::Answer;
+use crate::setup::Limits;
+
+#[derive(Debug)]
+pub struct FileLookup {
+    pub(super) roots: Request,
+    pub(super) queries: Vec<FileQuery>,
+    pub(super) limits: Limits,
+}
+
+impl FileLookup {
+    /// The call that lists the upstream's folders. Nothing outside them is found.
+    pub fn request(&self) -> &Request {
+        &self.roots
+    }
+
+    /// The folders in the answer to [`Self::request`].
+    pub fn roots(&self, answer: Answer<'_>) -> Result<Vec<String>, Fault> {
+        if answer.is_error {
+            return Err(Fault::Refused);
+        }
+        Ok(answer
+            .text(self.limits.depth)?
+            .lines()
+            .filter(|line| line.starts_with('/'))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// The most files that [`FileQuery::Below`] may give.
+    pub fn most_below(&self) -> usize {
+        self.limits.lookups
+    }
+
+    pub fn into_queries(self) -> Vec<FileQuery> {
+        self.queries
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FileQuery {
+    /// Where a path leads, whether or not anything is there; then each missing folder above that.
+    Resolve(String),
+    /// A folder's entry where it stands; then, if it is a link, what it leads to.
+    Entry(String),
+    /// A resolved path itself; then, if it is a folder, everything inside at any depth.
+    Below(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileFacts {
+    /// Absolute, and spelt as on disk.
+    pub path: String,
+    /// `None` if nothing is there.
+    pub state: Option<FileState>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileState {
+    /// A folder's size and time tell of the files in it, hidden ones too, so they are not recorded.
+    Folder,
+    File {
+        size: u64,
+        modified: Option<Timestamp>,
+    },
+}
+
+impl FileFacts {
+    pub(super) fn as_folder(&self) -> Self {
+        Self { path: self.path.clone(), state: Some(FileState::Folder) }
+    }
+}
+
+pub(crate) fn file_record(kind: &RecordType, facts: &FileFacts) -> Record<'static> {
+    // Rules see one spelling of a name, whichever Unicode form the disk holds.
+    let path: String = facts.path.nfc().collect();
+    let name = path.rsplit('/').next();
+    let object = match &facts.state {
+        None => json!({ "path": path, "name": name }),
+        Some(FileState::Folder) => json!({ "path": path, "name": name, "type": "directory" }),
+        Some(FileState::File { size, modified }) => {
+            let modified = modified.map(|time| format!("{time:.0}"));
+            json!({ "path": path, "name": name, "type": "file", "size": size, "modified": modified })
+        }
+    };
+    Record::decode(Json::from(&object), kind, false, &IndexMap::new())
+        .unwrap_or_else(|| Record::unknown(kind))
+}

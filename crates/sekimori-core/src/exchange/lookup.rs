@@ -1,0 +1,160 @@
+//! Look-ups: the reads that the boundary makes for itself, to judge a record that a call only names.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+
+use super::pass::Located;
+use super::{FileFacts, FileLookup, FileQuery, Request};
+use crate::catalog::Tool;
+use crate::connector::{Finder, Kind, RecordType, Role};
+use crate::fault::Fault;
+use crate::json::Json;
+use crate::record::{Record, Slot};
+use crate::response::{Answer, json_rows};
+use crate::rulebook::Outlook;
+
+#[derive(Debug)]
+pub enum Lookup {
+    Records(RecordLookup),
+    Files(FileLookup),
+}
+
+#[derive(Debug)]
+pub struct RecordLookup {
+    request: Request,
+    ids: Vec<String>,
+}
+
+impl RecordLookup {
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+}
+
+/// What a step asked for and did not have, by record type.
+#[derive(Default)]
+pub(super) struct Wanted {
+    pub(super) ids: IndexMap<String, IndexSet<String>>,
+    pub(super) files: IndexMap<String, IndexSet<FileQuery>>,
+}
+
+impl Wanted {
+    pub(super) fn is_empty(&self) -> bool {
+        self.ids.is_empty() && self.files.is_empty()
+    }
+}
+
+/// The answers so far. `None` is a refusal, which unlike an empty answer does not show that nothing is there.
+#[derive(Default)]
+pub(super) struct Found {
+    /// By record type and the id that was asked for.
+    pub(super) records: HashMap<(String, String), Option<Located>>,
+    pub(super) files: HashMap<FileQuery, Option<Vec<FileFacts>>>,
+    requests: usize,
+}
+
+impl Found {
+    pub(super) fn lookups(
+        &mut self,
+        outlook: &Outlook,
+        wanted: Wanted,
+    ) -> Result<Vec<Lookup>, Fault> {
+        let finder = |name: &str| {
+            let kind = outlook.service.records.get(name)?;
+            let (Finder::Tool(tool) | Finder::Path { roots: tool }) = kind.lookup.as_ref()?;
+            Some((kind, outlook.service.tool(tool)?))
+        };
+        let mut lookups = Vec::new();
+        for (name, ids) in wanted.ids {
+            let (kind, tool) = finder(&name).ok_or(Fault::NoLookupTool)?;
+            let requests =
+                record_lookups(kind, tool, ids.into_iter().collect()).ok_or(Fault::NoLookupTool)?;
+            self.requests += requests.len();
+            lookups.extend(requests.into_iter().map(Lookup::Records));
+        }
+        for (name, queries) in wanted.files {
+            let (_, tool) = finder(&name).ok_or(Fault::NoLookupTool)?;
+            let roots = Request::new(tool, json!({}));
+            lookups.push(Lookup::Files(FileLookup {
+                roots,
+                queries: queries.into_iter().collect(),
+                limits: outlook.limits,
+            }));
+        }
+        if self.requests > outlook.limits.lookups {
+            Err(Fault::TooManyLookups)
+        } else {
+            Ok(lookups)
+        }
+    }
+
+    pub(super) fn add_records(
+        &mut self,
+        outlook: &Outlook,
+        lookup: &RecordLookup,
+        answer: Answer<'_>,
+    ) -> Result<(), Fault> {
+        let rows = lookup.request.tool.spec.rows().ok_or(Fault::NoLookupTool)?;
+        let kind = &rows.record;
+        let mut by_id = HashMap::new();
+        if !answer.is_error {
+            let document = answer.document(rows.codec, outlook.limits.depth)?;
+            let records = json_rows(
+                &mut Json::parse(&document, outlook.limits.depth)?,
+                rows,
+                &outlook.service.records,
+            )?;
+            for record in records.into_iter().map(Record::into_owned) {
+                let id = record.id(kind).ok_or(Fault::Malformed)?.to_owned();
+                // A single record answers whatever was asked: its own id is the canonical one.
+                let asked =
+                    lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
+                by_id.insert(asked, Located { id, record, exists: true, parents: Vec::new() });
+            }
+        }
+        let located: Vec<_> = lookup.ids.iter().map(|id| by_id.remove(id)).collect();
+        // Records that nobody asked for may be the missing ones under another spelling.
+        let is_conclusive = !answer.is_error && by_id.is_empty();
+        for (id, located) in lookup.ids.iter().zip(located) {
+            let located = located.or_else(|| is_conclusive.then(|| missing(kind, id)));
+            self.records.insert((kind.name.clone(), id.clone()), located);
+        }
+        Ok(())
+    }
+}
+
+fn record_lookups(
+    kind: &RecordType,
+    tool: &Arc<Tool>,
+    ids: Vec<String>,
+) -> Option<Vec<RecordLookup>> {
+    let path = &tool.spec.lookup_argument(kind)?.path;
+    let (name, is_number) = (
+        path.keys.first()?,
+        tool.signature.keyword(path, "type").is_some_and(|t| t == "integer" || t == "number"),
+    );
+    // A limit could cut a batch short, and make its last records look missing.
+    let is_batched =
+        path.is_list() && tool.spec.arguments.iter().all(|argument| argument.role != Role::Limit);
+    let lookup = |ids: &[String]| {
+        let mut values = ids.iter().map(|id| id_value(id, is_number));
+        let value =
+            if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };
+        RecordLookup { request: Request::new(tool, json!({ name: value })), ids: ids.to_vec() }
+    };
+    Some(ids.chunks(if is_batched { ids.len().max(1) } else { 1 }).map(lookup).collect())
+}
+
+pub(super) fn id_value(id: &str, is_number: bool) -> Value {
+    id.parse().ok().filter(|_| is_number).map_or_else(|| id.into(), Value::Number)
+}
+
+fn missing(kind: &RecordType, id: &str) -> Located {
+    let is_number = kind.fields.get(kind.id).is_some_and(|field| field.kind == Kind::Integer);
+    let mut record = Record::unknown(kind);
+    record.set(kind.id, Slot::Known(Json::from(&id_value(id, is_number))));
+    Located { id: id.to_owned(), record, exists: false, parents: Vec::new() }
+}

@@ -1,0 +1,173 @@
+//! One call on its way through the boundary: decode, gate and shape the request, then shape the response.
+//! A step that needs something from outside stops, says what, and is run again once it has been given.
+
+mod arguments;
+mod change;
+mod files;
+mod lookup;
+mod pass;
+mod read;
+mod reveal;
+mod targets;
+mod write;
+
+use std::sync::Arc;
+
+use jiff::civil::DateTime;
+use serde_json::{Map, Value};
+
+pub(crate) use self::files::file_record;
+pub use self::files::{FileFacts, FileLookup, FileQuery, FileState};
+use self::lookup::Found;
+pub use self::lookup::{Lookup, RecordLookup};
+pub(crate) use self::pass::{Halt, Pass};
+pub(crate) use self::read::Page;
+pub(crate) use self::targets::put_id;
+use crate::catalog::Tool;
+use crate::fault::Fault;
+use crate::policy::Restrictions;
+use crate::record::Record;
+use crate::response::{self, Answer, Shaped};
+use crate::rulebook::Plan;
+use crate::trace::Trace;
+
+pub struct Exchange {
+    plan: Arc<Plan>,
+    arguments: Value,
+    now: DateTime,
+    found: Found,
+    trace: Trace,
+}
+
+/// Why a step gave no result.
+#[derive(Debug)]
+pub enum Stop {
+    /// Answer these, then run the step again.
+    LookUp(Vec<Lookup>),
+    /// Policy thinned the listing: send this larger read, and shape its reply instead.
+    FetchMore(Box<Cleared>),
+    Denied,
+    Failed(Fault),
+}
+
+/// A call for an upstream. Only this crate makes one: a look-up, or a call that has passed the gate.
+#[derive(Clone, Debug)]
+pub struct Request {
+    tool: Arc<Tool>,
+    arguments: Map<String, Value>,
+}
+
+impl Request {
+    fn new(tool: &Arc<Tool>, arguments: Value) -> Self {
+        let arguments = if let Value::Object(members) = arguments { members } else { Map::new() };
+        Self { tool: tool.clone(), arguments }
+    }
+
+    /// The upstream's own name for the tool.
+    pub fn tool(&self) -> &str {
+        &self.tool.name
+    }
+
+    pub fn arguments(&self) -> &Map<String, Value> {
+        &self.arguments
+    }
+
+    /// The definition that the upstream must still give the tool.
+    pub fn pinned(&self) -> &Value {
+        &self.tool.pinned
+    }
+}
+
+/// Proof that a call passed the gate, with what is needed to shape its reply.
+#[derive(Clone, Debug)]
+pub struct Cleared {
+    request: Request,
+    /// The arguments as rules saw them.
+    pub(crate) judged: Value,
+    /// The targets: of a read as they are, of a write as they will be. Each has the id that is sent.
+    pub(crate) targets: Vec<(String, Record<'static>)>,
+    pub(crate) restrictions: Restrictions,
+    pub(crate) adjusted: Vec<String>,
+    pub(crate) page: Page,
+}
+
+impl Cleared {
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// The arguments that were clamped or dropped.
+    pub fn adjusted(&self) -> &[String] {
+        &self.adjusted
+    }
+}
+
+impl Exchange {
+    /// Fails, saying which argument and why, if the arguments do not fit the connector.
+    /// `now` is the time in the configured zone.
+    pub fn decode(
+        plan: Arc<Plan>,
+        arguments: Map<String, Value>,
+        now: DateTime,
+    ) -> Result<Self, String> {
+        let arguments = arguments::decode(&plan, arguments)?;
+        Ok(Self { plan, arguments, now, found: Found::default(), trace: Trace::default() })
+    }
+
+    /// Judges the call and narrows its request.
+    pub fn gate(&mut self) -> Result<Cleared, Stop> {
+        let gate = if self.plan.is_write() { write::gate } else { read::gate };
+        self.run(gate)
+    }
+
+    /// Rebuilds the upstream's answer from what the agent may see.
+    pub fn shape(&mut self, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Stop> {
+        self.run(|pass, _| response::shape(pass, cleared, answer))
+    }
+
+    /// Takes the upstream's answer to a look-up.
+    pub fn found_records(
+        &mut self,
+        lookup: &RecordLookup,
+        answer: Answer<'_>,
+    ) -> Result<(), Fault> {
+        self.found.add_records(&self.plan.outlook, lookup, answer)
+    }
+
+    /// Takes the answer to a question about files: `None` if it was refused.
+    pub fn found_files(&mut self, query: FileQuery, facts: Option<Vec<FileFacts>>) {
+        self.found.files.insert(query, facts);
+    }
+
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    pub fn into_trace(self) -> Trace {
+        self.trace
+    }
+
+    fn run<T>(
+        &mut self,
+        step: impl FnOnce(&mut Pass<'_>, &Value) -> Result<T, Halt>,
+    ) -> Result<T, Stop> {
+        let mut pass = Pass::new(&self.plan, &self.found, self.now, &mut self.trace);
+        let result = step(&mut pass, &self.arguments);
+        let wanted = pass.finish();
+        // What was decided without them does not count.
+        if !wanted.is_empty() {
+            return Err(self
+                .found
+                .lookups(&self.plan.outlook, wanted)
+                .map_or_else(Stop::Failed, Stop::LookUp));
+        }
+        result.map_err(|halt| match halt {
+            Halt::Denied(reason) => {
+                self.trace.reason = Some(reason);
+                Stop::Denied
+            }
+            Halt::Failed(fault) => Stop::Failed(fault),
+            Halt::FetchMore(larger) => Stop::FetchMore(larger),
+        })
+    }
+}

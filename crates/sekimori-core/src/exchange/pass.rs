@@ -1,0 +1,136 @@
+//! One run of an exchange's step: its judges, and the look-ups that it turned out to need.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jiff::civil::DateTime;
+use serde_json::Value;
+
+use super::lookup::{Found, Wanted};
+use super::{Cleared, FileFacts, FileQuery, file_record};
+use crate::connector::RecordType;
+use crate::fault::Fault;
+use crate::policy::{Judge, Slice, Verdict, context};
+use crate::record::Record;
+use crate::rulebook::Plan;
+use crate::trace::{Reason, Trace};
+
+pub(crate) enum Halt {
+    Denied(Reason),
+    Failed(Fault),
+    FetchMore(Box<Cleared>),
+}
+
+impl From<Reason> for Halt {
+    fn from(reason: Reason) -> Self {
+        Self::Denied(reason)
+    }
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault)
+    }
+}
+
+/// Where an id leads.
+#[derive(Clone)]
+pub(crate) struct Located {
+    /// The id that is sent upstream.
+    pub(crate) id: String,
+    /// If there is no such record, what its id alone tells.
+    pub(crate) record: Record<'static>,
+    pub(crate) exists: bool,
+    /// The missing folders above a file, which creating it would create too.
+    pub(crate) parents: Vec<Record<'static>>,
+}
+
+pub(crate) struct Pass<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) trace: &'a mut Trace,
+    found: &'a Found,
+    wanted: Wanted,
+    now: DateTime,
+    views: Vec<Judge<'a>>,
+}
+
+impl<'a> Pass<'a> {
+    pub(super) fn new(
+        plan: &'a Plan,
+        found: &'a Found,
+        now: DateTime,
+        trace: &'a mut Trace,
+    ) -> Self {
+        Self { plan, trace, found, wanted: Wanted::default(), now, views: Vec::new() }
+    }
+
+    pub(super) fn finish(self) -> Wanted {
+        self.views.iter().for_each(|judge| self.trace.note_rules(judge));
+        self.wanted
+    }
+
+    /// Judges under the call's own action with these arguments, and notes the rules that decided.
+    pub(crate) fn judging<T>(
+        &mut self,
+        slice: &Slice,
+        arguments: &Value,
+        work: impl FnOnce(&mut Judge<'_>) -> T,
+    ) -> T {
+        let mut judge = Judge::new(slice, || {
+            context(&self.plan.tool.signature.attributes, arguments, self.now)
+        });
+        let result = work(&mut judge);
+        self.trace.note_rules(&judge);
+        result
+    }
+
+    /// The verdict on a nested, echoed or referred record, if it is visible.
+    pub(crate) fn view(&mut self, kind: &RecordType, record: &Record<'_>) -> Option<Rc<Verdict>> {
+        let is_for_kind = |judge: &Judge<'_>| {
+            judge.slice.record.as_ref().is_some_and(|own| own.name == kind.name)
+        };
+        if !self.views.iter().any(is_for_kind) {
+            self.views.push(Judge::new(self.plan.outlook.view(kind)?, || {
+                context(&[], &Value::Null, self.now)
+            }));
+        }
+        Some(self.views.iter_mut().find(|judge| is_for_kind(judge))?.record(record))
+            .filter(|verdict| verdict.shows())
+    }
+
+    /// The verdict on the record with this id, if it exists and is visible.
+    pub(crate) fn view_by_id(&mut self, kind: &Arc<RecordType>, id: &str) -> Option<Rc<Verdict>> {
+        let located = self.locate(kind, id).filter(|located| located.exists)?;
+        self.view(kind, &located.record)
+    }
+
+    /// `None` if the look-up was refused, or has yet to be made.
+    pub(crate) fn locate(&mut self, kind: &Arc<RecordType>, id: &str) -> Option<Located> {
+        if kind.is_file() {
+            let (file, parents) =
+                self.files(kind, FileQuery::Resolve(id.to_owned()))?.split_first()?;
+            let folder = |parent: &FileFacts| file_record(kind, &parent.as_folder());
+            let (record, parents) = (file_record(kind, file), parents.iter().map(folder).collect());
+            return Some(Located {
+                id: file.path.clone(),
+                record,
+                exists: file.state.is_some(),
+                parents,
+            });
+        }
+        let known = self.found.records.get(&(kind.name.clone(), id.to_owned()));
+        if known.is_none() {
+            self.wanted.ids.entry(kind.name.clone()).or_default().insert(id.to_owned());
+        }
+        known?.clone()
+    }
+
+    /// `None` if the question was refused, or has yet to be asked.
+    pub(crate) fn files(&mut self, kind: &RecordType, query: FileQuery) -> Option<&'a [FileFacts]> {
+        let known = self.found.files.get(&query);
+        if known.is_none() {
+            self.wanted.files.entry(kind.name.clone()).or_default().insert(query);
+        }
+        known?.as_deref()
+    }
+}

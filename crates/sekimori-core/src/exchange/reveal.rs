@@ -1,0 +1,121 @@
+//! Refuses a write from which the agent would learn what its reads hide.
+
+use cedar_policy::Context;
+use serde_json::Value;
+
+use super::Pass;
+use super::change::Change;
+use crate::connector::{RecordType, Role};
+use crate::json::Json;
+use crate::policy::{Judge, Match, Restrictions, SlicedRule, Verdict};
+use crate::record::{Record, Slot, id_text};
+use crate::trace::Reason;
+
+pub(super) fn check(
+    pass: &mut Pass<'_>,
+    kind: &RecordType,
+    arguments: &Value,
+    changes: &[Change],
+    restrictions: &Restrictions,
+) -> Result<(), Reason> {
+    check_shown_fields(pass, kind, changes, restrictions)?;
+    check_references(pass, kind, arguments)?;
+    for slice in pass
+        .plan
+        .outlook
+        .reads(kind)
+        .filter(|slice| slice.rules.iter().any(|sliced| sliced.is_per_record))
+    {
+        // Nobody knows the arguments or the time of a later read, so a rule that needs them fails.
+        let mut judge = Judge::new(slice, Context::empty);
+        if changes.iter().any(|change| lifts(&mut judge, change)) {
+            return Err(Reason::LiftsRestriction);
+        }
+    }
+    Ok(())
+}
+
+/// Some writes show a field, or tell of it by whether they succeed. The agent must be able to read it as it is.
+fn check_shown_fields(
+    pass: &mut Pass<'_>,
+    kind: &RecordType,
+    changes: &[Change],
+    restrictions: &Restrictions,
+) -> Result<(), Reason> {
+    let spec = &pass.plan.tool.spec;
+    let shown: Vec<_> = spec
+        .reveals
+        .iter()
+        .chain(spec.arguments.iter().flat_map(|argument| argument.role.queried()))
+        .collect();
+    let mut is_readable = |record: &Record<'_>| {
+        let is_untouched = |view: &Verdict, field| {
+            view.restrictions.field(field).and(restrictions.field(field)).is_untouched()
+        };
+        pass.view(kind, record)
+            .is_some_and(|view| shown.iter().all(|field| is_untouched(&view, **field)))
+    };
+    let mut records = changes.iter().map(|change| change.before.as_ref().unwrap_or(&change.after));
+    if shown.is_empty() || records.all(&mut is_readable) {
+        Ok(())
+    } else {
+        Err(Reason::ShowsHiddenField)
+    }
+}
+
+/// Whether an id is accepted would tell whether a hidden record exists.
+fn check_references(
+    pass: &mut Pass<'_>,
+    kind: &RecordType,
+    arguments: &Value,
+) -> Result<(), Reason> {
+    let (plan, mut all_visible) = (pass.plan, true);
+    for argument in &plan.tool.spec.arguments {
+        let Role::Writes(field, _) = argument.role else { continue };
+        let referred = kind
+            .fields
+            .get(field)
+            .and_then(|field| plan.outlook.service.records.get(field.refers.as_ref()?));
+        let Some(referred) = referred else { continue };
+        for value in argument
+            .path
+            .sites(arguments)
+            .iter()
+            .filter_map(|site| arguments.pointer(&site.pointer))
+        {
+            for id in Json::from(value).items().iter().filter_map(id_text) {
+                all_visible &= pass.view_by_id(referred, id).is_some();
+            }
+        }
+    }
+    if all_visible { Ok(()) } else { Err(Reason::RefersToHiddenRecord) }
+}
+
+/// Whether a change lifts any rule that hides, even if another rule would hide the same. Excusing that would
+/// let a new restriction turn a denied write into a permitted one.
+fn lifts(judge: &mut Judge<'_>, change: &Change) -> bool {
+    let (rules, Some(before)) = (&judge.slice.rules, &change.before) else { return false };
+    let is_changed = |field: &usize| {
+        before.slot(*field) != change.after.slot(*field)
+            || (change.written.contains(field) && *before.slot(*field) == Slot::Unknown)
+    };
+    let is_affected = |sliced: &SlicedRule| sliced.reads.iter().any(is_changed);
+    if !rules.iter().any(is_affected) {
+        return false;
+    }
+    let (before, after) = (judge.record(before), judge.record(&change.after));
+    let was_permitted = |tier| {
+        rules
+            .iter()
+            .zip(&before.matches)
+            .any(|(r, m)| r.tier == tier && r.rule.permits && *m == Match::Yes)
+    };
+    let outcomes = rules.iter().zip(before.matches.iter().zip(&after.matches));
+    outcomes.filter(|(sliced, _)| is_affected(sliced)).any(|(sliced, (was, is))| {
+        let hides = sliced.rule.denies()
+            || sliced.restrictions.held
+            || !sliced.restrictions.overall().is_untouched();
+        let grants = sliced.rule.permits && *is != Match::No && !was_permitted(sliced.tier);
+        *was == Match::Failed || grants || (hides && *was == Match::Yes && *is != Match::Yes)
+    })
+}

@@ -1,0 +1,68 @@
+//! Finds the records that a call's arguments name, and puts their canonical ids in the arguments' place.
+
+use serde_json::Value;
+
+use super::Pass;
+use super::lookup::id_value;
+use super::pass::Located;
+use crate::connector::{Path, RecordType, Role, Site};
+use crate::trace::Reason;
+
+pub(super) struct Target<'a> {
+    pub(super) path: &'a Path,
+    pub(super) site: Site,
+    pub(super) located: Located,
+}
+
+/// Looks up what the arguments with `role` name.
+pub(super) fn locate<'a>(
+    pass: &mut Pass<'a>,
+    arguments: &Value,
+    role: &Role,
+) -> Result<Vec<Target<'a>>, Reason> {
+    let spec = &pass.plan.tool.spec;
+    let Some(kind) = &spec.subject else { return Ok(Vec::new()) };
+    let mut targets = Vec::new();
+    for path in spec
+        .arguments
+        .iter()
+        .filter(|argument| argument.role == *role)
+        .map(|argument| &argument.path)
+    {
+        for site in path.sites(arguments) {
+            let id = arguments
+                .pointer(&site.pointer)
+                .map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+            // Going on past a miss asks for all the look-ups at once.
+            targets.push(id.and_then(|id| pass.locate(kind, &id)).map(|located| Target {
+                path,
+                site,
+                located,
+            }));
+        }
+    }
+    targets.into_iter().collect::<Option<_>>().ok_or(Reason::TargetNotFound)
+}
+
+/// Puts in the ids that rules judge.
+pub(super) fn judged_ids(arguments: &mut Value, targets: &[Target<'_>], kind: &RecordType) {
+    for target in targets {
+        put_id(
+            arguments,
+            &target.site,
+            target.located.record.id(kind).unwrap_or(&target.located.id),
+        );
+    }
+}
+
+/// Puts in the ids that are sent. They differ from the judged ones only in a path's Unicode form.
+pub(super) fn sent_ids(arguments: &mut Value, targets: &[Target<'_>]) {
+    for target in targets {
+        put_id(arguments, &target.site, &target.located.id);
+    }
+}
+
+pub(crate) fn put_id(arguments: &mut Value, site: &Site, id: &str) {
+    let is_number = arguments.pointer(&site.pointer).is_some_and(Value::is_number);
+    site.replace(arguments, id_value(id, is_number));
+}

@@ -1,0 +1,219 @@
+//! Gates a write and narrows its request. Each target is judged as it is and as it would be, both as the
+//! write was asked and as it is shaped, and the strictest verdict wins.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::change::{self, Change};
+use super::targets::{self, Target};
+use super::{Cleared, Halt, Page, Pass, Request, reveal};
+use crate::catalog::Tool;
+use crate::connector::{Argument, Operation, RecordType, Role, Verb};
+use crate::json::Json;
+use crate::policy::Restrictions;
+use crate::record::Slot;
+use crate::trace::Reason;
+
+/// A write's arguments under some restrictions.
+struct Narrowed {
+    arguments: Value,
+    /// What was done, `clamp` or `drop`, and to which argument.
+    adjusted: Vec<(&'static str, String)>,
+}
+
+pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Halt> {
+    let tool = &pass.plan.tool;
+    let (targets, destinations) = (
+        targets::locate(pass, arguments, &Role::Target),
+        targets::locate(pass, arguments, &Role::Moves),
+    );
+    let (targets, destinations) = (targets?, destinations?);
+    if !tool.spec.creates && targets.iter().any(|target| !target.located.exists) {
+        return Err(Reason::TargetNotFound.into());
+    }
+    let mut asked = arguments.clone();
+    let mut moves = Vec::new();
+    if let Some(kind) = &tool.spec.subject {
+        targets::judged_ids(&mut asked, &targets, kind);
+        targets::judged_ids(&mut asked, &destinations, kind);
+        if let Some((from, to)) = targets.first().zip(destinations.first()) {
+            moves = if to.located.exists {
+                Err(Reason::TargetExists)
+            } else {
+                change::moves(pass, kind, from, to)
+            }?;
+        }
+    }
+    let (narrowed, changes, restrictions) = settle(pass, &asked, &targets, &moves)?;
+    narrowed
+        .adjusted
+        .iter()
+        .for_each(|(verb, name)| pass.trace.note_transform(format!("{verb} {name}")));
+    check_something_is_left(tool, &narrowed)?;
+    if pass
+        .plan
+        .outlook
+        .placeholders
+        .iter()
+        .any(|placeholder| holds_text(&narrowed.arguments, placeholder))
+    {
+        return Err(Reason::StoresPlaceholder.into());
+    }
+    if let Some(kind) = &tool.spec.subject {
+        changes.iter().try_for_each(|change| check_fields(tool, kind, change, &restrictions))?;
+        reveal::check(pass, kind, &narrowed.arguments, &changes, &restrictions)?;
+    }
+    if restrictions.held {
+        return Err(Reason::Held.into());
+    }
+    let mut sent = narrowed.arguments.clone();
+    targets::sent_ids(&mut sent, &targets);
+    targets::sent_ids(&mut sent, &destinations);
+    Ok(Cleared {
+        request: Request::new(tool, sent),
+        judged: narrowed.arguments,
+        targets: targets
+            .into_iter()
+            .zip(changes)
+            .map(|(target, change)| (target.located.id, change.after))
+            .collect(),
+        restrictions,
+        adjusted: narrowed.adjusted.into_iter().map(|(_, name)| name).collect(),
+        page: Page::default(),
+    })
+}
+
+/// Judges and narrows in turn, since a narrowed write can meet further rules. Restrictions only grow, so this ends.
+fn settle(
+    pass: &mut Pass<'_>,
+    asked: &Value,
+    targets: &[Target<'_>],
+    moves: &[Change],
+) -> Result<(Narrowed, Vec<Change>, Restrictions), Reason> {
+    let (plan, mut restrictions, mut arguments) =
+        (pass.plan, Restrictions::default(), asked.clone());
+    loop {
+        let subject = plan.tool.spec.subject.as_ref();
+        let mut changes = subject
+            .map_or(Vec::new(), |kind| change::changes(&plan.tool, kind, &arguments, targets));
+        changes.extend_from_slice(moves);
+        pass.judging(&plan.gate, &arguments, |judge| {
+            judge.call().require(&mut restrictions)?;
+            let mut states =
+                changes.iter().flat_map(|change| change.before.iter().chain([&change.after]));
+            states.try_for_each(|record| judge.record(record).require(&mut restrictions))
+        })?;
+        // Rules about records have said nothing of a write that changes none.
+        if subject.is_some() && changes.is_empty() {
+            return Err(Reason::NothingLeft);
+        }
+        let narrowed = narrow(&plan.tool, asked, &restrictions);
+        if narrowed.arguments == arguments {
+            return Ok((narrowed, changes, restrictions));
+        }
+        arguments = narrowed.arguments;
+    }
+}
+
+/// Drops what may not be written and can be left out, and moves clamped values back to their bounds.
+fn narrow(tool: &Tool, asked: &Value, restrictions: &Restrictions) -> Narrowed {
+    let mut narrowed = Narrowed { arguments: asked.clone(), adjusted: Vec::new() };
+    for Argument { path, role, absence_safe, .. } in &tool.spec.arguments {
+        let Role::Writes(position, operation) = *role else { continue };
+        let Some(field) = tool.spec.subject.as_ref().and_then(|kind| kind.fields.get(position))
+        else {
+            continue;
+        };
+        let is_dropped = restrictions.field(position).removed && *absence_safe;
+        let bounds = || {
+            restrictions
+                .clamps
+                .iter()
+                .filter(|(clamped, _)| *clamped == position)
+                .map(|(_, bound)| bound)
+        };
+        let mut is_adjusted = false;
+        for site in path.sites(asked) {
+            let Some(given) = asked.pointer(&site.pointer) else { continue };
+            let clamp = |value, bound| {
+                if field.is_within(&Json::from(value), &Json::from(bound)) { value } else { bound }
+            };
+            let clamped = if operation == Operation::Set && !given.is_null() {
+                bounds().fold(given, clamp)
+            } else {
+                given
+            };
+            if is_dropped {
+                site.remove(&mut narrowed.arguments);
+            } else if clamped != given {
+                site.replace(&mut narrowed.arguments, clamped.clone());
+            }
+            is_adjusted |= is_dropped || clamped != given;
+        }
+        narrowed.adjusted.extend(
+            is_adjusted.then(|| (if is_dropped { "drop" } else { "clamp" }, path.to_string())),
+        );
+    }
+    narrowed
+}
+
+fn check_something_is_left(tool: &Tool, narrowed: &Narrowed) -> Result<(), Reason> {
+    let (spec, arguments) = (&tool.spec, &narrowed.arguments);
+    let is_given = |a: &&Argument| {
+        a.path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some())
+    };
+    let writes = |argument: &Argument| matches!(argument.role, Role::Writes(..) | Role::Moves);
+    let only_updates = spec.verb == Verb::Write
+        && !spec.creates
+        && spec.implies.is_empty()
+        && spec.arguments.iter().any(writes);
+    let left: Vec<_> = spec
+        .arguments
+        .iter()
+        .filter(is_given)
+        .filter(|argument| argument.role != Role::Target)
+        .collect();
+    let lost_its_point =
+        !narrowed.adjusted.is_empty() && !left.iter().any(|argument| writes(argument));
+    if only_updates && (left.is_empty() || lost_its_point) {
+        Err(Reason::NothingLeft)
+    } else {
+        Ok(())
+    }
+}
+
+/// Refuses what narrowing could not mend: it never adds an argument, and some cannot be dropped.
+fn check_fields(
+    tool: &Tool,
+    kind: &Arc<RecordType>,
+    change: &Change,
+    restrictions: &Restrictions,
+) -> Result<(), Reason> {
+    if change.written.iter().any(|field| restrictions.field(*field).removed) {
+        return Err(Reason::FieldNotWritable);
+    }
+    let is_in_bounds = |(position, bound): &(usize, Value)| {
+        let is_changed = change.before.is_none()
+            || change.written.contains(position)
+            || tool.spec.affects.contains(position);
+        match (change.after.slot(*position), kind.fields.get(*position)) {
+            (Slot::Known(value), Some(field)) if is_changed => {
+                field.is_within(value, &bound.into())
+            }
+            (slot, _) => !is_changed || *slot == Slot::Absent,
+        }
+    };
+    if restrictions.clamps.iter().all(is_in_bounds) { Ok(()) } else { Err(Reason::CannotBeClamped) }
+}
+
+fn holds_text(value: &Value, wanted: &str) -> bool {
+    match value {
+        Value::String(text) => text.contains(wanted),
+        Value::Array(items) => items.iter().any(|item| holds_text(item, wanted)),
+        Value::Object(members) => {
+            members.iter().any(|(key, inner)| key.contains(wanted) || holds_text(inner, wanted))
+        }
+        _ => false,
+    }
+}

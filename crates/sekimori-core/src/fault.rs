@@ -1,0 +1,26 @@
+//! The ways in which a call can fail for a cause that is neither policy nor the agent's arguments.
+
+/// A fixed class of failure. Its text holds nothing from the upstream, so agents may be told it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    Refused,
+    Malformed,
+    TooDeep,
+    TooManyLookups,
+    NoLookupTool,
+}
+
+impl Fault {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Refused => "the upstream refused the call",
+            Self::Malformed => {
+                "the upstream's reply does not have the form that its connector describes"
+            }
+            Self::TooDeep => "the upstream's reply nests deeper than the limit allows",
+            Self::TooManyLookups => "the call needs more look-ups than the limit allows",
+            Self::NoLookupTool => "the tool that looks its records up is not available",
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! An upstream's JSON as a tree that borrows from the reply, so that text is copied only on its way out.
+//! Numbers keep their digits.
+
+use std::borrow::Cow;
+
+use jiter::{Jiter, JiterError, Peek};
+use serde_json::Value;
+
+use crate::fault::Fault;
+
+impl From<JiterError> for Fault {
+    fn from(_: JiterError) -> Self {
+        Self::Malformed
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Json<'a> {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Cow<'a, str>),
+    String(Text<'a>),
+    Array(Vec<Json<'a>>),
+    Object(Vec<(Text<'a>, Json<'a>)>),
+}
+
+/// A string. It is borrowed only if it stood in JSON without escapes, and so needs none when written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Text<'a>(Cow<'a, str>);
+
+impl Text<'_> {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn into_string(self) -> String {
+        self.0.into_owned()
+    }
+
+    pub(crate) fn write(&self, out: &mut String) {
+        match &self.0 {
+            Cow::Borrowed(plain) => out.extend(["\"", plain, "\""]),
+            Cow::Owned(text) => write_string(text, out),
+        }
+    }
+}
+
+pub(crate) fn write_string(text: &str, out: &mut String) {
+    out.push_str(&serde_json::to_string(text).unwrap_or_default());
+}
+
+impl<'a> Json<'a> {
+    /// Parses a document that nests at most `depth` levels.
+    pub(crate) fn parse(bytes: &'a [u8], depth: usize) -> Result<Self, Fault> {
+        let source = std::str::from_utf8(bytes).map_err(|_| Fault::Malformed)?;
+        let mut reader = Jiter::new(bytes);
+        let first = reader.peek()?;
+        let value = read(&mut reader, source, first, depth)?;
+        reader.finish()?;
+        Ok(value)
+    }
+
+    pub(crate) fn string(text: impl Into<String>) -> Self {
+        Self::String(Text(Cow::Owned(text.into())))
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text.as_str()),
+            _ => None,
+        }
+    }
+
+    /// The items of an array, or else the value alone.
+    pub(crate) fn items(&self) -> &[Self] {
+        match self {
+            Self::Array(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Of repeated keys the last counts, as in the common parsers.
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        let Self::Object(members) = self else { return None };
+        members.iter().rfind(|(name, _)| name.as_str() == key).map(|(_, value)| value)
+    }
+
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Self::Object(members) = self else { return None };
+        members.iter_mut().rfind(|(name, _)| name.as_str() == key).map(|(_, value)| value)
+    }
+
+    pub(crate) fn into_owned(self) -> Json<'static> {
+        let own = |text: Text<'_>| Text(Cow::Owned(text.0.into_owned()));
+        match self {
+            Self::Null => Json::Null,
+            Self::Bool(value) => Json::Bool(value),
+            Self::Number(digits) => Json::Number(Cow::Owned(digits.into_owned())),
+            Self::String(text) => Json::String(own(text)),
+            Self::Array(items) => Json::Array(items.into_iter().map(Self::into_owned).collect()),
+            Self::Object(members) => Json::Object(
+                members.into_iter().map(|(key, value)| (own(key), value.into_owned())).collect(),
+            ),
+        }
+    }
+
+    /// Appends the value to `out`, leaving every key and string to `write_text`.
+    pub(crate) fn write(&self, out: &mut String, write_text: &impl Fn(&Text<'_>, &mut String)) {
+        match self {
+            Self::Null => out.push_str("null"),
+            Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+            Self::Number(digits) => out.push_str(digits),
+            Self::String(text) => write_text(text, out),
+            Self::Array(items) => {
+                out.push('[');
+                for item in items {
+                    item.write(out, write_text);
+                    out.push(',');
+                }
+                close(out, ']');
+            }
+            Self::Object(members) => {
+                out.push('{');
+                for (key, value) in members {
+                    write_text(key, out);
+                    out.push(':');
+                    value.write(out, write_text);
+                    out.push(',');
+                }
+                close(out, '}');
+            }
+        }
+    }
+}
+
+/// Ends an array or object whose every member was followed by a comma.
+pub(crate) fn close(out: &mut String, bracket: char) {
+    if out.ends_with(',') {
+        out.pop();
+    }
+    out.push(bracket);
+}
+
+impl From<&Value> for Json<'_> {
+    fn from(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(value) => Self::Bool(*value),
+            Value::Number(number) => Self::Number(Cow::Owned(number.to_string())),
+            Value::String(text) => Self::string(text),
+            Value::Array(items) => Self::Array(items.iter().map(Self::from).collect()),
+            Value::Object(members) => Self::Object(
+                members
+                    .iter()
+                    .map(|(key, value)| (Text(Cow::Owned(key.clone())), value.into()))
+                    .collect(),
+            ),
+        }
+    }
+}
+
+fn read<'a>(
+    reader: &mut Jiter<'a>,
+    source: &'a str,
+    next: Peek,
+    depth: usize,
+) -> Result<Json<'a>, Fault> {
+    Ok(match next {
+        Peek::Null => reader.known_null().map(|()| Json::Null)?,
+        Peek::True | Peek::False => Json::Bool(reader.known_bool(next)?),
+        Peek::String => Json::String(text(source, reader.known_str()?)),
+        Peek::Array => {
+            let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
+            let (mut items, mut next) = (Vec::new(), reader.known_array()?);
+            while let Some(item) = next {
+                items.push(read(reader, source, item, depth)?);
+                next = reader.array_step()?;
+            }
+            Json::Array(items)
+        }
+        Peek::Object => {
+            let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
+            let (mut members, mut next) =
+                (Vec::new(), reader.known_object()?.map(|key| text(source, key)));
+            while let Some(key) = next {
+                let value = reader.peek()?;
+                members.push((key, read(reader, source, value, depth)?));
+                next = reader.next_key()?.map(|key| text(source, key));
+            }
+            Json::Object(members)
+        }
+        _ => Json::Number(Cow::Borrowed(
+            within(source, reader.known_number_bytes(next)?).ok_or(Fault::Malformed)?,
+        )),
+    })
+}
+
+/// The reader lends a string from the source if it has no escapes, and otherwise from its own buffer.
+fn text<'a>(source: &'a str, lent: &str) -> Text<'a> {
+    Text(within(source, lent.as_bytes()).map_or_else(|| Cow::Owned(lent.to_owned()), Cow::Borrowed))
+}
+
+/// `part` again, with the lifetime of `source`, if it lies inside it.
+fn within<'a>(source: &'a str, part: &[u8]) -> Option<&'a str> {
+    let start = part.as_ptr().addr().checked_sub(source.as_ptr().addr())?;
+    source.get(start..start.checked_add(part.len())?)
+}

@@ -1,0 +1,34 @@
+//! The decisions of the boundary, with no I/O, clock or async.
+//!
+//! A [`Rulebook`] is compiled from connectors, pinned tools and policies, and holds a [`Plan`] for each agent
+//! and tool. An [`Exchange`] takes one call through its plan, asking its caller for whatever needs the network.
+
+mod catalog;
+mod connector;
+mod duration;
+mod exchange;
+mod fault;
+mod json;
+mod pattern;
+mod policy;
+mod problem;
+mod record;
+mod response;
+mod rulebook;
+mod setup;
+mod trace;
+
+pub use self::connector::{BUNDLED, Verb, bundled_connector};
+pub use self::duration::parse_duration;
+pub use self::exchange::{
+    Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Lookup, RecordLookup, Request,
+    Stop,
+};
+pub use self::fault::Fault;
+pub use self::pattern::Pattern;
+pub use self::policy::Tier;
+pub use self::problem::{Problem, Source, parse_toml};
+pub use self::response::{Answer, Body, Shaped};
+pub use self::rulebook::{Guarantee, Plan, Rulebook, ToolSummary};
+pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
+pub use self::trace::{Outcome, Reason, RuleNote, Trace};

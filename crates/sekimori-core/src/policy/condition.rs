@@ -1,0 +1,187 @@
+//! The outline of a rule's condition: enough to tell at load which rules can match, and what can be pushed down.
+//! Whatever it leaves open is decided by Cedar.
+
+use serde_json::Value;
+
+use super::slice::Setting;
+use super::syntax::{attribute_name, attribute_of, is_arguments, operator, variable};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Condition {
+    Settled(bool),
+    And(Box<[Condition; 2]>),
+    Or(Box<[Condition; 2]>),
+    Not(Box<Condition>),
+    /// `variable is Type`.
+    Is(String, String),
+    /// `variable == entity`, or with `inherited`, `variable in entity`.
+    Names {
+        variable: String,
+        kind: String,
+        id: String,
+        inherited: bool,
+    },
+    HasField(String),
+    HasArgument(String),
+    /// `resource.field == literal`.
+    Equals(String, Value),
+    Open,
+}
+
+impl Condition {
+    pub(super) fn of(expression: &Value) -> Self {
+        Self::recognise(expression).unwrap_or(Self::Open)
+    }
+
+    fn recognise(expression: &Value) -> Option<Self> {
+        let (name, operands) = operator(expression)?;
+        let (left, right) = (operands.get("left"), operands.get("right"));
+        Some(match name {
+            "Value" => Self::Settled(operands.as_bool()?),
+            "&&" => Self::And(Box::new([Self::of(left?), Self::of(right?)])),
+            "||" => Self::Or(Box::new([Self::of(left?), Self::of(right?)])),
+            "!" => Self::Not(Box::new(Self::of(operands.get("arg")?))),
+            "==" => Self::equality(left?, right?)?,
+            "!=" => Self::Not(Box::new(Self::equality(left?, right?)?)),
+            "." => Self::Equals(attribute_of("resource", expression)?.to_owned(), true.into()),
+            "is" if operands.get("in").is_none() => Self::Is(
+                variable(left?)?.to_owned(),
+                operands.get("entity_type")?.as_str()?.to_owned(),
+            ),
+            "in" => match right?.get("Set") {
+                Some(entities) => {
+                    Self::any_of(entities, |entity| Self::naming(left?, entity, true))?
+                }
+                None => Self::naming(left?, right?, true)?,
+            },
+            "contains" => Self::any_of(left?.get("Set")?, |item| Self::equality(right?, item))?,
+            "has" if variable(left?) == Some("resource") => {
+                Self::HasField(attribute_name(operands)?.to_owned())
+            }
+            "has" if is_arguments(left?) => Self::HasArgument(attribute_name(operands)?.to_owned()),
+            _ => return None,
+        })
+    }
+
+    fn equality(left: &Value, right: &Value) -> Option<Self> {
+        let field_is = |field, literal: &Value| {
+            let literal = literal
+                .get("Value")
+                .filter(|literal| !literal.is_object() && !literal.is_array())?;
+            Some(Self::Equals(attribute_of("resource", field)?.to_owned(), literal.clone()))
+        };
+        Self::naming(left, right, false)
+            .or_else(|| field_is(left, right))
+            .or_else(|| field_is(right, left))
+    }
+
+    fn naming(subject: &Value, entity: &Value, inherited: bool) -> Option<Self> {
+        let part = |key| Some(entity.get("Value")?.get("__entity")?.get(key)?.as_str()?.to_owned());
+        Some(Self::Names {
+            variable: variable(subject)?.to_owned(),
+            kind: part("type")?,
+            id: part("id")?,
+            inherited,
+        })
+    }
+
+    fn any_of(items: &Value, one: impl Fn(&Value) -> Option<Self>) -> Option<Self> {
+        let alternatives: Vec<_> = items.as_array()?.iter().map(one).collect::<Option<_>>()?;
+        Self::balanced(&alternatives)
+    }
+
+    /// A list of thousands of values must not become a tree thousands deep.
+    fn balanced(alternatives: &[Self]) -> Option<Self> {
+        match alternatives.split_at(alternatives.len() / 2) {
+            ([], only) => only.first().cloned(),
+            (left, right) => {
+                Some(Self::Or(Box::new([Self::balanced(left)?, Self::balanced(right)?])))
+            }
+        }
+    }
+
+    /// Fills in what the agent, action and resource type decide. It settles only as Cedar evaluates, from
+    /// the left, so that no failure is lost.
+    pub(super) fn settle(&self, setting: &Setting<'_>) -> Self {
+        let or_open = |answer: Option<bool>| answer.map_or(Self::Open, Self::Settled);
+        match self {
+            Self::And(pair) | Self::Or(pair) => {
+                let ([left, right], is_or) = (&**pair, matches!(self, Self::Or(_)));
+                match left.settle(setting) {
+                    Self::Settled(value) if value == is_or => Self::Settled(value),
+                    Self::Settled(_) => right.settle(setting),
+                    left if is_or => Self::Or(Box::new([left, right.settle(setting)])),
+                    left => Self::And(Box::new([left, right.settle(setting)])),
+                }
+            }
+            Self::Not(inner) => match inner.settle(setting) {
+                Self::Settled(value) => Self::Settled(!value),
+                inner => Self::Not(Box::new(inner)),
+            },
+            Self::Is(variable, kind) => {
+                or_open(setting.type_of(variable).map(|actual| actual == kind))
+            }
+            Self::Names { variable, kind, id, inherited } => {
+                or_open(setting.names(variable, kind, id, *inherited))
+            }
+            Self::HasField(name) if setting.attribute(name).is_none() => Self::Settled(false),
+            Self::HasArgument(name) if !setting.has_argument(name) => Self::Settled(false),
+            _ => self.clone(),
+        }
+    }
+
+    /// The value that the condition has whenever it does not fail, if there is only one.
+    pub(super) fn constant(&self) -> Option<bool> {
+        match self {
+            Self::Settled(value) => Some(*value),
+            Self::Not(inner) => inner.constant().map(|value| !value),
+            Self::And(pair) | Self::Or(pair) => {
+                let (values, decisive) =
+                    (pair.each_ref().map(Self::constant), Some(matches!(self, Self::Or(_))));
+                if values.contains(&decisive) { decisive } else { values.into_iter().min()? }
+            }
+            _ => None,
+        }
+    }
+
+    /// The values that `field` can have when the condition comes out as `outcome`.
+    pub(super) fn values(&self, field: &str, outcome: bool) -> Values<'_> {
+        match self {
+            Self::Settled(value) if *value != outcome => Values::Only(Vec::new()),
+            Self::Equals(name, value) if outcome && name == field => Values::Only(vec![value]),
+            Self::Not(inner) => inner.values(field, !outcome),
+            Self::And(pair) | Self::Or(pair) => {
+                let [left, right] = pair.each_ref().map(|side| side.values(field, outcome));
+                if matches!(self, Self::And(_)) == outcome {
+                    left.both(right)
+                } else {
+                    left.either(right)
+                }
+            }
+            _ => Values::Any,
+        }
+    }
+}
+
+pub(super) enum Values<'a> {
+    Any,
+    Only(Vec<&'a Value>),
+}
+
+impl Values<'_> {
+    pub(super) fn both(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Only(a), Self::Only(b)) => {
+                Self::Only(a.into_iter().filter(|value| b.contains(value)).collect())
+            }
+            (Self::Any, values) | (values, Self::Any) => values,
+        }
+    }
+
+    pub(super) fn either(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Only(a), Self::Only(b)) => Self::Only([a, b].concat()),
+            _ => Self::Any,
+        }
+    }
+}

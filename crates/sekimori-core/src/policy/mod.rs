@@ -1,0 +1,25 @@
+//! Cedar policies: loading and validating them, slicing them by agent and action, and judging with a slice.
+
+mod annotations;
+mod condition;
+mod judge;
+mod lint;
+mod restrictions;
+mod rule;
+mod schema;
+mod slice;
+mod syntax;
+mod validate;
+mod values;
+mod verdict;
+
+pub(crate) use self::annotations::Vocabulary;
+pub(crate) use self::judge::Judge;
+pub(crate) use self::lint::Lint;
+pub(crate) use self::restrictions::{Restrictions, Treatment};
+pub(crate) use self::rule::PolicyFile;
+pub use self::slice::Tier;
+pub(crate) use self::slice::{Setting, Slice, SlicedRule};
+pub(crate) use self::validate::validate;
+pub(crate) use self::values::context;
+pub(crate) use self::verdict::{Match, Verdict};

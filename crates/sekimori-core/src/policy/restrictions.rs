@@ -1,0 +1,121 @@
+//! What rules take away from one kind of resource. Restrictions only ever add up.
+
+use serde_json::Value;
+
+use super::annotations::{Annotations, Transform};
+use crate::connector::{Field, RecordType};
+use crate::json::Json;
+use crate::pattern::Masks;
+
+/// What happens to one field. Removal beats redaction, and redaction beats masks.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Treatment {
+    pub(crate) removed: bool,
+    pub(crate) redacted: bool,
+    pub(crate) masks: Masks,
+}
+
+impl Treatment {
+    pub(crate) fn is_untouched(self) -> bool {
+        self == Self::default()
+    }
+
+    /// Whether nothing of the value is left.
+    pub(crate) fn is_withheld(self) -> bool {
+        self.removed || self.redacted
+    }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        let masks = self.masks.union(other.masks);
+        Self {
+            removed: self.removed || other.removed,
+            redacted: self.redacted || other.redacted,
+            masks,
+        }
+    }
+
+    /// `field` is `None` for the content of a tool that names no record.
+    fn under(annotations: &Annotations, field: Option<&Field>) -> Self {
+        let is_named =
+            field.is_some_and(|field| annotations.fields.iter().any(|name| field.is_called(name)));
+        let is_masked =
+            (is_named || annotations.fields.is_empty()) && field.is_none_or(Field::holds_text);
+        match annotations.transform {
+            Some(Transform::Strip) => Self { removed: is_named, ..Self::default() },
+            Some(Transform::Keep) => Self { removed: !is_named, ..Self::default() },
+            Some(Transform::Redact) => Self { redacted: is_named, ..Self::default() },
+            Some(Transform::Mask) if is_masked => {
+                Self { masks: annotations.masks, ..Self::default() }
+            }
+            _ => Self::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Restrictions {
+    /// By the fields' positions; those past its end are untouched.
+    fields: Vec<Treatment>,
+    /// For a tool that names no record.
+    pub(crate) content: Treatment,
+    pub(crate) cap: Option<usize>,
+    /// Fields and their bounds.
+    pub(crate) clamps: Vec<(usize, Value)>,
+    pub(crate) held: bool,
+}
+
+impl Restrictions {
+    pub(super) fn of(annotations: &Annotations, record: Option<&RecordType>) -> Self {
+        let fields = record.map_or(&[][..], |record| &record.fields);
+        let clamp = |(name, bound): &(String, String)| {
+            let position = record?.position(name)?;
+            Some((position, bound_for(fields.get(position)?, bound)?))
+        };
+        Self {
+            fields: fields.iter().map(|field| Treatment::under(annotations, Some(field))).collect(),
+            content: if record.is_none() {
+                Treatment::under(annotations, None)
+            } else {
+                Treatment::default()
+            },
+            cap: annotations.cap,
+            clamps: annotations.clamps.iter().filter_map(clamp).collect(),
+            held: annotations.holds(),
+        }
+    }
+
+    pub(crate) fn field(&self, position: usize) -> Treatment {
+        self.fields.get(position).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn fields_only(&self) -> Self {
+        Self { fields: self.fields.clone(), ..Self::default() }
+    }
+
+    /// What happens to the fields and the content, taken together.
+    pub(crate) fn overall(&self) -> Treatment {
+        self.fields.iter().copied().fold(self.content, Treatment::and)
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.fields.resize(self.fields.len().max(other.fields.len()), Treatment::default());
+        for (mine, theirs) in self.fields.iter_mut().zip(&other.fields) {
+            *mine = mine.and(*theirs);
+        }
+        self.content = self.content.and(other.content);
+        self.cap = self.cap.into_iter().chain(other.cap).min();
+        for clamp in &other.clamps {
+            if !self.clamps.contains(clamp) {
+                self.clamps.push(clamp.clone());
+            }
+        }
+        self.held |= other.held;
+    }
+}
+
+/// A clamp's bound as a value of the field, if the field can be clamped to it.
+pub(super) fn bound_for(field: &Field, written: &str) -> Option<Value> {
+    let bound =
+        if field.order.is_empty() { Value::Number(written.parse().ok()?) } else { written.into() };
+    (field.safe.is_some() && field.admits(&Json::from(&bound))).then_some(bound)
+}

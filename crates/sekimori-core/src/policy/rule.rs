@@ -1,0 +1,161 @@
+//! Parses a policy file into rules.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use cedar_policy::{Effect, Policy, PolicyId, PolicySet};
+use serde_json::{Value, json};
+
+use super::annotations::{Annotations, Vocabulary};
+use super::condition::Condition;
+use super::syntax::{Reads, all_of, clauses, fail_on_unknown, scope_entities, scope_type};
+use crate::problem::{Problem, Source};
+
+#[derive(Debug)]
+pub(crate) struct PolicyFile {
+    pub(super) source: Source,
+    pub(super) parsed: PolicySet,
+    pub(crate) rules: Vec<Arc<Rule>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    /// Its `@id`, or else its place.
+    pub(crate) name: String,
+    /// `file:line`.
+    pub(crate) place: String,
+    pub(crate) annotations: Annotations,
+    pub(crate) permits: bool,
+    pub(super) written: Policy,
+    /// Its conditions as a `permit` of any scope, so that Cedar reports every rule that matches.
+    pub(super) probe: Policy,
+    pub(super) condition: Condition,
+    pub(super) reads: Reads,
+    pub(crate) text: RuleText,
+}
+
+/// Where a rule stands in its file.
+#[derive(Debug)]
+pub(crate) struct RuleText {
+    source: Source,
+    pub(super) span: Range<usize>,
+}
+
+impl RuleText {
+    pub(super) fn as_str(&self) -> &str {
+        self.source.text().get(self.span.clone()).unwrap_or_default()
+    }
+
+    /// A problem at the first of `words` that the rule's text holds, or else at the whole rule.
+    pub(crate) fn problem(&self, words: &[&str], message: impl Into<String>) -> Problem {
+        let found = words
+            .iter()
+            .find_map(|word| Some((self.span.start + self.as_str().find(word)?, word.len())));
+        Problem::at(
+            &self.source,
+            found.map_or(self.span.clone(), |(start, length)| start..start + length),
+            message,
+        )
+    }
+}
+
+impl PolicyFile {
+    pub(crate) fn parse(
+        source: &Source,
+        vocabulary: &Vocabulary<'_>,
+    ) -> Result<Self, Vec<Problem>> {
+        let parsed: PolicySet =
+            source.text().parse().map_err(|error| vec![Problem::restate(source, &error, 0..0)])?;
+        let (mut rules, mut problems, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+        let whole = |message: &str| Problem::at(source, 0..0, message);
+        if parsed.templates().next().is_some() {
+            problems.push(whole("templates, with `?principal` or `?resource`, are not supported"));
+        }
+        for policy in parsed.policies() {
+            match Rule::parse(policy, source, vocabulary) {
+                Ok(rule) if rule.annotations.id.is_some() && !names.insert(rule.name.clone()) => {
+                    problems.push(
+                        rule.text
+                            .problem(&["@id"], format!("two rules have the id `{}`", rule.name)),
+                    );
+                }
+                Ok(rule) => rules.push(Arc::new(rule)),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        if !parsed.policies().any(|policy| policy.effect() == Effect::Permit) {
+            let hint = "every tier must permit; to only take things away, add `permit (principal, action, resource);`";
+            problems
+                .push(whole("this policy has no `permit`, so it would deny everything").hint(hint));
+        }
+        if problems.is_empty() {
+            Ok(Self { source: source.clone(), parsed, rules })
+        } else {
+            Err(problems)
+        }
+    }
+}
+
+impl Rule {
+    fn parse(
+        policy: &Policy,
+        source: &Source,
+        vocabulary: &Vocabulary<'_>,
+    ) -> Result<Self, Problem> {
+        let span = policy.as_ref().loc().map_or(0..0, |place| place.start()..place.end());
+        let text = RuleText { source: source.clone(), span };
+        let annotations = Annotations::parse(policy, vocabulary, &|key, message| {
+            text.problem(&[&format!("@{key}")], message)
+        })?;
+        let tree = policy.to_json().map_err(|error| text.problem(&[], error.to_string()))?;
+        // Slicing settles the scope, except where it names a particular record.
+        let scope = ["principal", "action"]
+            .into_iter()
+            .filter_map(|variable| scope_entities(&tree, variable));
+        let scope = scope.chain(
+            ["principal", "resource"]
+                .into_iter()
+                .filter_map(|variable| scope_type(&tree, variable)),
+        );
+        let body = all_of(scope_entities(&tree, "resource").into_iter().chain(clauses(&tree)));
+        let reads = Reads::of(&body).map_err(|whole| {
+            let hint = "read its parts by name, as in `resource.team` or `context.args has limit`";
+            text.problem(&[], format!("this rule uses `{whole}` as a whole")).hint(hint)
+        })?;
+        let place = source.place(text.span.start);
+        Ok(Self {
+            name: annotations.id.clone().unwrap_or_else(|| place.clone()),
+            place,
+            annotations,
+            permits: policy.effect() == Effect::Permit,
+            written: policy.clone(),
+            condition: Condition::of(&all_of(scope.chain([body.clone()]))),
+            probe: probe(body).map_err(|message| text.problem(&[], message))?,
+            reads,
+            text,
+        })
+    }
+
+    /// A `forbid` that restricts takes away only what its annotations name.
+    pub(crate) fn denies(&self) -> bool {
+        !self.permits && !self.annotations.restricts()
+    }
+
+    pub(crate) fn effect(&self) -> String {
+        let effect = match (self.permits, self.denies()) {
+            (true, _) => "permits",
+            (_, true) => "denies",
+            _ => "restricts",
+        };
+        format!("{effect}{}", self.annotations)
+    }
+}
+
+fn probe(mut body: Value) -> Result<Policy, String> {
+    fail_on_unknown(&mut body);
+    let any = json!({ "op": "All" });
+    let conditions = json!([{ "kind": "when", "body": body }]);
+    let tree = json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
+    Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
+}

@@ -1,0 +1,278 @@
+//! The rules of every tier that can match for one agent, action and resource type, prepared at load.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use cedar_policy::{Entities, Entity, EntityId, EntityUid, PolicyId, PolicySet};
+use serde_json::Value;
+
+use super::condition::{Condition, Values};
+use super::restrictions::Restrictions;
+use super::rule::{PolicyFile, Rule};
+use super::schema::{ACTION, AGENT, GROUP, TOOL, action_groups, resource_type};
+use super::verdict::{Match, Verdict};
+use crate::catalog::{Service, Tool};
+use crate::connector::{RecordType, Verb};
+use crate::problem::Problem;
+use crate::setup::AgentSetup;
+
+/// Whose policy a rule is in. Each tier narrows those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    Owner,
+    Agent,
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Owner => "owner",
+            Self::Agent => "agent",
+        })
+    }
+}
+
+/// What is known of a request before any call is made.
+pub(crate) struct Setting<'a> {
+    agent: &'a AgentSetup,
+    /// `None` for the upstream's `view` action.
+    pub(super) tool: Option<&'a Arc<Tool>>,
+    pub(super) record: Option<&'a Arc<RecordType>>,
+    action: String,
+    action_groups: Vec<String>,
+    resource_type: String,
+}
+
+impl<'a> Setting<'a> {
+    pub(crate) fn new(
+        agent: &'a AgentSetup,
+        service: &Service,
+        tool: Option<&'a Arc<Tool>>,
+        record: Option<&'a Arc<RecordType>>,
+    ) -> Self {
+        Self {
+            agent,
+            tool,
+            record,
+            action: tool.map_or_else(|| service.view_action(), |tool| tool.action.clone()),
+            action_groups: action_groups(tool.map_or(Verb::Read, |tool| tool.spec.verb)),
+            resource_type: resource_type(service, record.map(AsRef::as_ref)),
+        }
+    }
+
+    pub(super) fn type_of(&self, variable: &str) -> Option<&str> {
+        match variable {
+            "principal" => Some(AGENT),
+            "action" => Some(ACTION),
+            "resource" => Some(&self.resource_type),
+            _ => None,
+        }
+    }
+
+    /// Whether a variable is the entity or, with `inherited`, in it. `None` if that depends on the record.
+    pub(super) fn names(
+        &self,
+        variable: &str,
+        kind: &str,
+        id: &str,
+        inherited: bool,
+    ) -> Option<bool> {
+        let is_in = |groups: &[String]| inherited && groups.iter().any(|group| group == id);
+        match (variable, kind) {
+            ("principal", AGENT) => Some(self.agent.name == id),
+            ("principal", GROUP) => Some(is_in(&self.agent.groups)),
+            ("action", ACTION) => Some(self.action == id || is_in(&self.action_groups)),
+            ("resource", TOOL) if self.record.is_none() => Some(self.action == id),
+            ("resource", _) if kind == self.resource_type => None,
+            _ => Some(false),
+        }
+    }
+
+    /// The position of a field that rules can read.
+    pub(super) fn attribute(&self, name: &str) -> Option<usize> {
+        self.record?.fields.iter().position(|field| field.name == name && field.is_attribute())
+    }
+
+    pub(super) fn has_argument(&self, name: &str) -> bool {
+        self.tool.is_some_and(|tool| {
+            tool.signature.attributes.iter().any(|attribute| attribute.name == name)
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct SlicedRule {
+    pub(crate) rule: Arc<Rule>,
+    pub(crate) tier: Tier,
+    pub(crate) restrictions: Restrictions,
+    /// The fields that it reads.
+    pub(crate) reads: Vec<usize>,
+    /// Whether it can come out differently for two records.
+    pub(crate) is_per_record: bool,
+    pub(super) condition: Condition,
+}
+
+impl SlicedRule {
+    fn new(rule: &Arc<Rule>, tier: Tier, setting: &Setting<'_>) -> Option<Self> {
+        let condition = Some(rule.condition.settle(setting))
+            .filter(|settled| *settled != Condition::Settled(false))?;
+        let record = setting.record.map(AsRef::as_ref);
+        let fields = rule.reads.fields.iter().filter_map(|name| setting.attribute(name));
+        let identity = record.filter(|_| rule.reads.identity).map(|record| record.id);
+        let is_per_record =
+            record.is_some() && rule.reads.resource && condition != Condition::Settled(true);
+        Some(Self {
+            rule: rule.clone(),
+            tier,
+            restrictions: Restrictions::of(&rule.annotations, record),
+            reads: fields.chain(identity).filter(|_| is_per_record).collect(),
+            is_per_record,
+            condition,
+        })
+    }
+
+    pub(crate) fn can_match(&self) -> bool {
+        self.condition.constant() != Some(false)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Slice {
+    pub(crate) record: Option<Arc<RecordType>>,
+    pub(crate) rules: Vec<SlicedRule>,
+    pub(crate) tiers: Vec<Tier>,
+    /// What some record may suffer, and what every record does.
+    pub(crate) may: Restrictions,
+    pub(crate) always: Restrictions,
+    /// The fields that any rule reads.
+    pub(super) reads: Vec<usize>,
+    /// The unsettled rules that are evaluated once a call, and once a record. Their ids are their positions.
+    pub(super) per_call: PolicySet,
+    pub(super) per_record: PolicySet,
+    pub(super) principal: EntityUid,
+    pub(super) action: EntityUid,
+    /// The tool, or a stand-in for a record whose id no rule reads.
+    pub(super) resource: EntityUid,
+    pub(super) groups: Entities,
+}
+
+impl Slice {
+    pub(crate) fn new(
+        setting: &Setting<'_>,
+        tiers: &[(Tier, &PolicyFile)],
+    ) -> Result<Self, Problem> {
+        let rules =
+            tiers.iter().flat_map(|(tier, file)| file.rules.iter().map(move |rule| (rule, *tier)));
+        let rules: Vec<_> =
+            rules.filter_map(|(rule, tier)| SlicedRule::new(rule, tier, setting)).collect();
+        let needs_groups = rules.iter().any(|sliced| sliced.rule.reads.groups);
+        Ok(Self {
+            record: setting.record.cloned(),
+            tiers: tiers.iter().map(|(tier, _)| *tier).collect(),
+            may: sum(rules.iter().filter(|sliced| sliced.can_match())),
+            always: certain(&rules),
+            reads: rules
+                .iter()
+                .flat_map(|sliced| &sliced.reads)
+                .copied()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            per_call: probes(&rules, false)?,
+            per_record: probes(&rules, true)?,
+            principal: uid(AGENT, &setting.agent.name)?,
+            action: uid(ACTION, &setting.action)?,
+            resource: uid(&setting.resource_type, &setting.action)?,
+            groups: if needs_groups { groups(setting)? } else { Entities::empty() },
+            rules,
+        })
+    }
+
+    /// Whether any call could get past every tier.
+    pub(crate) fn can_permit(&self) -> bool {
+        self.best_case().denial.is_none()
+    }
+
+    /// The verdict on what is settled at load, with everything else going the agent's way.
+    pub(crate) fn best_case(&self) -> Verdict {
+        let outcome = |sliced: &SlicedRule| match sliced.condition.constant() {
+            Some(true) => Match::Yes,
+            Some(false) => Match::No,
+            None => Match::Open,
+        };
+        Verdict::of(self, self.rules.iter().map(outcome).collect())
+    }
+
+    pub(crate) fn reads_context(&self) -> bool {
+        self.rules.iter().any(|sliced| sliced.rule.reads.context)
+    }
+
+    pub(crate) fn reads_argument(&self, name: &str) -> bool {
+        self.rules.iter().any(|sliced| sliced.rule.reads.arguments.contains(name))
+    }
+
+    /// The value that a field has in every record that is permitted, if there is just one.
+    pub(crate) fn only_value(&self, field: &str) -> Option<&Value> {
+        let permitted = |tier: &Tier| {
+            let permits = self.rules.iter().filter(|r| r.tier == *tier && r.rule.permits);
+            permits
+                .map(|r| r.condition.values(field, true))
+                .fold(Values::Only(Vec::new()), Values::either)
+        };
+        let spared =
+            self.rules.iter().filter(|r| r.rule.denies()).map(|r| r.condition.values(field, false));
+        match self.tiers.iter().map(permitted).chain(spared).fold(Values::Any, Values::both) {
+            Values::Only(values) => {
+                values.first().copied().filter(|first| values.iter().all(|value| value == first))
+            }
+            Values::Any => None,
+        }
+    }
+}
+
+fn sum<'a>(rules: impl Iterator<Item = &'a SlicedRule>) -> Restrictions {
+    let mut all = Restrictions::default();
+    rules.for_each(|sliced| all.add(&sliced.restrictions));
+    all
+}
+
+/// The restrictions of the rules that always match, and of a tier's only `permit`, without which nothing passes.
+fn certain(rules: &[SlicedRule]) -> Restrictions {
+    let is_sole_permit = |sliced: &SlicedRule| {
+        sliced.rule.permits
+            && rules.iter().filter(|r| r.tier == sliced.tier && r.rule.permits).take(2).count() == 1
+    };
+    sum(rules
+        .iter()
+        .filter(|sliced| sliced.condition.constant() == Some(true) || is_sole_permit(sliced)))
+}
+
+fn probes(rules: &[SlicedRule], per_record: bool) -> Result<PolicySet, Problem> {
+    let wanted = |sliced: &SlicedRule| {
+        sliced.is_per_record == per_record && sliced.condition != Condition::Settled(true)
+    };
+    let numbered = rules.iter().enumerate().filter(|(_, sliced)| wanted(sliced));
+    PolicySet::from_policies(
+        numbered.map(|(at, sliced)| sliced.rule.probe.new_id(PolicyId::new(at.to_string()))),
+    )
+    .map_err(|error| Problem::new(error.to_string()))
+}
+
+fn groups(setting: &Setting<'_>) -> Result<Entities, Problem> {
+    let member = |own: EntityUid, kind: &str, groups: &[String]| -> Result<Entity, Problem> {
+        let parents =
+            groups.iter().map(|group| uid(kind, group)).collect::<Result<HashSet<_>, _>>()?;
+        Ok(Entity::new_no_attrs(own, parents))
+    };
+    let agent = member(uid(AGENT, &setting.agent.name)?, GROUP, &setting.agent.groups)?;
+    let action = member(uid(ACTION, &setting.action)?, ACTION, &setting.action_groups)?;
+    Entities::from_entities([agent, action], None).map_err(|error| Problem::new(error.to_string()))
+}
+
+fn uid(kind: &str, id: &str) -> Result<EntityUid, Problem> {
+    let name = kind
+        .parse()
+        .map_err(|_| Problem::new(format!("Cedar does not allow `{kind}` as a type's name")))?;
+    Ok(EntityUid::from_type_name_and_id(name, EntityId::new(id)))
+}

@@ -1,0 +1,49 @@
+//! An upstream's answer to a tool call, before anything is made of it.
+
+use std::borrow::Cow;
+
+use crate::connector::Codec;
+use crate::fault::Fault;
+use crate::json::Json;
+
+/// The only parts of an MCP result that are ever read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Answer<'a> {
+    pub is_error: bool,
+    /// The JSON of `structuredContent`.
+    pub structured: Option<&'a [u8]>,
+    /// The JSON of the `content` array.
+    pub content: Option<&'a [u8]>,
+}
+
+impl<'a> Answer<'a> {
+    pub(super) fn blocks(&self, depth: usize) -> Result<Vec<Json<'a>>, Fault> {
+        match self
+            .content
+            .map(|content| Json::parse(content, depth.saturating_add(2)))
+            .transpose()?
+        {
+            Some(Json::Array(blocks)) => Ok(blocks),
+            None => Ok(Vec::new()),
+            Some(_) => Err(Fault::Malformed),
+        }
+    }
+
+    /// The first text block.
+    pub(crate) fn text(&self, depth: usize) -> Result<String, Fault> {
+        let is_text = |block: &Json<'_>| block.get("type").and_then(Json::as_str) == Some("text");
+        let mut block = self.blocks(depth)?.into_iter().find(is_text).ok_or(Fault::Malformed)?;
+        match block.get_mut("text").map(std::mem::take) {
+            Some(Json::String(text)) => Ok(text.into_string()),
+            _ => Err(Fault::Malformed),
+        }
+    }
+
+    /// The JSON that holds the records.
+    pub(crate) fn document(&self, codec: Codec, depth: usize) -> Result<Cow<'a, [u8]>, Fault> {
+        match self.structured.filter(|_| codec == Codec::Json) {
+            Some(structured) => Ok(structured.into()),
+            None => Ok(self.text(depth)?.into_bytes().into()),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Turns an upstream's answer into records, from JSON or from the prose that a codec knows.
+
+use indexmap::IndexSet;
+
+use super::Answer;
+use crate::connector::{Codec, Path, RecordTypes, Rows};
+use crate::exchange::{Cleared, FileQuery, Pass, file_record};
+use crate::fault::Fault;
+use crate::json::Json;
+use crate::record::{Record, Slot};
+
+/// A top-level record of a reply.
+pub(super) struct Row<'a> {
+    pub(super) record: Record<'a>,
+    /// What a listed link leads to. The link is shown only as far as that is.
+    pub(super) leads_to: Option<Record<'a>>,
+}
+
+impl<'a> From<Record<'a>> for Row<'a> {
+    fn from(record: Record<'a>) -> Self {
+        Self { record, leads_to: None }
+    }
+}
+
+/// Takes the values at a path out of a document: a list's items, or the one value. Null is none.
+pub(super) fn take_values<'a>(document: &mut Json<'a>, at: &Path) -> Result<Vec<Json<'a>>, Fault> {
+    let value = at
+        .keys
+        .iter()
+        .try_fold(document, |value, key| value.get_mut(key))
+        .ok_or(Fault::Malformed)?;
+    match (std::mem::take(value), at.is_list()) {
+        (Json::Null, _) => Ok(Vec::new()),
+        (Json::Array(items), true) => Ok(items),
+        (object @ Json::Object(_), false) => Ok(vec![object]),
+        _ => Err(Fault::Malformed),
+    }
+}
+
+pub(crate) fn json_rows<'a>(
+    document: &mut Json<'a>,
+    rows: &Rows,
+    types: &RecordTypes,
+) -> Result<Vec<Record<'a>>, Fault> {
+    let objects = take_values(document, &rows.at)?.into_iter();
+    Ok(objects
+        .filter_map(|object| Record::decode(object, &rows.record, rows.partial, types))
+        .collect())
+}
+
+pub(super) fn prose_rows(
+    pass: &mut Pass<'_>,
+    cleared: &Cleared,
+    rows: &Rows,
+    answer: Answer<'_>,
+) -> Result<Vec<Row<'static>>, Fault> {
+    let depth = pass.plan.outlook.limits.depth;
+    let text = answer.text(depth)?;
+    let folder = cleared.targets.first().map_or("", |(path, _)| path.trim_end_matches('/'));
+    let inside =
+        |name: &str| (!name.is_empty() && !name.contains('/')).then(|| format!("{folder}/{name}"));
+    let paths: IndexSet<String> = match rows.codec {
+        Codec::PathLines => {
+            text.split('\n').filter(|line| line.starts_with('/')).map(str::to_owned).collect()
+        }
+        Codec::FolderLines => text.split('\n').filter_map(|line| inside(entry(line)?.1)).collect(),
+        Codec::FolderSizes => {
+            text.split('\n').filter_map(|line| inside(name_before_size(line)?)).collect()
+        }
+        Codec::FolderTree => {
+            let mut paths = IndexSet::new();
+            walk_tree(&Json::parse(text.as_bytes(), depth)?, folder, &mut paths);
+            paths
+        }
+        Codec::JoinedText => return Ok(targets_with(cleared, rows, split_files(&text, cleared)?)),
+        _ => return Ok(targets_with(cleared, rows, vec![Some(&text); cleared.targets.len()])),
+    };
+    // A name can hold a line break and forge an entry, so the text only says where to look.
+    let row = |path| {
+        let (entry, rest) = pass.files(&rows.record, FileQuery::Entry(path))?.split_first()?;
+        let leads_to = rest.first().map(|target| file_record(&rows.record, target));
+        Some(Row { record: file_record(&rows.record, entry), leads_to })
+    };
+    Ok(paths.into_iter().filter_map(row).collect())
+}
+
+fn targets_with(cleared: &Cleared, rows: &Rows, texts: Vec<Option<&str>>) -> Vec<Row<'static>> {
+    let with_text = |((_, target), text): (&(String, Record<'static>), Option<&str>)| {
+        let mut record = target.clone();
+        if let Some(field) = rows.field {
+            record.set(field, text.map_or(Slot::Unknown, |text| Slot::Known(Json::string(text))));
+        }
+        Row::from(record)
+    };
+    cleared.targets.iter().zip(texts).map(with_text).collect()
+}
+
+/// Splits `path:⏎text⏎`, joined by `⏎---⏎`, into each target's text; `None` for one that could not be read.
+/// If a file imitates a separator, its text could pass under another file's rules, so the reply is refused.
+fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a str>>, Fault> {
+    const SEPARATOR: &str = "\n---\n";
+    let paths: Vec<&str> = cleared.targets.iter().map(|(path, _)| path.as_str()).collect();
+    let heading = |rest: &'a str, path: &str| {
+        rest.strip_prefix(path)?
+            .strip_prefix(':')
+            .filter(|body| body.starts_with('\n') || body.starts_with(" Error - "))
+    };
+    let starts_file = |at: &usize| {
+        text.get(*at..).is_some_and(|rest| paths.iter().any(|path| heading(rest, path).is_some()))
+    };
+    let later = text
+        .match_indices("\n---")
+        .map(|(at, _)| at)
+        .filter(|at| text.get(*at..).is_some_and(|t| t.starts_with(SEPARATOR)));
+    let starts: Vec<_> =
+        [0].into_iter().chain(later.map(|at| at + SEPARATOR.len()).filter(starts_file)).collect();
+    let ends = starts.iter().skip(1).map(|start| start - SEPARATOR.len()).chain([text.len()]);
+    let part = |((start, end), path): ((&usize, usize), &&str)| {
+        Some(
+            heading(text.get(*start..end)?, path)?
+                .strip_prefix('\n')
+                .and_then(|body| body.strip_suffix('\n')),
+        )
+    };
+    let parts: Option<Vec<_>> = starts.iter().zip(ends).zip(&paths).map(part).collect();
+    parts.filter(|_| starts.len() == paths.len()).ok_or(Fault::Malformed)
+}
+
+/// Whether a line names a file, as opposed to a folder, and the rest of it.
+fn entry(line: &str) -> Option<(bool, &str)> {
+    line.strip_prefix("[FILE] ")
+        .map(|rest| (true, rest))
+        .or_else(|| Some((false, line.strip_prefix("[DIR] ")?)))
+}
+
+/// The name in `[FILE] name    1.20 KB` or `[DIR] name   `.
+fn name_before_size(line: &str) -> Option<&str> {
+    let (is_file, rest) = entry(line)?;
+    let padded = if is_file { rest.rsplitn(3, ' ').nth(2)? } else { rest };
+    Some(padded.trim_end_matches(' '))
+}
+
+fn walk_tree(entries: &Json<'_>, folder: &str, paths: &mut IndexSet<String>) {
+    for entry in entries.items() {
+        let Some(name) = entry.get("name").and_then(Json::as_str) else { continue };
+        let path = format!("{folder}/{name}");
+        paths.insert(path.clone());
+        if let Some(children) = entry.get("children") {
+            walk_tree(children, &path, paths);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Passes a gate-only tool's content on: each block is rebuilt from the keys that MCP defines, with masks applied.
+
+use super::render::write_masked;
+use super::{Answer, Body};
+use crate::exchange::Pass;
+use crate::fault::Fault;
+use crate::json::{Json, close, write_string};
+use crate::pattern::{Masks, Patterns};
+
+pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Result<Body, Fault> {
+    let (patterns, depth) = (&pass.plan.outlook.patterns, pass.plan.outlook.limits.depth);
+    if !masks.is_empty() {
+        pass.trace.note_transform("mask content".into());
+    }
+    let blocks =
+        answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
+    let structured = answer
+        .structured
+        .filter(|_| !answer.is_error)
+        .map(|json| Json::parse(json, depth))
+        .transpose()?;
+    let structured = structured.filter(|value| matches!(value, Json::Object(_))).map(|value| {
+        let mut out = String::new();
+        write_masked(&value, masks, patterns, &mut out);
+        out
+    });
+    Ok(Body::Content { blocks, structured, is_error: answer.is_error })
+}
+
+/// `None` for a kind of block that MCP does not define.
+fn rebuild(block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String> {
+    let kind = block.get("type")?.as_str()?;
+    let members = |object: &Json<'_>, keys: &[&str], out: &mut String| {
+        for (key, value) in keys
+            .iter()
+            .filter_map(|key| Some((key, object.get(key).filter(|v| v.as_str().is_some())?)))
+        {
+            // Base64 is not text: a chance match would only corrupt it.
+            let masks =
+                if matches!(*key, "data" | "blob" | "type") { Masks::default() } else { masks };
+            write_string(key, out);
+            out.push(':');
+            write_masked(value, masks, patterns, out);
+            out.push(',');
+        }
+    };
+    let mut out = String::from("{");
+    match kind {
+        "text" => members(block, &["type", "text"], &mut out),
+        "image" | "audio" => members(block, &["type", "data", "mimeType"], &mut out),
+        "resource_link" => {
+            members(block, &["type", "uri", "name", "title", "description", "mimeType"], &mut out)
+        }
+        "resource" => {
+            out.push_str(r#""type":"resource","resource":{"#);
+            members(block.get("resource")?, &["uri", "mimeType", "text", "blob"], &mut out);
+            close(&mut out, '}');
+        }
+        _ => return None,
+    }
+    close(&mut out, '}');
+    Some(out)
+}

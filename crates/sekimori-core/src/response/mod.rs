@@ -1,0 +1,79 @@
+//! Shapes an upstream's answer: filter rows, cap, strip fields, mask, rebuild the envelope.
+//! It never relies on the upstream having obeyed the request.
+
+mod answer;
+mod codecs;
+mod content;
+mod links;
+mod render;
+mod rows;
+
+pub use self::answer::Answer;
+pub(crate) use self::codecs::json_rows;
+use crate::connector::Returns;
+use crate::exchange::{Cleared, Halt, Pass};
+use crate::fault::Fault;
+use crate::trace::Reason;
+
+/// A reply that has been through the boundary. Only shaping makes one.
+#[derive(Debug, PartialEq)]
+pub struct Shaped {
+    body: Body,
+    adjusted: Vec<String>,
+    truncated: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Body {
+    /// The JSON text of an object.
+    Value(String),
+    /// A gate-only tool's own content, as JSON texts.
+    Content { blocks: Vec<String>, structured: Option<String>, is_error: bool },
+}
+
+impl Shaped {
+    /// The reply to a write that ran but has nothing to show.
+    pub fn empty(cleared: &Cleared) -> Self {
+        Self::new(cleared, Body::Value("{}".into()), false)
+    }
+
+    fn new(cleared: &Cleared, body: Body, truncated: bool) -> Self {
+        Self { body, adjusted: cleared.adjusted.clone(), truncated }
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.body
+    }
+
+    /// The arguments that were clamped or dropped.
+    pub fn adjusted(&self) -> &[String] {
+        &self.adjusted
+    }
+
+    /// Whether there are more visible records than the listing holds.
+    pub fn truncated(&self) -> bool {
+        self.truncated
+    }
+}
+
+pub(crate) fn shape(
+    pass: &mut Pass<'_>,
+    cleared: &Cleared,
+    answer: Answer<'_>,
+) -> Result<Shaped, Halt> {
+    let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
+    match &spec.returns {
+        Returns::Content if !answer.is_error || spec.subject.is_none() => Ok(Shaped::new(
+            cleared,
+            content::shape(pass, cleared.restrictions.content.masks, answer)?,
+            false,
+        )),
+        // A missing record must look like a hidden one.
+        _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => {
+            Err(Reason::TargetNotFound.into())
+        }
+        _ if answer.is_error => Err(Fault::Refused.into()),
+        Returns::Records(rows) => rows::shape(pass, cleared, rows, answer),
+        Returns::Nothing | Returns::Content => Ok(Shaped::empty(cleared)),
+    }
+}

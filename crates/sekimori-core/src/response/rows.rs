@@ -1,0 +1,161 @@
+//! Chooses which of a reply's top-level records are handed over, and rebuilds the envelope around them.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use super::codecs::{Row, json_rows, prose_rows, take_values};
+use super::render::{Showing, write_record};
+use super::{Answer, Body, Shaped, links};
+use crate::connector::{Part, Rows};
+use crate::exchange::{Cleared, Halt, Pass, put_id};
+use crate::json::{Json, close};
+use crate::policy::{Restrictions, Verdict};
+use crate::record::Record;
+use crate::trace::Reason;
+
+/// A top-level record, and what is taken from it if it is handed over.
+pub(super) struct Judged<'a> {
+    pub(super) record: Record<'a>,
+    pub(super) handed: Option<Rc<Verdict>>,
+}
+
+pub(super) fn shape(
+    pass: &mut Pass<'_>,
+    cleared: &Cleared,
+    rows: &Rows,
+    answer: Answer<'_>,
+) -> Result<Shaped, Halt> {
+    let outlook = &pass.plan.outlook;
+    if !rows.codec.is_json() {
+        let found = prose_rows(pass, cleared, rows, answer)?;
+        return shape_rows(pass, cleared, rows, found, &[], 0);
+    }
+    let bytes = answer.document(rows.codec, outlook.limits.depth)?;
+    let mut document = Json::parse(&bytes, outlook.limits.depth)?;
+    let links =
+        rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
+    let found = json_rows(&mut document, rows, &outlook.service.records)?
+        .into_iter()
+        .map(Row::from)
+        .collect();
+    shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
+}
+
+fn shape_rows(
+    pass: &mut Pass<'_>,
+    cleared: &Cleared,
+    rows: &Rows,
+    found: Vec<Row<'_>>,
+    links: &[Json<'_>],
+    size_hint: usize,
+) -> Result<Shaped, Halt> {
+    let verdicts = judge(pass, cleared, rows, &found);
+    if !rows.at.is_list() {
+        let refusal =
+            verdicts.first().map_or(Some(Reason::TargetNotFound), |verdict| verdict.refusal());
+        match refusal {
+            Some(_) if pass.plan.is_write() => return Ok(Shaped::empty(cleared)),
+            Some(reason) => return Err(reason.into()),
+            None => {}
+        }
+    }
+    pass.trace.hidden = verdicts.iter().filter(|verdict| !verdict.shows()).count();
+    let judged = hand_over(found, verdicts, cleared.page.wanted);
+    pass.trace.returned = judged.iter().filter(|row| row.handed.is_some()).count();
+    let truncated = pass.trace.returned + pass.trace.hidden < judged.len();
+    if let Some(larger) = cleared.larger(judged.len()).filter(|_| !truncated) {
+        return Err(Halt::FetchMore(Box::new(larger)));
+    }
+    let mut out = String::with_capacity(size_hint);
+    if rows.at.keys.is_empty() && !rows.at.is_list() {
+        write_records(pass, rows, &judged, &mut out);
+    } else {
+        rows.envelope.write(&mut out, &mut |part, out| {
+            match (Rows::PARTS.get(part), &rows.links) {
+                (Some(Part::Records), _) => write_records(pass, rows, &judged, out),
+                (Some(Part::Links), Some(spec)) => {
+                    links::write(pass, &rows.record, spec, links, &judged, out)
+                }
+                (Some(Part::Total), _) => out.push_str(&pass.trace.returned.to_string()),
+                _ => return false,
+            }
+            true
+        });
+    }
+    Ok(Shaped::new(cleared, Body::Value(out), truncated))
+}
+
+/// A read's records are judged under its own action. A write's echo is judged under `view`, and also
+/// loses what the write's own rules take away.
+fn judge(
+    pass: &mut Pass<'_>,
+    cleared: &Cleared,
+    rows: &Rows,
+    found: &[Row<'_>],
+) -> Vec<Rc<Verdict>> {
+    let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
+    let Some(slice) = &plan.rows else {
+        let same_type =
+            spec.subject.as_ref().is_some_and(|subject| subject.name == rows.record.name);
+        let own =
+            if same_type { cleared.restrictions.fields_only() } else { Restrictions::default() };
+        let hidden = Rc::new(Verdict::denied(Reason::NotPermitted));
+        let echo = |row: &Row<'_>| {
+            pass.view(&rows.record, &row.record)
+                .map_or(hidden.clone(), |view| Rc::new(view.with(&own)))
+        };
+        return found.iter().map(echo).collect();
+    };
+    // A read by id learns the canonical id only now.
+    let mut arguments = Cow::Borrowed(&cleared.judged);
+    let id = found
+        .first()
+        .and_then(|row| row.record.id(&rows.record))
+        .filter(|_| slice.reads_context() && spec.reads_by_id());
+    if let Some((target, id)) = spec.targets().next().zip(id) {
+        put_id(arguments.to_mut(), &target.path.site(None), id);
+    }
+    pass.judging(slice, &arguments, |judge| {
+        let verdict = |row: &Row<'_>| match row.leads_to.as_ref().map(|target| judge.record(target))
+        {
+            Some(of_target) if of_target.shows() => {
+                Rc::new(judge.record(&row.record).with(&of_target.restrictions))
+            }
+            Some(of_target) => of_target,
+            None => judge.record(&row.record),
+        };
+        found.iter().map(verdict).collect()
+    })
+}
+
+/// Takes visible records in order. Only a record that is handed over brings its cap to bear.
+fn hand_over<'a>(
+    found: Vec<Row<'a>>,
+    verdicts: Vec<Rc<Verdict>>,
+    wanted: Option<usize>,
+) -> Vec<Judged<'a>> {
+    let (mut most, mut count) = (wanted.unwrap_or(usize::MAX), 0);
+    let choose = |(row, verdict): (Row<'a>, Rc<Verdict>)| {
+        let most_with_it = most.min(verdict.restrictions.cap.unwrap_or(usize::MAX));
+        let is_handed = verdict.shows() && count < most_with_it;
+        if is_handed {
+            (most, count) = (most_with_it, count + 1);
+        }
+        Judged { record: row.record, handed: is_handed.then_some(verdict) }
+    };
+    found.into_iter().zip(verdicts).map(choose).collect()
+}
+
+fn write_records(pass: &mut Pass<'_>, rows: &Rows, judged: &[Judged<'_>], out: &mut String) {
+    let is_list = rows.at.is_list();
+    out.extend(is_list.then_some('['));
+    for (record, verdict) in
+        judged.iter().filter_map(|row| Some((&row.record, row.handed.as_ref()?)))
+    {
+        write_record(pass, record, &Showing::top(rows, verdict), out);
+        out.extend(is_list.then_some(','));
+    }
+    if is_list {
+        close(out, ']');
+    }
+}

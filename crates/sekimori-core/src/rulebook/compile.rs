@@ -1,0 +1,132 @@
+//! Compiles a rulebook: loads, validates, slices and reviews, stopping after the first stage that finds errors.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::outlook::{Outlook, Route};
+use super::{Plan, Rulebook, review};
+use crate::catalog::{self, Service, Tool};
+use crate::connector::RecordType;
+use crate::pattern::Patterns;
+use crate::policy::{Lint, PolicyFile, Setting, Slice, Tier, Vocabulary, validate};
+use crate::problem::{Problem, Source};
+use crate::setup::{AgentSetup, Setup};
+
+/// Policy files by name, since upstreams and agents can share one, each with the upstreams that it governs.
+type Files<'a> = IndexMap<&'a str, (PolicyFile, Vec<&'a Service>)>;
+
+impl Rulebook {
+    pub fn compile(setup: &Setup) -> Result<Self, Vec<Problem>> {
+        let patterns = Arc::new(
+            Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?,
+        );
+        let mut warnings = Vec::new();
+        let services: Vec<_> =
+            catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(Arc::new).collect();
+        let files = parse_policies(setup, &services, &patterns)?;
+        none_of(
+            files.values().flat_map(|(file, governed)| {
+                validate(file, governed, &setup.agents, &mut warnings)
+            }),
+        )?;
+
+        let (mut lint, mut errors, mut plans) = (Lint::default(), Vec::new(), IndexMap::new());
+        let mut outlooks: IndexMap<_, Vec<_>> = IndexMap::new();
+        for agent in &setup.agents {
+            let mut tools = IndexMap::new();
+            for (service, upstream) in services.iter().zip(&setup.upstreams) {
+                let tiers =
+                    [(Tier::Owner, Some(&upstream.policy)), (Tier::Agent, agent.policy.as_ref())];
+                let tiers: Vec<_> = tiers
+                    .iter()
+                    .filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0)))
+                    .collect();
+                let routes =
+                    routes(agent, service, &tiers, &mut lint).map_err(|problem| vec![problem])?;
+                let outlook =
+                    Arc::new(Outlook::new(service.clone(), routes, patterns.clone(), setup.limits));
+                errors.extend(review::hidden_fields_read(&outlook));
+                warnings.extend(review::other_routes(&outlook));
+                for plan in service.tools.iter().filter_map(|tool| Plan::new(tool, &outlook)) {
+                    warnings.extend(review::useless_query(&agent.name, &plan));
+                    tools.insert(plan.tool.exposed.clone(), Arc::new(plan));
+                }
+                outlooks.entry(agent.name.clone()).or_default().push(outlook);
+            }
+            plans.insert(agent.name.clone(), tools);
+        }
+        // Where tools are still unknown, so is what a rule can match.
+        let complete =
+            files.values().filter(|(_, governed)| governed.iter().all(|service| service.is_pinned));
+        none_of(errors.into_iter().chain(
+            complete.filter(|_| !setup.agents.is_empty()).flat_map(|(file, _)| lint.problems(file)),
+        ))?;
+        Ok(Self { services: services.clone(), plans, outlooks, warnings: distinct(warnings) })
+    }
+}
+
+fn parse_policies<'a>(
+    setup: &'a Setup,
+    services: &'a [Arc<Service>],
+    patterns: &Patterns,
+) -> Result<Files<'a>, Vec<Problem>> {
+    let owners = setup
+        .upstreams
+        .iter()
+        .zip(services)
+        .map(|(upstream, service)| (&upstream.policy, std::slice::from_ref(service)));
+    let agents = setup.agents.iter().filter_map(|agent| Some((agent.policy.as_ref()?, services)));
+    let mut uses: IndexMap<&str, (&Source, IndexMap<&str, &Service>)> = IndexMap::new();
+    for (source, governed) in owners.chain(agents) {
+        let (_, all) = uses.entry(source.name()).or_insert((source, IndexMap::new()));
+        all.extend(governed.iter().map(|service| (service.name.as_str(), service.as_ref())));
+    }
+    let vocabulary = Vocabulary { roles: &setup.roles, patterns };
+    let (mut files, mut errors) = (Files::new(), Vec::new());
+    for (name, (source, governed)) in uses {
+        match PolicyFile::parse(source, &vocabulary) {
+            Ok(file) => files.extend([(name, (file, governed.into_values().collect()))]),
+            Err(problems) => errors.extend(problems),
+        }
+    }
+    none_of(errors).map(|()| files)
+}
+
+/// One slice for each action of the upstream and each type of resource that it applies to.
+fn routes(
+    agent: &AgentSetup,
+    service: &Service,
+    tiers: &[(Tier, &PolicyFile)],
+    lint: &mut Lint,
+) -> Result<Vec<Route>, Problem> {
+    let mut pairs: Vec<(Option<&Arc<Tool>>, Option<&Arc<RecordType>>)> = Vec::new();
+    for tool in &service.tools {
+        let other = tool
+            .listed()
+            .filter(|listed| tool.gated().is_some_and(|gated| !Arc::ptr_eq(gated, listed)));
+        pairs.extend(
+            [tool.gated()].into_iter().chain(other.map(Some)).map(|record| (Some(tool), record)),
+        );
+    }
+    pairs.extend(service.records.values().map(|record| (None, Some(record))));
+    let route = |(tool, record): (Option<&Arc<Tool>>, _)| {
+        let setting = Setting::new(agent, service, tool, record);
+        let slice = Slice::new(&setting, tiers)?;
+        lint.note(&setting, &slice);
+        Ok(Route { tool: tool.cloned(), slice: Arc::new(slice) })
+    };
+    pairs.into_iter().map(route).collect()
+}
+
+fn none_of(problems: impl IntoIterator<Item = Problem>) -> Result<(), Vec<Problem>> {
+    let problems = distinct(problems);
+    if problems.is_empty() { Ok(()) } else { Err(problems) }
+}
+
+/// One mistake is often found once for each agent and action.
+fn distinct(problems: impl IntoIterator<Item = Problem>) -> Vec<Problem> {
+    let mut seen = HashSet::new();
+    problems.into_iter().filter(|problem| seen.insert(problem.to_string())).collect()
+}

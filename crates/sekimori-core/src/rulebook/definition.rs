@@ -1,0 +1,108 @@
+//! Builds the tool definition that one agent is shown, with schemas that fit what it can send and get back.
+
+use serde_json::{Map, Value, json};
+
+use super::Plan;
+use crate::connector::{Field, Kind, Links, Part, Returns, Rows, Verb};
+use crate::policy::Slice;
+
+/// It is said of every tool and to every agent, so that it tells nothing of what is hidden.
+const NOTICE: &str = "Policy may limit this tool's results.";
+
+pub(super) fn of(plan: &Plan) -> Value {
+    let (tool, spec) = (&plan.tool, &plan.tool.spec);
+    let pinned_text = |key: &str| tool.pinned.get(key).and_then(Value::as_str);
+    let description =
+        spec.description.as_deref().or(pinned_text("description")).unwrap_or_default();
+    let members = [
+        ("name", Some(tool.exposed.as_str().into())),
+        ("title", pinned_text("title").map(Value::from)),
+        ("description", Some(format!("{description}\n\n{NOTICE}").trim_start().into())),
+        ("inputSchema", Some(input_schema(plan))),
+        ("outputSchema", output_schema(plan)),
+        // The upstream's own hints are not reliable; the connector's verb is what policy goes by.
+        ("annotations", Some(json!({ "readOnlyHint": spec.verb == Verb::Read }))),
+    ];
+    members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+/// Leaves out the optional arguments that would only get the call denied.
+fn input_schema(plan: &Plan) -> Value {
+    let (signature, mut schema) = (&plan.tool.signature, plan.tool.signature.schema.clone());
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        for name in plan
+            .barred
+            .iter()
+            .filter_map(|path| path.as_key())
+            .filter(|name| !signature.is_required(name))
+        {
+            properties.shift_remove(name);
+        }
+    }
+    schema
+}
+
+fn output_schema(plan: &Plan) -> Option<Value> {
+    match &plan.tool.spec.returns {
+        Returns::Nothing => Some(json!({ "type": "object" })),
+        // A masked value may no longer fit a format or an enum.
+        Returns::Content => plan
+            .tool
+            .pinned
+            .get("outputSchema")
+            .filter(|_| plan.gate.may.content.is_untouched())
+            .cloned(),
+        Returns::Records(rows) => {
+            let shown = plan.rows.as_deref().or(plan.outlook.view(&rows.record))?;
+            let record = record_schema(rows, shown, &plan.gate);
+            if rows.at.keys.is_empty() && !rows.at.is_list() {
+                return Some(record);
+            }
+            Some(rows.envelope.schema(&|part| match Rows::PARTS.get(part)? {
+                Part::Records => Some(list_if(rows.at.is_list(), record.clone())),
+                Part::Links => rows.links.as_ref().map(|links| list_if(true, link_schema(links))),
+                Part::Total => Some(json!({ "type": "integer" })),
+            }))
+        }
+    }
+}
+
+/// An echo is shaped by the write's own rules, `gate`, as well as by `shown`.
+fn record_schema(rows: &Rows, shown: &Slice, gate: &Slice) -> Value {
+    let same_type = gate.record.as_ref().is_some_and(|record| record.name == rows.record.name);
+    rows.record.layout.schema(&|position| {
+        let field = rows.record.fields.get(position).filter(|field| field.kind != Kind::Links)?;
+        let may_be_redacted =
+            shown.may.field(position).redacted || (same_type && gate.may.field(position).redacted);
+        let schema = field_schema(field);
+        match (shown.always.field(position).removed, may_be_redacted) {
+            (true, _) => None,
+            (_, true) if schema != json!({ "type": "string" }) => {
+                Some(json!({ "anyOf": [schema, { "type": "string" }] }))
+            }
+            _ => Some(schema),
+        }
+    })
+}
+
+fn field_schema(field: &Field) -> Value {
+    let item = match field.kind {
+        Kind::String | Kind::Text => json!({ "type": "string" }),
+        Kind::Integer => json!({ "type": "integer" }),
+        Kind::Number => json!({ "type": "number" }),
+        Kind::Boolean => json!({ "type": "boolean" }),
+        Kind::Record { .. } => json!({ "type": "object" }),
+        Kind::Json | Kind::Links => json!({}),
+    };
+    list_if(field.path.is_list(), item)
+}
+
+fn link_schema(links: &Links) -> Value {
+    let properties: Map<_, _> =
+        links.ends.iter().chain(&links.text).map(|key| (key.clone(), json!({}))).collect();
+    json!({ "type": "object", "properties": properties })
+}
+
+fn list_if(is_list: bool, item: Value) -> Value {
+    if is_list { json!({ "type": "array", "items": item }) } else { item }
+}

@@ -1,0 +1,128 @@
+//! Everything that is decided at load: for each agent, the tools that it has and a plan for each.
+
+mod compile;
+mod definition;
+mod outlook;
+mod plan;
+mod review;
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub(crate) use self::outlook::Outlook;
+pub use self::plan::Plan;
+use crate::catalog::{Service, Tool};
+use crate::connector::{Returns, Verb};
+use crate::problem::Problem;
+use crate::trace::Trace;
+
+/// Connectors, pinned tools and policies, compiled together.
+#[derive(Debug)]
+pub struct Rulebook {
+    services: Vec<Arc<Service>>,
+    /// By agent, then by the name that the agent sees. A tool that can never be permitted has no plan.
+    plans: IndexMap<String, IndexMap<String, Arc<Plan>>>,
+    /// By agent, one for each upstream.
+    outlooks: IndexMap<String, Vec<Arc<Outlook>>>,
+    warnings: Vec<Problem>,
+}
+
+/// What `check` says of a tool.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ToolSummary {
+    pub name: String,
+    pub action: String,
+    pub verb: Verb,
+    pub guarantee: Guarantee,
+    /// The agents for which some call could be permitted.
+    pub agents: Vec<String>,
+}
+
+/// How much the boundary can promise about what a tool returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guarantee {
+    /// The reply is rebuilt from declared fields of permitted records.
+    Structural,
+    /// The reply passes with patterns masked.
+    BestEffortMask,
+    /// The reply passes as it is.
+    GateOnly,
+}
+
+impl fmt::Display for Guarantee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Structural => "structural",
+            Self::BestEffortMask => "best-effort mask",
+            Self::GateOnly => "gate only",
+        })
+    }
+}
+
+impl Rulebook {
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &str> {
+        self.plans.keys().map(String::as_str)
+    }
+
+    pub fn plans(&self, agent: &str) -> impl Iterator<Item = &Arc<Plan>> {
+        self.plans.get(agent).into_iter().flat_map(IndexMap::values)
+    }
+
+    /// `tool` is the name that the agent sees.
+    pub fn plan(&self, agent: &str, tool: &str) -> Option<&Arc<Plan>> {
+        self.plans.get(agent)?.get(tool)
+    }
+
+    /// The name that agents see and the action, of a tool that goes by either, whoever may use it.
+    pub fn identify(&self, tool: &str) -> Option<(&str, &str)> {
+        let found = self.tools().find(|known| known.exposed == tool || known.action == tool)?;
+        Some((&found.exposed, &found.action))
+    }
+
+    /// Why an agent has no plan for a tool, given by the name that agents see.
+    pub fn why_not(&self, agent: &str, tool: &str) -> Trace {
+        let routes =
+            self.outlooks.get(agent).into_iter().flatten().flat_map(|outlook| &outlook.routes);
+        let mut of_tool =
+            routes.filter(|route| route.tool.as_ref().is_some_and(|own| own.exposed == tool));
+        of_tool
+            .find(|route| !route.slice.can_permit())
+            .map(|route| Trace::of_impossible(&route.slice))
+            .unwrap_or_default()
+    }
+
+    pub fn summary(&self) -> Vec<ToolSummary> {
+        self.tools().map(|tool| self.summarise(tool)).collect()
+    }
+
+    fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.services.iter().flat_map(|service| &service.tools).map(AsRef::as_ref)
+    }
+
+    fn summarise(&self, tool: &Tool) -> ToolSummary {
+        let users: Vec<_> = self
+            .plans
+            .iter()
+            .filter_map(|(agent, plans)| Some((agent, plans.get(&tool.exposed)?)))
+            .collect();
+        let is_masked = users.iter().any(|(_, plan)| !plan.gate.may.content.masks.is_empty());
+        ToolSummary {
+            name: tool.exposed.clone(),
+            action: tool.action.clone(),
+            verb: tool.spec.verb,
+            guarantee: match tool.spec.returns {
+                Returns::Content if is_masked => Guarantee::BestEffortMask,
+                Returns::Content => Guarantee::GateOnly,
+                Returns::Nothing | Returns::Records(_) => Guarantee::Structural,
+            },
+            agents: users.into_iter().map(|(agent, _)| agent.clone()).collect(),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! One agent's view of one upstream: every route by which its records can reach that agent.
+
+use std::sync::Arc;
+
+use crate::catalog::{Service, Tool};
+use crate::connector::{RecordType, Verb};
+use crate::pattern::{Patterns, REDACTED};
+use crate::policy::{Slice, Treatment};
+use crate::setup::Limits;
+
+/// The rules for one action on one type of resource.
+#[derive(Debug)]
+pub(crate) struct Route {
+    /// `None` for the `view` action.
+    pub(super) tool: Option<Arc<Tool>>,
+    pub(super) slice: Arc<Slice>,
+}
+
+impl Route {
+    pub(super) fn is_read(&self) -> bool {
+        self.tool.as_ref().is_none_or(|tool| tool.spec.verb == Verb::Read)
+    }
+
+    pub(super) fn is_about(&self, record: Option<&RecordType>) -> bool {
+        self.slice.record.as_ref().map(|own| &own.name) == record.map(|record| &record.name)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Outlook {
+    pub(crate) service: Arc<Service>,
+    pub(super) routes: Vec<Route>,
+    pub(crate) patterns: Arc<Patterns>,
+    pub(crate) limits: Limits,
+    /// What the boundary may have put in place of a value that this agent has read.
+    pub(crate) placeholders: Vec<String>,
+}
+
+impl Outlook {
+    pub(super) fn new(
+        service: Arc<Service>,
+        routes: Vec<Route>,
+        patterns: Arc<Patterns>,
+        limits: Limits,
+    ) -> Self {
+        let may = routes
+            .iter()
+            .map(|route| route.slice.may.overall())
+            .fold(Treatment::default(), Treatment::and);
+        let redacted = (may.redacted || !may.masks.is_empty()).then_some(REDACTED);
+        let placeholders =
+            patterns.placeholders(may.masks).chain(redacted).map(str::to_owned).collect();
+        Self { service, routes, patterns, limits, placeholders }
+    }
+
+    pub(super) fn slice(
+        &self,
+        tool: Option<&Arc<Tool>>,
+        record: Option<&RecordType>,
+    ) -> Option<&Arc<Slice>> {
+        let is_action =
+            |route: &&Route| route.tool.as_ref().map(Arc::as_ptr) == tool.map(Arc::as_ptr);
+        self.routes
+            .iter()
+            .filter(is_action)
+            .find(|route| route.is_about(record))
+            .map(|route| &route.slice)
+    }
+
+    /// The rules for nested and echoed records of a type.
+    pub(crate) fn view(&self, record: &RecordType) -> Option<&Slice> {
+        self.slice(None, Some(record)).map(AsRef::as_ref)
+    }
+
+    /// The rules of every read of a type, `view` among them.
+    pub(crate) fn reads<'a>(&'a self, record: &RecordType) -> impl Iterator<Item = &'a Slice> {
+        self.routes
+            .iter()
+            .filter(move |route| route.is_read() && route.is_about(Some(record)))
+            .map(|route| &*route.slice)
+    }
+
+    /// Whether a query on a field could tell the agent something that a read would not.
+    pub(super) fn may_hide(&self, record: &RecordType, field: usize) -> bool {
+        let depends_on_others = record.fields.get(field).is_some_and(|field| field.names_records());
+        depends_on_others || self.reads(record).any(|slice| !slice.may.field(field).is_untouched())
+    }
+}

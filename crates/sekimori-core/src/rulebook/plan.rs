@@ -1,0 +1,99 @@
+//! What is prepared for one agent and one tool, so that a call does only the work that depends on its values.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::{Outlook, definition};
+use crate::catalog::Tool;
+use crate::connector::{Argument, Path, Role, Verb};
+use crate::policy::Slice;
+
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) tool: Arc<Tool>,
+    pub(crate) outlook: Arc<Outlook>,
+    /// The rules for the call's targets, or for the tool if it names no record.
+    pub(crate) gate: Arc<Slice>,
+    /// The rules for the records that a read returns.
+    pub(crate) rows: Option<Arc<Slice>>,
+    /// Filters that the rules imply, for the upstream to apply where the agent gives none.
+    pub(crate) pushdown: Vec<(String, Value)>,
+    /// Arguments that would query a field which may be hidden.
+    pub(crate) barred: Vec<Path>,
+    definition: OnceLock<Arc<Value>>,
+}
+
+impl Plan {
+    /// `None` if no call of the tool could be permitted.
+    pub(super) fn new(tool: &Arc<Tool>, outlook: &Arc<Outlook>) -> Option<Self> {
+        let gate = outlook.slice(Some(tool), tool.gated().map(AsRef::as_ref))?.clone();
+        let rows =
+            tool.listed().and_then(|record| outlook.slice(Some(tool), Some(record))).cloned();
+        if !gate.can_permit() || rows.as_ref().is_some_and(|rows| !rows.can_permit()) {
+            return None;
+        }
+        let queried = tool.listed().or(tool.gated()).filter(|_| tool.spec.verb == Verb::Read);
+        let is_barred = |argument: &&Argument| {
+            queried.is_some_and(|record| {
+                argument.role.queried().iter().any(|field| outlook.may_hide(record, *field))
+            })
+        };
+        let arguments = || tool.spec.arguments.iter();
+        Some(Self {
+            pushdown: arguments()
+                .filter_map(|argument| pushdown(tool, argument, &gate, rows.as_ref()?))
+                .collect(),
+            barred: arguments().filter(is_barred).map(|argument| argument.path.clone()).collect(),
+            tool: tool.clone(),
+            outlook: outlook.clone(),
+            gate,
+            rows,
+            definition: OnceLock::new(),
+        })
+    }
+
+    pub fn upstream(&self) -> &str {
+        &self.outlook.service.name
+    }
+
+    /// `upstream.tool`.
+    pub fn action(&self) -> &str {
+        &self.tool.action
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.tool.spec.verb != Verb::Read
+    }
+
+    /// The upstream's definition of the tool, as it was pinned.
+    pub fn pinned(&self) -> &Value {
+        &self.tool.pinned
+    }
+
+    /// The MCP definition that the agent is shown.
+    pub fn definition(&self) -> Arc<Value> {
+        self.definition.get_or_init(|| Arc::new(definition::of(self))).clone()
+    }
+}
+
+fn pushdown(
+    tool: &Tool,
+    argument: &Argument,
+    gate: &Slice,
+    rows: &Slice,
+) -> Option<(String, Value)> {
+    let Role::Equals(field) = argument.role else { return None };
+    let (name, signature) = (argument.path.as_key()?, &tool.signature);
+    let value = rows.only_value(&rows.record.as_ref()?.fields.get(field)?.name)?;
+    let is_listed = signature
+        .keyword(&argument.path, "enum")
+        .and_then(Value::as_array)
+        .is_none_or(|all| all.contains(value));
+    // A rule that reads the argument has judged the call without it, and a default is a filter of the agent's.
+    let is_free = !gate.reads_argument(name)
+        && !rows.reads_argument(name)
+        && signature.default_at(&argument.path).is_none();
+    (signature.accepts(name, value) && is_listed && is_free)
+        .then(|| (name.to_owned(), value.clone()))
+}

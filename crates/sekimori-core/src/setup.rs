@@ -1,0 +1,52 @@
+//! Everything that a rulebook is compiled from, already read into memory.
+
+use serde_json::Value;
+
+use crate::pattern::Pattern;
+use crate::problem::Source;
+
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    pub upstreams: Vec<UpstreamSetup>,
+    pub agents: Vec<AgentSetup>,
+    /// The roles that some approver holds.
+    pub roles: Vec<String>,
+    pub patterns: Vec<Pattern>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub struct UpstreamSetup {
+    pub name: String,
+    /// Whether agents see its tools as `upstream_tool`.
+    pub prefix: bool,
+    pub connector: Source,
+    /// The owner's policy.
+    pub policy: Source,
+    /// The pinned tool definitions; `None` if the upstream has never been seen.
+    pub tools: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentSetup {
+    pub name: String,
+    pub groups: Vec<String>,
+    pub policy: Option<Source>,
+}
+
+/// Bounds on the work that one call can cause.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Levels of nesting in an upstream's reply.
+    pub depth: usize,
+    /// Records fetched to refill a listing that policy has thinned.
+    pub fetched_records: usize,
+    /// Targets of one call, and records that it looks up one at a time.
+    pub lookups: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 128, fetched_records: 1000, lookups: 1000 }
+    }
+}

@@ -1,0 +1,90 @@
+//! Takes a call through the real pipeline for the operator, stopping short of any write.
+
+use sekimori_core::{Body, Outcome, Trace};
+use serde_json::{Map, Value};
+
+use crate::reply::Refusal;
+use crate::steps::Steps;
+use crate::{Caller, Engine};
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// `None` if no tool goes by the name.
+    pub action: Option<String>,
+    /// For a write, `Done` means that it would be sent.
+    pub outcome: Outcome,
+    /// Why there is no result, where the trace does not say.
+    pub message: Option<String>,
+    /// The upstream's tool and the arguments that went, or would go, to it.
+    pub sent: Option<(String, Map<String, Value>)>,
+    pub adjusted: Vec<String>,
+    pub truncated: bool,
+    pub is_write: bool,
+    pub trace: Trace,
+}
+
+impl Engine {
+    /// `tool` is the name that agents see, or the action. Look-ups and reads really run.
+    pub async fn explain(
+        &self,
+        caller: &Caller,
+        tool: &str,
+        arguments: Map<String, Value>,
+    ) -> Explanation {
+        let rulebook = self.rulebook();
+        let (tool, action) = rulebook.identify(tool).unzip();
+        let plan = tool.and_then(|tool| rulebook.plan(caller.name(), tool));
+        let mut explanation = Explanation {
+            action: action.map(str::to_owned),
+            outcome: Outcome::Done,
+            message: None,
+            sent: None,
+            adjusted: Vec::new(),
+            truncated: false,
+            is_write: plan.is_some_and(|plan| plan.is_write()),
+            trace: Trace::default(),
+        };
+        let steps = match plan {
+            Some(plan) => Steps::decode(self, plan, arguments).await,
+            None => Err(Refusal::NoSuchTool),
+        };
+        match steps {
+            Ok(mut steps) => {
+                let result = explanation.follow(&mut steps).await;
+                explanation.trace = steps.into_trace();
+                result.unwrap_or_else(|refusal| explanation.refuse(&refusal));
+            }
+            Err(refusal) => explanation.refuse(&refusal),
+        }
+        if let Some((tool, None)) = tool.map(|tool| (tool, plan)) {
+            explanation.trace = rulebook.why_not(caller.name(), tool);
+        }
+        explanation
+    }
+}
+
+impl Explanation {
+    async fn follow(&mut self, steps: &mut Steps) -> Result<(), Refusal> {
+        let mut cleared = steps.gate().await?;
+        let shaped = if self.is_write { None } else { Some(steps.read(&mut cleared).await) };
+        self.sent =
+            Some((cleared.request().tool().to_owned(), cleared.request().arguments().clone()));
+        self.adjusted = cleared.adjusted().to_vec();
+        let Some(shaped) = shaped.transpose()? else { return Ok(()) };
+        self.truncated = shaped.truncated();
+        match shaped.body() {
+            Body::Content { is_error: true, .. } => Err(sekimori_core::Fault::Refused.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse(&mut self, refusal: &Refusal) {
+        self.outcome = refusal.outcome();
+        self.message = match refusal {
+            Refusal::Invalid(why) => Some(why.clone()),
+            Refusal::Denied => None,
+            _ => refusal.reason(&self.trace).map(str::to_owned),
+        };
+    }
+}

@@ -1,0 +1,122 @@
+//! Answers the `path` look-up from this machine's files. `..`, relative paths, links and Unicode forms all
+//! reach the same file, so they are resolved here, and the upstream is sent what was judged.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use sekimori_core::{FileFacts, FileQuery, FileState};
+use unicode_normalization::UnicodeNormalization;
+
+/// The longest path that Linux accepts.
+const LONGEST_PATH: usize = 4096;
+
+/// The folders that an upstream serves.
+pub(crate) struct Files {
+    roots: Vec<PathBuf>,
+    most_below: usize,
+}
+
+impl Files {
+    /// `None` if none of the folders is on this machine.
+    pub(crate) fn new(roots: &[String], most_below: usize) -> Option<Self> {
+        let roots: Vec<_> = roots.iter().filter_map(|root| fs::canonicalize(root).ok()).collect();
+        (!roots.is_empty()).then_some(Self { roots, most_below })
+    }
+
+    /// `None` for a path that is outside the folders, unreadable or ambiguous.
+    pub(crate) fn answer(&self, query: &FileQuery) -> Option<Vec<FileFacts>> {
+        match query {
+            FileQuery::Resolve(path) if path.len() <= LONGEST_PATH => self.resolve(Path::new(path)),
+            FileQuery::Resolve(_) => None,
+            FileQuery::Entry(path) => self.entry(Path::new(path)),
+            FileQuery::Below(path) => self.below(Path::new(path)),
+        }
+    }
+
+    fn resolve(&self, asked: &Path) -> Option<Vec<FileFacts>> {
+        let (mut path, mut missing) = (PathBuf::from("/"), Vec::new());
+        for name in names(&self.roots.first()?.join(asked)) {
+            match if missing.is_empty() { spelling(&path, &name)? } else { None } {
+                // A link that leads nowhere fails here, so nothing is ever created through one.
+                Some(name) => path = fs::canonicalize(path.join(name)).ok()?,
+                None => {
+                    path.push(name);
+                    missing.push(self.facts(&path, None)?);
+                }
+            }
+        }
+        if missing.is_empty() {
+            return Some(vec![self.facts(&path, Some(&fs::metadata(&path).ok()?))?]);
+        }
+        missing.reverse();
+        Some(missing)
+    }
+
+    fn entry(&self, listed: &Path) -> Option<Vec<FileFacts>> {
+        let own = fs::canonicalize(listed.parent()?).ok()?.join(listed.file_name()?);
+        let (target, metadata) = (fs::canonicalize(&own).ok()?, fs::metadata(&own).ok()?);
+        let places = [Some(&own), Some(&target).filter(|target| **target != own)];
+        places.into_iter().flatten().map(|path| self.facts(path, Some(&metadata))).collect()
+    }
+
+    /// Links are not followed, since a move takes the link and leaves what it leads to.
+    fn below(&self, top: &Path) -> Option<Vec<FileFacts>> {
+        let (mut found, mut waiting) = (Vec::new(), vec![top.to_owned()]);
+        while let Some(path) = waiting.pop() {
+            let metadata = fs::symlink_metadata(&path).ok()?;
+            found.push(self.facts(&path, Some(&metadata))?);
+            if !metadata.is_dir() {
+                continue;
+            }
+            for entry in fs::read_dir(&path).ok()? {
+                waiting.push(entry.ok()?.path());
+                (found.len() + waiting.len() <= self.most_below).then_some(())?;
+            }
+        }
+        Some(found)
+    }
+
+    fn facts(&self, path: &Path, metadata: Option<&Metadata>) -> Option<FileFacts> {
+        let state = |metadata: &Metadata| match metadata.is_dir() {
+            true => FileState::Folder,
+            false => FileState::File {
+                size: metadata.len(),
+                modified: metadata.modified().ok().and_then(|t| t.try_into().ok()),
+            },
+        };
+        let text =
+            path.to_str().filter(|_| self.roots.iter().any(|root| path.starts_with(root)))?;
+        Some(FileFacts { path: text.to_owned(), state: metadata.map(state) })
+    }
+}
+
+/// An absolute path's names. `..` is taken by the letter, as the upstream does, so that it cannot probe
+/// the folder that it backs out of.
+fn names(path: &Path) -> Vec<OsString> {
+    let mut names = Vec::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => names.push(name.to_owned()),
+            Component::ParentDir => drop(names.pop()),
+            _ => {}
+        }
+    }
+    names
+}
+
+/// How a folder spells a name: `Some(None)` if it holds no such name, `None` if that cannot be told.
+fn spelling(folder: &Path, name: &OsStr) -> Option<Option<OsString>> {
+    match fs::symlink_metadata(folder.join(name)) {
+        Ok(_) => return Some(Some(name.to_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(_) => return None,
+    }
+    let wanted = name.to_str()?;
+    let listed = fs::read_dir(folder).ok()?.filter_map(|entry| Some(entry.ok()?.file_name()));
+    let mut same =
+        listed.filter(|other| other.to_str().is_some_and(|other| other.nfc().eq(wanted.nfc())));
+    let first = same.next();
+    same.next().is_none().then_some(first)
+}

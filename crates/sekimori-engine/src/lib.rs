@@ -1,0 +1,135 @@
+//! The one pipeline that every call takes, whichever door it came through:
+//! identify → decode → plan → gate → dispatch → shape → audit.
+
+mod backend;
+mod call;
+mod caller;
+mod explain;
+mod files;
+mod reply;
+mod steps;
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+pub use sekimori_core::{Body, Outcome, Shaped};
+use sekimori_core::{Plan, Rulebook};
+use sekimori_store::{Event, Store};
+use sekimori_upstream::Upstream;
+use serde_json::Value;
+use tokio_util::task::TaskTracker;
+
+use self::backend::Backend;
+pub use self::caller::Caller;
+pub use self::explain::Explanation;
+pub use self::reply::Reply;
+
+/// How long a listing of tools waits for an upstream that is still starting, to see whether they have changed.
+const LISTING_WAIT: Duration = Duration::from_secs(3);
+
+pub struct EngineSettings {
+    /// The zone of `context.now`.
+    pub time_zone: TimeZone,
+    /// For each agent.
+    pub calls_in_flight: usize,
+}
+
+pub struct Engine {
+    rulebook: RwLock<Arc<Rulebook>>,
+    callers: HashMap<String, Caller>,
+    upstreams: HashMap<String, Upstream>,
+    store: Store,
+    settings: EngineSettings,
+    /// Work that must finish even if its caller has gone.
+    tasks: TaskTracker,
+}
+
+impl Engine {
+    pub fn new(
+        rulebook: Rulebook,
+        upstreams: Vec<Upstream>,
+        store: Store,
+        settings: EngineSettings,
+    ) -> Arc<Self> {
+        let caller = |name: &str| (name.to_owned(), Caller::new(name, settings.calls_in_flight));
+        Arc::new(Self {
+            callers: rulebook.agents().map(caller).collect(),
+            rulebook: RwLock::new(Arc::new(rulebook)),
+            upstreams: upstreams
+                .into_iter()
+                .map(|upstream| (upstream.name().to_owned(), upstream))
+                .collect(),
+            store,
+            settings,
+            tasks: TaskTracker::new(),
+        })
+    }
+
+    /// Calls in flight finish under the rulebook that they started with.
+    pub fn replace_rulebook(&self, rulebook: Rulebook) {
+        *self.rulebook.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(rulebook);
+    }
+
+    pub fn caller(&self, agent: &str) -> Option<Caller> {
+        self.callers.get(agent).cloned()
+    }
+
+    /// Whether calls can be audited, without which they are refused.
+    pub fn is_healthy(&self) -> bool {
+        self.store.audit().check().is_ok()
+    }
+
+    /// The MCP definitions of the tools that an agent has. Those of an upstream that is down stay listed.
+    pub async fn tools(&self, caller: &Caller) -> Vec<Arc<Value>> {
+        let rulebook = self.rulebook();
+        let plans: Vec<_> = rulebook.plans(caller.name()).collect();
+        let listings = plans
+            .chunk_by(|a, b| a.upstream() == b.upstream())
+            .map(|plans| self.definitions(plans));
+        join_all(listings).await.concat()
+    }
+
+    /// Audits a message that a door turned away.
+    pub async fn refuse(&self, caller: Option<&Caller>, reason: &'static str) {
+        let (agent, outcome) = match caller {
+            Some(caller) => (Some(caller.name().to_owned()), Outcome::Invalid),
+            None => (None, Outcome::Denied),
+        };
+        let event =
+            Event { agent, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
+        // The message is refused either way, and the store reports its own failures.
+        self.store.audit().append(event).await.ok();
+    }
+
+    /// Waits for dispatched writes, and for the audit entries of cancelled calls.
+    pub async fn drain(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// `plans` are all of one upstream.
+    async fn definitions(&self, plans: &[&Arc<Plan>]) -> Vec<Arc<Value>> {
+        let Some(first) = plans.first() else { return Vec::new() };
+        let backend = tokio::time::timeout(LISTING_WAIT, self.backend(first)).await.ok().flatten();
+        let is_withheld =
+            |plan: &Plan| backend.as_ref().is_some_and(|backend| backend.withholds(plan.pinned()));
+        plans.iter().filter(|plan| !is_withheld(plan)).map(|plan| plan.definition()).collect()
+    }
+
+    async fn backend(&self, plan: &Plan) -> Option<Backend> {
+        Some(Backend::connect(self.upstreams.get(plan.upstream())?).await)
+    }
+
+    fn rulebook(&self) -> Arc<Rulebook> {
+        self.rulebook.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn now(&self) -> DateTime {
+        self.settings.time_zone.to_datetime(Timestamp::now())
+    }
+}

@@ -1,0 +1,94 @@
+//! What a door may tell an agent: a shaped value, or a refusal in the boundary's own words.
+
+use std::borrow::Cow;
+
+use sekimori_core::{Fault, Outcome, Shaped, Trace};
+use sekimori_upstream::FailureKind;
+
+#[derive(Debug)]
+pub enum Reply {
+    Shaped(Shaped),
+    Refused {
+        outcome: Outcome,
+        message: Cow<'static, str>,
+    },
+    /// The tool does not exist, is withheld, or can never be permitted for this agent.
+    NoSuchTool,
+}
+
+/// Why a call has no result.
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    NoSuchTool,
+    Withheld,
+    Invalid(String),
+    Denied,
+    Failed(&'static str),
+    /// A write may or may not have happened.
+    Unknown(&'static str),
+}
+
+impl Refusal {
+    pub(crate) const NO_AUDIT: Self = Self::Failed("the audit log cannot be written");
+    pub(crate) const BUSY: Self = Self::Failed("this agent is at its limit of calls in flight");
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        match self {
+            Self::NoSuchTool | Self::Withheld | Self::Denied => Outcome::Denied,
+            Self::Invalid(_) => Outcome::Invalid,
+            Self::Failed(_) => Outcome::Failed,
+            Self::Unknown(_) => Outcome::Unknown,
+        }
+    }
+
+    /// The cause, for the operator.
+    pub(crate) fn reason(&self, trace: &Trace) -> Option<&'static str> {
+        match self {
+            Self::NoSuchTool => Some("the agent has no such tool"),
+            Self::Withheld => Some("the tool has changed since it was pinned"),
+            Self::Invalid(_) => Some("the arguments do not fit the connector"),
+            Self::Denied => trace.reason.map(|reason| reason.as_str()),
+            Self::Failed(class) | Self::Unknown(class) => Some(class),
+        }
+    }
+
+    /// The words for the agent. Those of a denial never vary.
+    pub(crate) fn message(&self) -> Cow<'static, str> {
+        match self {
+            Self::NoSuchTool | Self::Withheld | Self::Denied => "Denied: this is not permitted, or it does not exist.".into(),
+            Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
+            Self::Failed(class) => format!("Failed: {class}.").into(),
+            Self::Unknown(class) => {
+                format!("Unknown: {class}, so the write may or may not have happened. Do not repeat it; a person must check.").into()
+            }
+        }
+    }
+}
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.as_str())
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NoSuchTool | Refusal::Withheld => Self::NoSuchTool,
+            _ => Self::Refused { outcome: refusal.outcome(), message: refusal.message() },
+        }
+    }
+}
+
+pub(crate) fn class_of(failure: FailureKind) -> &'static str {
+    match failure {
+        FailureKind::Down | FailureKind::SessionExpired => "the upstream is not available",
+        FailureKind::TimedOut => "the upstream did not answer in time",
+        FailureKind::TooLarge => "the upstream's reply is larger than the limit allows",
+        FailureKind::Malformed => "the upstream's reply is not valid MCP",
+        FailureKind::Refused => Fault::Refused.as_str(),
+        FailureKind::Unsupported => {
+            "the upstream asks for something that the boundary does not pass on"
+        }
+    }
+}
