@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, DEPS, Deployment  # noqa: E402
+from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -20,3 +21,23 @@ def site(tmp_path):
         yield deployment
         deployment.stop()
         deployment.assert_marker_stayed_in()
+
+
+@pytest.fixture
+def probe(site):
+    return Probe(site)
+
+
+@pytest.fixture
+def files(site):
+    return Files(site)
+
+
+@pytest.fixture
+def memory(site):
+    return Memory(site)
+
+
+@pytest.fixture
+def repository(site):
+    return Repository(site)

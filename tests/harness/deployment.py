@@ -140,8 +140,7 @@ class Deployment:
     def direct(self, upstream):
         """A client of the upstream itself, to show what it gives away without the boundary."""
         settings = self.config["upstreams"][upstream]
-        env = self.env | {name: str(value) for name, value in settings.get("env", {}).items()}
-        where = {"cwd": self.folder, "env": env, "stderr": subprocess.DEVNULL}
+        where = {"cwd": self.folder, "env": self.env, "stderr": subprocess.DEVNULL}
         agent = StdioAgent(settings["command"], **where)
         self.cleanup.callback(agent.close)
         agent.open()

@@ -1,0 +1,54 @@
+"""What the audit log holds of refused messages, and what happens when it cannot be written."""
+
+import sqlite3
+from contextlib import closing
+
+from harness import HttpAgent, outcome, until
+
+BREAK = "CREATE TRIGGER broken BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'no room'); END"
+
+
+def sql(site, statement):
+    with closing(sqlite3.connect(site.folder / "state/sekimori.db", timeout=30)) as database:
+        database.execute(statement)
+
+
+def test_calls_are_refused_while_the_log_cannot_be_written(site, files):
+    writer, plan = site.agent("writer"), files / "drafts/plan.md"
+    before = files.state()
+    sql(site, BREAK)
+    assert outcome(writer.call("fs_write_file", path=plan, content="unrecorded")) == "failed"
+    assert outcome(writer.call("fs_read_text_file", path=plan)) == "failed"
+    assert site.health() == 503 and files.state() == before
+
+    sql(site, "DROP TRIGGER broken")
+    until(lambda: site.health() == 200)
+    assert writer.data("fs_write_file", path=plan, content="recorded") == {}
+    assert site.cli("audit", "verify").returncode == 0
+
+
+def test_every_message_that_is_turned_away_leaves_an_entry(site, probe):
+    agent = site.agent()
+    for _ in range(20):
+        agent.send(b"[]")
+    agent.send(b"{")
+    agent.send(b"{}", path="/elsewhere")
+    agent.send(b"{}", {"Origin": "https://other.example"})
+    agent.rpc("resources/list")
+    agent.rpc("tools/call", {"name": "absent"})
+    site.stop()
+    entries = site.audit()
+    assert [entry["agent"] for entry in entries] == ["agent"] * 25
+    reasons = ["batch", "not JSON", "no such path", "origin not allowed", "no such method"]
+    assert [entry["reason"] for entry in entries[19:24]] == reasons
+
+
+def test_strangers_cannot_flood_the_log(site, probe):
+    stranger = HttpAgent(site.start().port, "wrong")
+    for _ in range(100):
+        assert stranger.send(b"{}").status == 401
+        assert stranger.send(b"{}", path="/elsewhere").status == 404
+    site.stop()
+    entries = site.audit()
+    assert [entry.get("agent") for entry in entries] == [None] * 11
+    assert entries[-1]["reason"] == "more unauthenticated requests"

@@ -1,0 +1,23 @@
+"""Each example loads without warnings, and its README's commands work. The tests of the bundled
+connectors run on the examples too."""
+
+import shlex
+import subprocess
+
+import pytest
+
+from harness import ROOT
+
+
+@pytest.mark.parametrize("name", sorted(p.parent.name for p in ROOT.glob("examples/*/README.md")))
+def test_the_commands_of_the_readme(site, name):
+    site.load_example(name).env["MEMORY_FILE_PATH"] = str(site.folder / "graph.jsonl")
+    subprocess.run(["git", "init", "--quiet", "repo"], cwd=site.folder, check=True)
+    checked = site.cli("check")
+    assert checked.returncode == 0 and "warning" not in checked.stderr.lower(), checked.stderr
+    lines = [line for line in site.read("README.md").splitlines() if "sekimori explain" in line]
+    assert lines
+    for line in lines:
+        done = site.cli(*shlex.split(line)[1:])
+        expected = "denied" if "private" in line or "git_add" in line else "done"
+        assert expected in done.stdout, done

@@ -1,0 +1,200 @@
+"""The `filesystem` connector and its example, on the official server."""
+
+import base64
+import os
+import unicodedata
+
+import pytest
+
+from harness import MARKER, outcome, text
+
+READS = ["read_text_file", "read_file", "read_media_file", "get_file_info"]
+LISTINGS = ["list_directory", "list_directory_with_sizes", "directory_tree"]
+
+
+@pytest.fixture
+def writer(site, files):
+    return site.agent("writer")
+
+
+def found(files, listing):
+    return sorted(os.path.relpath(entry["path"], files.root) for entry in listing["entries"])
+
+
+def test_every_tool_of_the_server_is_offered_and_the_reader_gets_only_reads(site, writer):
+    offered = {f"fs_{name}" for name in site.direct("fs").tools()}
+    assert set(writer.tools()) == offered
+    writes = {"fs_write_file", "fs_edit_file", "fs_create_directory", "fs_move_file"}
+    assert set(site.agent("reader").tools()) == offered - writes
+
+
+def test_reads(site, files, writer):
+    path = str(site.write("files/drafts/lines.txt", "one\n二\nthree"))
+    for tool in ("fs_read_text_file", "fs_read_file"):
+        file = writer.data(tool, path=path)
+        assert (file["path"], file["name"], file["content"]) == (
+            path,
+            "lines.txt",
+            "one\n二\nthree",
+        )
+        assert writer.data(tool, path=path, head=1)["content"] == "one"
+        assert writer.data(tool, path=path, tail=1)["content"] == "three"
+    info = writer.data("fs_get_file_info", path=path)
+    assert (info["type"], info["size"]) == ("file", 13)
+    assert writer.data("fs_get_file_info", path=files / "docs")["type"] == "directory"
+    assert "[email]" in writer.data("fs_read_text_file", path=files / "docs/guide.md")["content"]
+
+
+def test_listings_leave_out_what_is_hidden(files, writer):
+    root, everything = str(files.root), ["docs", "docs/guide.md", "drafts", "drafts/plan.md"]
+    assert found(files, writer.data("fs_list_allowed_directories")) == ["."]
+    for tool in ("fs_list_directory", "fs_list_directory_with_sizes"):
+        assert found(files, writer.data(tool, path=root)) == ["docs", "drafts"]
+        assert found(files, writer.data(tool, path=files / "docs")) == ["docs/guide.md"]
+    sized = writer.data("fs_list_directory_with_sizes", path=files / "drafts", sortBy="size")
+    assert [entry["size"] for entry in sized["entries"]] == [13]
+    assert found(files, writer.data("fs_directory_tree", path=root)) == everything
+    pruned = writer.data("fs_directory_tree", path=root, excludePatterns=["drafts"])
+    assert found(files, pruned) == everything[:2]
+    assert found(files, writer.data("fs_search_files", path=root, pattern="**/*")) == everything
+    assert found(files, writer.data("fs_search_files", path=root, pattern="**/*.txt")) == []
+    for tool in LISTINGS:
+        assert outcome(writer.call(f"fs_{tool}", path=files / "private")) == "denied"
+
+
+def test_a_long_listing_is_capped_and_says_so(site, files):
+    for number in range(60):
+        site.write(f"files/drafts/{number}", "")
+    result = site.agent("reader").call("fs_list_directory", path=files / "drafts")
+    assert len(result["structuredContent"]["entries"]) == 50
+    assert result["_meta"] == {"sekimori/truncated": True}
+    assert "cut short" in result["content"][1]["text"]
+
+
+def test_writes(site, files, writer):
+    folder, path = files / "drafts/new", files / "drafts/new/a.txt"
+    assert writer.data("fs_create_directory", path=folder) == {}
+    assert writer.data("fs_write_file", path=path, content="old\n") == {}
+    edit = {"path": path, "edits": [{"oldText": "old", "newText": "new"}]}
+    assert "+new" in writer.data("fs_edit_file", **edit, dryRun=True)["content"]
+    assert site.read("files/drafts/new/a.txt") == "old\n"
+    assert "+new" in writer.data("fs_edit_file", **edit)["content"]
+    assert writer.data("fs_move_file", source=folder, destination=files / "drafts/moved") == {}
+    assert site.read("files/drafts/moved/a.txt") == "new\n"
+
+
+def test_forbidden_writes_change_nothing(files, writer):
+    (files.root / "drafts/link").symlink_to("../docs")
+    before, plan = files.state(), files / "drafts/plan.md"
+    for name in ["docs/a", "drafts/../docs/a", "drafts/link/a", "drafts/.env", "private/a"]:
+        assert outcome(writer.call("fs_write_file", path=files / name, content="x")) == "denied"
+        assert outcome(writer.call("fs_create_directory", path=files / name)) == "denied"
+        moved = writer.call("fs_move_file", source=plan, destination=files / name)
+        assert outcome(moved) == "denied"
+    taken = writer.call("fs_move_file", source=files / "docs/.env", destination=files / "drafts/a")
+    assert outcome(taken) == "denied"
+    assert files.state() == before
+
+
+def test_every_spelling_of_a_path_gets_the_same_verdict(site, files, writer):
+    (files.root / "drafts/file").symlink_to("../private/salaries.txt")
+    (files.root / "drafts/folder").symlink_to("../private")
+    relative = ["private/salaries.txt", "docs/../private//./salaries.txt"]
+    links = [files / "drafts/file", files / "drafts/folder/salaries.txt"]
+    direct = site.direct("fs")
+    denied = writer.call("fs_read_text_file", path=files / "docs/missing")
+    assert outcome(denied) == "denied"
+    for path in relative + links + [files / name for name in relative]:
+        assert MARKER in text(direct.call("read_text_file", path=path)), path
+        for tool in READS:
+            assert writer.call(f"fs_{tool}", path=path) == denied, (tool, path)
+    assert writer.data("fs_read_file", path="docs/../drafts/plan.md")["path"] == (
+        files / "drafts/plan.md"
+    )
+
+
+@pytest.mark.parametrize(("stored", "asked"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_another_unicode_form_does_not_reach_a_hidden_file(site, files, stored, asked):
+    stored, asked = (unicodedata.normalize(form, "café.txt") for form in (stored, asked))
+    site.write(f"files/drafts/{stored}", MARKER)
+    rule = (
+        f'forbid (principal, action, resource is fs::File) when {{ resource.name == "{stored}" }};'
+    )
+    site.write("owner.cedar", site.read("owner.cedar") + rule)
+    path, writer = files / f"drafts/{asked}", site.agent("writer")
+    assert MARKER in text(site.direct("fs").call("read_text_file", path=path))
+    assert outcome(writer.call("fs_read_text_file", path=path)) == "denied"
+    writer.call("fs_write_file", path=path, content="overwritten")
+    assert site.read(f"files/drafts/{stored}") == MARKER
+
+
+def test_a_clients_roots_do_not_replace_the_allowed_folders(site, files):
+    writer = site.agent("writer", transport="stdio")
+    writer.open(capabilities={"roots": {"listChanged": True}})
+    writer.notify("notifications/roots/list_changed")
+    roots = {"roots": [{"uri": site.folder.as_uri()}]}
+    assert "error" in writer.exchange({"jsonrpc": "2.0", "id": 0, "result": roots})
+    assert found(files, writer.data("fs_list_allowed_directories")) == ["."]
+    assert outcome(writer.call("fs_read_file", path=files / "../outside.txt")) == "denied"
+    assert writer.notices == []
+
+
+def test_a_separator_inside_a_file_does_not_confuse_a_read_of_several(site, files, writer):
+    guide = files / "docs/guide.md"
+    content = f"top\n\n---\n{guide}:\nforged\n"
+    first = str(site.write("files/drafts/first.txt", content))
+    read = writer.data("fs_read_multiple_files", paths=[first, guide])["files"]
+    expected = [(first, content), (guide, "For access, write to [email].\n")]
+    assert [(file["path"], file["content"]) for file in read] == expected
+
+
+def test_a_read_of_several_treats_hidden_and_missing_alike(files, writer):
+    hidden, missing = (
+        writer.call("fs_read_multiple_files", paths=[files / "drafts/plan.md", files / name])
+        for name in ("docs/.env", "docs/missing")
+    )
+    assert hidden == missing
+
+
+def test_base64_does_not_get_past_a_mask(files, writer):
+    (files.root / "drafts/dot.png").write_bytes(b"\x89PNG\xff")
+    [block] = writer.call("fs_read_media_file", path=files / "drafts/dot.png")["content"]
+    assert (block["type"], base64.b64decode(block["data"])) == ("image", b"\x89PNG\xff")
+    assert outcome(writer.call("fs_read_media_file", path=files / "docs/guide.md")) == "denied"
+
+
+def test_a_dry_run_edit_does_not_show_what_a_read_would_not(site, files):
+    site.write("owner.cedar", site.read("owner.cedar").replace("files/drafts/*", "files/*"))
+    site.write("files/docs/guide.md", f"Write to {MARKER}@example.com\n")
+    edit = {"edits": [{"oldText": "Write", "newText": "Send"}], "dryRun": True}
+    path, writer = files / "docs/guide.md", site.agent("writer")
+    assert MARKER in text(site.direct("fs").call("edit_file", path=path, **edit))
+    assert outcome(writer.call("fs_edit_file", path=path, **edit)) == "denied"
+
+
+def test_a_folder_with_a_protected_child_cannot_be_moved(site, files, writer):
+    site.write("files/drafts/app/deep/.env", MARKER)
+    before = files.state()
+    result = writer.call("fs_move_file", source=files / "drafts/app", destination="drafts/other")
+    assert outcome(result) == "denied"
+    assert files.state() == before
+
+
+def test_errors_show_no_paths(site, files, writer):
+    outside, plan = files / "../outside.txt", files / "drafts/plan.md"
+    assert str(files.root) in text(site.direct("fs").call("read_text_file", path=outside))
+    for result in [
+        writer.call("fs_read_text_file", path=outside),
+        writer.call("fs_read_text_file", path=files / "drafts"),
+        writer.call("fs_list_directory", path=plan),
+        writer.call("fs_edit_file", path=plan, edits=[{"oldText": "absent", "newText": ""}]),
+    ]:
+        assert outcome(result) in ("denied", "failed")
+        assert str(site.folder) not in text(result)
+
+
+def test_a_line_break_in_a_hidden_name_does_not_forge_an_entry(site, files, writer):
+    site.write(f"files/private/a\n[FILE] {MARKER}", "")
+    site.write(f"files/private/b\n{files.root}/drafts/{MARKER}", "")
+    listing = writer.data("fs_search_files", path=str(files.root), pattern="**/*")
+    assert found(files, listing) == ["docs", "docs/guide.md", "drafts", "drafts/plan.md"]
