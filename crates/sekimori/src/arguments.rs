@@ -1,0 +1,120 @@
+//! The command line.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use tracing::level_filters::LevelFilter;
+
+const OUTCOMES: [&str; 7] =
+    ["done", "denied", "invalid", "pending", "failed", "unknown", "started"];
+
+#[derive(Parser)]
+#[command(version, about)]
+pub(crate) struct Arguments {
+    /// The config file
+    #[arg(short, long, global = true, value_name = "FILE", default_value = "sekimori.toml")]
+    pub(crate) config: PathBuf,
+    /// How much to log on stderr: off, error, warn, info or debug
+    #[arg(long, global = true, value_name = "LEVEL", env = "SEKIMORI_LOG", default_value = "info")]
+    pub(crate) log: LevelFilter,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the boundary at work on a built-in sample backend, then keep serving it
+    Demo {
+        /// Where to serve [default: 127.0.0.1:8400, or a free port if that is taken]
+        #[arg(long, value_name = "ADDRESS")]
+        listen: Option<SocketAddr>,
+    },
+    /// Serve agents over Streamable HTTP
+    Serve,
+    /// Serve one agent on stdin and stdout
+    Stdio {
+        #[arg(long, value_name = "NAME")]
+        agent: String,
+    },
+    /// Load everything, and list each tool with its guarantee and its agents
+    Check {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show how tools and bundled connectors differ from their pins, and accept the difference
+    Pin {
+        /// Only this upstream
+        upstream: Option<String>,
+        /// Accept nothing, and fail if there is a difference
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show how one call would be judged and shaped. Reads are run, writes are not
+    Explain(Explain),
+    /// Read the audit log
+    #[command(subcommand)]
+    Audit(Audit),
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: String,
+    /// As the agent sees it, or as `upstream.tool`
+    pub(crate) tool: String,
+    /// A JSON object
+    #[arg(default_value = "{}")]
+    pub(crate) arguments: String,
+    /// Print one JSON object
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Audit {
+    /// List entries, oldest first
+    List(AuditList),
+    /// Verify the hash chain and print its head
+    Verify {
+        /// A head printed earlier, which must still be in the chain
+        #[arg(long, value_name = "HASH", value_parser = hash)]
+        anchor: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct AuditList {
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    #[arg(long, value_parser = OUTCOMES)]
+    pub(crate) outcome: Option<String>,
+    /// As `upstream.tool`
+    #[arg(long)]
+    pub(crate) action: Option<String>,
+    /// A length of time back from now (2h), or a date or time, in UTC unless it has an offset
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    pub(crate) since: Option<Timestamp>,
+    /// Only the newest N entries that match
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<usize>,
+}
+
+fn since(text: &str) -> Result<Timestamp, &'static str> {
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let ago = || Timestamp::now().checked_sub(sekimori_core::parse_duration(text).ok()?).ok();
+    let found = text.parse().ok().or_else(in_utc).or_else(ago);
+    found.ok_or("expected something like 2h, 2027-01-31 or 2027-01-31T09:00:00+09:00")
+}
+
+fn hash(text: &str) -> Result<String, &'static str> {
+    let fits = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    fits.then(|| text.to_owned()).ok_or("expected 64 hexadecimal digits")
+}

@@ -1,0 +1,113 @@
+//! `check`: loads everything, asks every upstream, and says what agents will get.
+
+use sekimori_core::{Problem, Rulebook, ToolSummary};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::gateway::Survey;
+use crate::output::{say, table, visible};
+use crate::pins::{Change, Lock, Pins, changes};
+use crate::problems::{Problems, Result, report};
+
+struct Findings<'a> {
+    config: &'a Config,
+    survey: Survey,
+    lock: Lock,
+    rulebook: Rulebook,
+    changes: Vec<(String, Change)>,
+}
+
+pub(super) async fn run(config: &Config, json: bool, shutdown: &CancellationToken) -> Result<()> {
+    let pins = Pins::load(config)?;
+    let survey = Survey::take(config, |_| true, shutdown).await?;
+    let findings = Findings::gather(config, &pins, survey)?;
+    if json { findings.print_json() } else { findings.print() }?;
+    findings.verdict()
+}
+
+impl<'a> Findings<'a> {
+    fn gather(config: &'a Config, pins: &Pins, survey: Survey) -> Result<Self> {
+        let (lock, rulebook) = pins.adopt(&survey.offers).inspect_err(|_| {
+            for (name, unreachable) in &survey.unreachable {
+                report(&unreachable.problem(name, "so its tools were not compared").warning());
+            }
+        })?;
+        let mut found = Vec::new();
+        for name in config.upstreams.iter().map(|upstream| &upstream.name) {
+            let Some(pinned) = lock.upstreams.get(name) else { continue };
+            let offered = pins.propose(name, survey.offers.get(name).unwrap_or(&pinned.tools));
+            found
+                .extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
+        }
+        Ok(Findings { config, survey, lock, rulebook, changes: found })
+    }
+
+    fn print(&self) -> Result<()> {
+        let row = |tool: ToolSummary| {
+            let agents = if tool.agents.is_empty() { "-".into() } else { tool.agents.join(", ") };
+            [tool.name, tool.verb.to_string(), tool.guarantee.to_string(), agents]
+        };
+        let head = ["TOOL", "VERB", "GUARANTEE", "AGENTS"].map(String::from);
+        table([head].into_iter().chain(self.rulebook.summary().into_iter().map(row)).collect())?;
+        self.rulebook.warnings().iter().for_each(report);
+        for (upstream, change) in &self.changes {
+            report(&warning(upstream, change));
+        }
+        Ok(())
+    }
+
+    fn print_json(&self) -> Result<()> {
+        for upstream in &self.config.upstreams {
+            let unreachable = self.survey.unreachable.get(&upstream.name);
+            say(json!({
+                "kind": "upstream", "name": upstream.name, "owner": upstream.owner,
+                "pinned": self.lock.upstreams.contains_key(&upstream.name),
+                "reachable": unreachable.is_none(), "cause": unreachable.map(|it| &it.cause),
+                "log": upstream.log(self.config).display().to_string(),
+            }))?;
+        }
+        for ToolSummary { name, action, verb, guarantee, agents, .. } in self.rulebook.summary() {
+            say(json!({
+                "kind": "tool", "name": name, "action": action, "verb": verb.to_string(),
+                "guarantee": guarantee.to_string(), "agents": agents,
+            }))?;
+        }
+        for (upstream, change) in &self.changes {
+            say(json!({
+                "kind": "withheld", "upstream": upstream, "subject": change.subject,
+                "name": change.name, "change": change.kind(),
+            }))?;
+        }
+        let mut warnings = self.rulebook.warnings().iter();
+        warnings.try_for_each(|it| say(json!({"kind": "warning", "message": it.to_string()})))
+    }
+
+    /// Being down is no mistake in the files, unless it kept them from being validated.
+    fn verdict(&self) -> Result<()> {
+        let mut problems = Problems::default();
+        for (name, unreachable) in &self.survey.unreachable {
+            if self.lock.upstreams.contains_key(name) {
+                report(&unreachable.problem(name, "so it was checked against its pins").warning());
+            } else {
+                let consequence = "and has never been pinned, so its policy cannot be validated";
+                problems.add(unreachable.problem(name, consequence));
+            }
+        }
+        problems.or(())
+    }
+}
+
+fn warning(upstream: &str, change: &Change) -> Problem {
+    let name = visible(&change.name);
+    let what = match (change.subject, change.kind()) {
+        ("connector", _) => {
+            format!("this release's `{name}` connector is withheld; the pinned one is in use")
+        }
+        (_, "removed") => format!("the pinned tool `{name}` is no longer offered"),
+        (_, kind) => format!("the {kind} tool `{name}` is withheld"),
+    };
+    Problem::new(format!("upstream `{upstream}`: {what}"))
+        .hint(format!("review it with `sekimori pin --dry-run {upstream}`"))
+        .warning()
+}

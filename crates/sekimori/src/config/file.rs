@@ -1,0 +1,79 @@
+//! `sekimori.toml` as it is written, before its values are checked.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+pub(super) type Text = Spanned<String>;
+
+/// A value that may take several forms, or that no parser's message may quote.
+pub(super) type Raw = Spanned<Value>;
+
+#[derive(Deserialize)]
+pub(super) struct VersionOnly {
+    pub(super) version: Option<Raw>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ConfigFile {
+    #[serde(rename = "version")]
+    _version: Option<Raw>,
+    pub(super) listen: Option<Text>,
+    pub(super) console: Option<Text>,
+    pub(super) store: Option<Text>,
+    pub(super) approval_wait: Option<Text>,
+    pub(super) time_zone: Option<Text>,
+    pub(super) allowed_hosts: Vec<Text>,
+    pub(super) allowed_origins: Vec<Text>,
+    pub(super) patterns: IndexMap<Text, Text>,
+    pub(super) limits: LimitsFile,
+    pub(super) upstreams: IndexMap<Text, UpstreamFile>,
+    pub(super) agents: IndexMap<Text, AgentFile>,
+    pub(super) approvers: IndexMap<Text, ApproverFile>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of limits")]
+pub(super) struct LimitsFile {
+    pub(super) request_bytes: Option<Raw>,
+    pub(super) response_bytes: Option<Raw>,
+    pub(super) depth: Option<Raw>,
+    pub(super) calls_in_flight: Option<Raw>,
+    pub(super) fetched_records: Option<Raw>,
+    pub(super) lookups: Option<Raw>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [upstreams.NAME]")]
+pub(super) struct UpstreamFile {
+    pub(super) command: Option<Raw>,
+    pub(super) url: Option<Text>,
+    #[serde(default)]
+    pub(super) env: IndexMap<Text, Raw>,
+    #[serde(default)]
+    pub(super) headers: IndexMap<Text, Raw>,
+    pub(super) ca_file: Option<Text>,
+    pub(super) connector: Text,
+    pub(super) owner: Option<String>,
+    pub(super) policy: Text,
+    pub(super) prefix: Option<bool>,
+    pub(super) timeout: Option<Text>,
+    pub(super) start_timeout: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [agents.NAME]")]
+pub(super) struct AgentFile {
+    pub(super) token: Option<Raw>,
+    pub(super) policy: Option<Text>,
+    #[serde(default)]
+    pub(super) groups: Vec<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [approvers.NAME]")]
+pub(super) struct ApproverFile {
+    pub(super) token: Raw,
+    pub(super) roles: Vec<Text>,
+}

@@ -1,0 +1,110 @@
+//! Loads `sekimori.toml`. Loading reads no other file and fetches no secret; each command asks
+//! for the ones that it uses.
+
+mod file;
+mod identities;
+mod limits;
+mod reader;
+mod route;
+mod secret;
+mod upstream;
+mod values;
+
+use std::fs;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use sekimori_core::{Pattern, Problem, Setup, Source, parse_duration};
+use sekimori_store::Location;
+
+use crate::problems::{Problems, Result};
+use file::{ConfigFile, Text, VersionOnly};
+use identities::{Agent, Approver};
+use limits::Limits;
+use reader::{Reader, parse_toml};
+pub(crate) use upstream::{Bundled, UpstreamConfig};
+
+pub(crate) const DEFAULT_LISTEN: SocketAddr =
+    SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8400);
+
+pub(crate) struct Config {
+    pub(crate) listen: SocketAddr,
+    pub(crate) store: Location,
+    /// The file of pins: the config's own path, ending in `.lock`.
+    pub(crate) lock: PathBuf,
+    pub(crate) time_zone: TimeZone,
+    pub(crate) allowed_hosts: Vec<String>,
+    pub(crate) allowed_origins: Vec<String>,
+    pub(crate) limits: Limits,
+    pub(crate) upstreams: Vec<UpstreamConfig>,
+    folder: PathBuf,
+    patterns: Vec<Pattern>,
+    agents: Vec<Agent>,
+    approvers: Vec<Approver>,
+}
+
+impl Config {
+    pub(crate) fn load(path: &Path) -> Result<Config> {
+        let text = fs::read_to_string(path).map_err(|error| {
+            Problem::new(format!("cannot read {}: {error}", path.display()))
+                .hint("name the config with `-c FILE`; `sekimori demo` needs none")
+        })?;
+        let source = Source::new(path.display().to_string(), text);
+        let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        let mut reader = Reader { source, folder, problems: Problems::default() };
+        // The version comes first: a later one's keys would otherwise be reported as mistakes.
+        if let VersionOnly { version: Some(version) } = parse_toml(&reader.source)?
+            && version.get_ref().as_integer() != Some(1)
+        {
+            return Err(reader
+                .place(&version)
+                .problem("this release reads only `version = 1`")
+                .into());
+        }
+        let config = Config::read(&parse_toml(&reader.source)?, path, &mut reader);
+        reader.problems.or(config)
+    }
+
+    fn read(file: &ConfigFile, path: &Path, reader: &mut Reader) -> Config {
+        let folder = reader.folder.clone();
+        // These belong to approvals, and are only checked.
+        reader.optional(&file.console, values::address);
+        reader.optional(&file.approval_wait, parse_duration);
+        let store = reader.optional(&file.store, |text| values::store(text, &folder));
+        Config {
+            listen: reader.optional(&file.listen, values::address).unwrap_or(DEFAULT_LISTEN),
+            store: store.unwrap_or_else(|| Location::Sqlite(folder.join("state/sekimori.db"))),
+            lock: path.with_extension("lock"),
+            time_zone: reader.optional(&file.time_zone, values::time_zone).unwrap_or(TimeZone::UTC),
+            allowed_hosts: reader.each(&file.allowed_hosts, values::host),
+            allowed_origins: reader.each(&file.allowed_origins, values::origin),
+            limits: Limits::read(&file.limits, reader),
+            upstreams: reader.table(&file.upstreams, UpstreamConfig::read),
+            patterns: reader.table(&file.patterns, pattern),
+            agents: reader.table(&file.agents, Agent::read),
+            approvers: reader.table(&file.approvers, Approver::read),
+            folder,
+        }
+    }
+
+    /// Reads the connectors and policies.
+    pub(crate) fn setup(&self) -> Result<Setup> {
+        let mut problems = Problems::default();
+        let mut roles: Vec<_> = self.approvers.iter().flat_map(|it| it.roles.clone()).collect();
+        roles.sort();
+        roles.dedup();
+        let setup = Setup {
+            upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup())).collect(),
+            agents: self.agents.iter().filter_map(|it| problems.keep(it.setup())).collect(),
+            roles,
+            patterns: self.patterns.clone(),
+            limits: self.limits.core,
+        };
+        problems.or(setup)
+    }
+}
+
+fn pattern(name: &Text, regex: &Text, reader: &mut Reader) -> Option<Pattern> {
+    reader.parse(regex, |regex| Pattern::new(name.get_ref(), regex))
+}

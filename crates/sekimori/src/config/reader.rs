@@ -1,0 +1,117 @@
+//! Checks the config's values and collects every mistake at its line. The line itself is never
+//! quoted: it, or its neighbour, may hold a credential.
+
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use sekimori_core::{Problem, Source};
+use toml::Spanned;
+
+use super::file::Text;
+use crate::problems::Problems;
+
+/// Where in the config something was written.
+#[derive(Clone)]
+pub(super) struct Place {
+    source: Source,
+    span: Range<usize>,
+}
+
+impl Place {
+    pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
+        Problem::new(Problem::at(&self.source, self.span.clone(), message).to_string())
+    }
+}
+
+/// A file that the config names. Only the commands that use it read it.
+pub(super) struct NamedFile {
+    pub(super) path: PathBuf,
+    pub(super) place: Place,
+}
+
+impl NamedFile {
+    pub(super) fn read(&self) -> Result<Source, Problem> {
+        let name = self.path.display().to_string();
+        match fs::read_to_string(&self.path) {
+            Ok(text) => Ok(Source::new(name, text)),
+            Err(error) => Err(self.place.problem(format!("cannot read {name}: {error}"))),
+        }
+    }
+}
+
+pub(super) struct Reader {
+    pub(super) source: Source,
+    /// Where relative paths start.
+    pub(super) folder: PathBuf,
+    pub(super) problems: Problems,
+}
+
+impl Reader {
+    pub(super) fn place<T>(&self, value: &Spanned<T>) -> Place {
+        Place { source: self.source.clone(), span: value.span() }
+    }
+
+    pub(super) fn refuse<T>(&mut self, value: &Spanned<T>, message: impl Into<String>) {
+        self.problems.add(self.place(value).problem(message));
+    }
+
+    pub(super) fn parse<'a, T, U, E: Into<String>>(
+        &mut self,
+        value: &'a Spanned<T>,
+        parse: impl FnOnce(&'a T) -> Result<U, E>,
+    ) -> Option<U> {
+        parse(value.get_ref()).map_err(|message| self.refuse(value, message)).ok()
+    }
+
+    pub(super) fn optional<T, E: Into<String>>(
+        &mut self,
+        text: &Option<Text>,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        self.parse(text.as_ref()?, |text| parse(text))
+    }
+
+    pub(super) fn each<T, E: Into<String>>(
+        &mut self,
+        texts: &[Text],
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Vec<T> {
+        texts.iter().filter_map(|text| self.parse(text, |text| parse(text))).collect()
+    }
+
+    pub(super) fn table<F, T>(
+        &mut self,
+        table: &IndexMap<Text, F>,
+        read: impl Fn(&Text, &F, &mut Reader) -> Option<T>,
+    ) -> Vec<T> {
+        table.iter().filter_map(|(name, entry)| read(name, entry, self)).collect()
+    }
+
+    pub(super) fn file(&self, path: &Text) -> NamedFile {
+        NamedFile { path: self.folder.join(path.get_ref()), place: self.place(path) }
+    }
+}
+
+/// Reads TOML into `T`, leaving out the value that a type error would quote.
+pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(source: &Source) -> Result<T, Problem> {
+    toml::from_str(source.text()).map_err(|error| {
+        let place = Place { source: source.clone(), span: error.span().unwrap_or(0..0) };
+        let message = error.message();
+        if let Some(rest) = message.strip_prefix("unknown field `") {
+            let mut names = rest.split('`').step_by(2);
+            let key = names.next().unwrap_or_default();
+            let known = names.filter(|name| !name.is_empty());
+            return place
+                .problem(format!("unknown key `{}`", key.escape_debug()))
+                .suggest(key, known);
+        }
+        match message.rsplit_once(", expected ") {
+            Some((found, expected)) if found.starts_with("invalid type") => {
+                place.problem(format!("wrong type of value: expected {expected}"))
+            }
+            _ => place.problem(message.replace("missing field", "missing key")),
+        }
+    })
+}

@@ -1,0 +1,112 @@
+//! One `[upstreams.NAME]` table.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sekimori_core::{BUNDLED, Source, UpstreamSetup, bundled_connector, parse_duration};
+use sekimori_store::Location;
+use sekimori_upstream::{Settings, Upstream};
+
+use super::file::{Text, UpstreamFile};
+use super::reader::{NamedFile, Place, Reader};
+use super::route::Route;
+use super::{Config, values};
+use crate::problems::Result;
+
+pub(crate) struct UpstreamConfig {
+    pub(crate) name: String,
+    pub(crate) owner: Option<String>,
+    place: Place,
+    route: Route,
+    connector: Connector,
+    policy: NamedFile,
+    prefix: bool,
+    timeout: Duration,
+    start_timeout: Duration,
+}
+
+/// A connector that ships in the binary.
+#[derive(Clone)]
+pub(crate) struct Bundled {
+    pub(crate) name: String,
+    pub(crate) text: &'static str,
+}
+
+impl Bundled {
+    /// `text` under this connector's name: its own, or the one that was pinned.
+    pub(crate) fn source(&self, text: &str) -> Source {
+        Source::new(format!("<bundled {}>", self.name), text)
+    }
+}
+
+enum Connector {
+    Bundled(Bundled),
+    File(NamedFile),
+}
+
+impl UpstreamConfig {
+    pub(super) fn read(name: &Text, file: &UpstreamFile, reader: &mut Reader) -> Option<Self> {
+        let checked_name = reader.parse(name, |name| values::upstream_name(name));
+        let timeout = reader.optional(&file.timeout, parse_duration);
+        let start_timeout = reader.optional(&file.start_timeout, parse_duration);
+        let connector = match bundled_connector(file.connector.get_ref()) {
+            Some(text) => {
+                Connector::Bundled(Bundled { name: file.connector.get_ref().clone(), text })
+            }
+            None => Connector::File(reader.file(&file.connector)),
+        };
+        Some(UpstreamConfig {
+            route: Route::read(name, file, reader)?,
+            name: checked_name?,
+            owner: file.owner.clone(),
+            place: reader.place(name),
+            connector,
+            policy: reader.file(&file.policy),
+            prefix: file.prefix.unwrap_or(true),
+            timeout: timeout.unwrap_or(Duration::from_secs(30)),
+            start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
+        })
+    }
+
+    pub(crate) fn bundled(&self) -> Option<&Bundled> {
+        match &self.connector {
+            Connector::Bundled(bundled) => Some(bundled),
+            Connector::File(_) => None,
+        }
+    }
+
+    /// Reads the connector and the policy. Pins are applied later.
+    pub(super) fn setup(&self) -> Result<UpstreamSetup> {
+        let connector = match &self.connector {
+            Connector::Bundled(bundled) => bundled.source(bundled.text),
+            Connector::File(file) => file.read().map_err(|problem| {
+                problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", ")))
+            })?,
+        };
+        let (name, prefix) = (self.name.clone(), self.prefix);
+        Ok(UpstreamSetup { name, prefix, connector, policy: self.policy.read()?, tools: None })
+    }
+
+    /// Fetches the upstream's secrets.
+    pub(crate) fn settings(&self, config: &Config) -> Result<Settings> {
+        Ok(Settings {
+            name: self.name.clone(),
+            transport: self.route.transport(&config.folder)?,
+            timeout: self.timeout,
+            start_timeout: self.start_timeout,
+            max_response_bytes: config.limits.response_bytes,
+            log: self.log(config),
+        })
+    }
+
+    pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {
+        let refused = |error| self.place.problem(format!("upstream `{}`: {error}", self.name));
+        Ok(Upstream::start(settings).map_err(refused)?)
+    }
+
+    /// The private log lies beside the store, which is already out of the agents' reach.
+    pub(crate) fn log(&self, config: &Config) -> PathBuf {
+        let Location::Sqlite(store) = &config.store;
+        store.with_file_name("logs").join(format!("{}.log", self.name))
+    }
+}

@@ -1,0 +1,50 @@
+//! Pins an upstream that first comes up while the gateway is already serving.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use sekimori_engine::Engine;
+use sekimori_upstream::{Session, Upstream};
+use tokio::task::block_in_place;
+use tokio::time::sleep;
+
+use crate::pins::{Lock, Offers, Pins};
+use crate::problems::report;
+
+/// Asking is free: the upstream reconnects on its own schedule.
+const POLL: Duration = Duration::from_millis(250);
+
+pub(super) async fn welcome(late: Vec<Upstream>, pins: Pins, lock: Lock, engine: Arc<Engine>) {
+    // Offered again each time, so that deleting the lock cannot take away what is being served.
+    let mut offers: Offers =
+        lock.upstreams.into_iter().map(|(name, pin)| (name, pin.tools)).collect();
+    let mut arrivals: FuturesUnordered<_> = late.iter().map(arrival).collect();
+    while let Some((name, session)) = arrivals.next().await {
+        offers.insert(name.to_owned(), session.tools().to_vec());
+        match block_in_place(|| pins.adopt(&offers)) {
+            Ok((_, rulebook)) => {
+                rulebook.warnings().iter().for_each(report);
+                engine.replace_rulebook(rulebook);
+                tracing::info!("upstream `{name}` came up and is pinned");
+            }
+            Err(problems) => {
+                offers.remove(name);
+                problems.report();
+                tracing::error!(
+                    "upstream `{name}` came up but is not served: fix the above and restart"
+                );
+            }
+        }
+    }
+}
+
+async fn arrival(upstream: &Upstream) -> (&str, Arc<Session>) {
+    loop {
+        match upstream.session().await {
+            Ok(session) => return (upstream.name(), session),
+            Err(_) => sleep(POLL).await,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Starting, asking and stopping the configured upstreams, all in parallel.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use sekimori_core::Problem;
+use sekimori_upstream::Upstream;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, UpstreamConfig};
+use crate::pins::Offers;
+use crate::problems::{Problems, Result};
+use crate::signals;
+
+pub(crate) struct Upstreams(Vec<(Upstream, PathBuf)>);
+
+/// What came of asking upstreams for their tools.
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) offers: Offers,
+    pub(crate) unreachable: BTreeMap<String, Unreachable>,
+}
+
+pub(crate) struct Unreachable {
+    pub(crate) cause: String,
+    pub(crate) log: PathBuf,
+}
+
+impl Survey {
+    /// Starts the upstreams that are `wanted`, gives each its `start_timeout`, and stops them.
+    pub(crate) async fn take(
+        config: &Config,
+        wanted: impl Fn(&str) -> bool,
+        shutdown: &CancellationToken,
+    ) -> Result<Survey> {
+        let upstreams = Upstreams::start(config, wanted)?;
+        let survey = signals::unless(shutdown, upstreams.survey(|_| true, Duration::MAX)).await;
+        upstreams.stop().await;
+        survey
+    }
+}
+
+impl Unreachable {
+    pub(crate) fn problem(&self, upstream: &str, consequence: &str) -> Problem {
+        Problem::new(format!(
+            "upstream `{upstream}` cannot be reached ({}), {consequence}",
+            self.cause
+        ))
+        .hint(format!("its log is {}", self.log.display()))
+    }
+}
+
+impl Upstreams {
+    /// Starts none unless the secrets of all that are `wanted` are there.
+    pub(crate) fn start(config: &Config, wanted: impl Fn(&str) -> bool) -> Result<Upstreams> {
+        let mut problems = Problems::default();
+        let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
+        let ready =
+            chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
+        let ready: Vec<(&UpstreamConfig, _)> = problems.or(ready)?;
+        let start =
+            |(it, settings): (&UpstreamConfig, _)| Ok((it.start(settings)?, it.log(config)));
+        ready.into_iter().map(start).collect::<Result<_>>().map(Upstreams)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Upstream> {
+        self.0.iter().map(|(upstream, _)| upstream)
+    }
+
+    /// Waits until each that is `wanted` answers or fails, or `patience` runs out.
+    pub(super) async fn survey(&self, wanted: impl Fn(&str) -> bool, patience: Duration) -> Survey {
+        let asked = || self.0.iter().filter(|(upstream, _)| wanted(upstream.name()));
+        let answers = join_all(asked().map(|(upstream, _)| timeout(patience, upstream.session())));
+        let mut survey = Survey::default();
+        for ((upstream, log), answer) in asked().zip(answers.await) {
+            let name = upstream.name().to_owned();
+            let cause = match answer {
+                Ok(Ok(session)) => {
+                    survey.offers.insert(name, session.tools().to_vec());
+                    continue;
+                }
+                Ok(Err(failure)) => failure.to_string(),
+                Err(_) => format!("no answer within {} s", patience.as_secs()),
+            };
+            survey.unreachable.insert(name, Unreachable { cause, log: log.clone() });
+        }
+        survey
+    }
+
+    pub(crate) async fn stop(&self) {
+        join_all(self.iter().map(Upstream::stop)).await;
+    }
+}

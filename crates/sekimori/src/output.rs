@@ -1,0 +1,71 @@
+//! Printing to stdout: tables, colour, and text from others made safe to look at.
+
+use std::env;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use crate::problems::{Context, Result};
+
+pub(crate) fn say(line: impl Display) -> Result<()> {
+    written(writeln!(io::stdout(), "{line}"))
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub(crate) fn written(result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to stdout"),
+    }
+}
+
+/// Prints rows in aligned columns.
+pub(crate) fn table<const N: usize>(rows: Vec<[String; N]>) -> Result<()> {
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| visible(&cell))).collect();
+    let mut widths = [0; N];
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        say(cells.collect::<String>().trim_end())
+    })
+}
+
+/// Spells out control and invisible characters, which could drive the terminal or hide words
+/// from the person who reviews them.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '"' | '\'' | '\\' => shown.push(character),
+            // Letters and symbols by category, yet drawn as nothing.
+            '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}' => {
+                shown.extend(character.escape_unicode());
+            }
+            _ => shown.extend(character.escape_debug()),
+        }
+    }
+    shown
+}
+
+/// Its value is the terminal's code for it.
+#[derive(Clone, Copy)]
+pub(crate) enum Style {
+    Bold = 1,
+    Dim = 2,
+    Red = 31,
+    Green = 32,
+    Cyan = 36,
+}
+
+impl Style {
+    pub(crate) fn paint(self, text: impl Display) -> String {
+        let is_plain = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        if is_plain || !io::stdout().is_terminal() {
+            return text.to_string();
+        }
+        format!("\x1b[{}m{text}\x1b[0m", self as u8)
+    }
+}

@@ -1,0 +1,98 @@
+//! Pins: the tool definitions and bundled connectors that the operator has accepted. A rulebook
+//! is compiled from these, never from what an upstream says today.
+
+mod difference;
+mod lock;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sekimori_core::{Rulebook, Setup};
+use serde_json::Value;
+
+use crate::config::{Bundled, Config};
+use crate::problems::Result;
+pub(crate) use difference::{Change, changes, diff};
+pub(crate) use lock::{Lock, Pin};
+
+/// Tool definitions by upstream.
+pub(crate) type Offers = BTreeMap<String, Vec<Value>>;
+
+/// The operator's files, read once, ready to be compiled against pins.
+pub(crate) struct Pins {
+    path: PathBuf,
+    setup: Setup,
+    bundled: BTreeMap<String, Bundled>,
+}
+
+impl Pins {
+    pub(crate) fn load(config: &Config) -> Result<Pins> {
+        let bundled = config.upstreams.iter();
+        let bundled = bundled.filter_map(|it| Some((it.name.clone(), it.bundled()?.clone())));
+        Ok(Pins { path: config.lock.clone(), setup: config.setup()?, bundled: bundled.collect() })
+    }
+
+    pub(crate) fn read(&self) -> Result<Lock> {
+        Lock::read(&self.path)
+    }
+
+    /// The pin that accepting `tools` would make.
+    pub(crate) fn propose(&self, upstream: &str, tools: &[Value]) -> Pin {
+        Pin::new(tools, self.bundled.get(upstream))
+    }
+
+    /// Pins the upstreams that are seen for the first time, and compiles. If another process got
+    /// there first, its pin stands.
+    pub(crate) fn adopt(&self, offers: &Offers) -> Result<(Lock, Rulebook)> {
+        self.update(|lock| {
+            for (name, tools) in offers {
+                lock.upstreams.entry(name.clone()).or_insert_with(|| self.propose(name, tools));
+            }
+        })
+    }
+
+    /// Replaces the pins of these upstreams, and forgets those of `dropped`.
+    pub(crate) fn accept(&self, offers: &Offers, dropped: &[String]) -> Result<()> {
+        let change = |lock: &mut Lock| {
+            lock.upstreams.retain(|name, _| !dropped.contains(name));
+            for (name, tools) in offers {
+                lock.upstreams.insert(name.clone(), self.propose(name, tools));
+            }
+        };
+        self.update(change).map(drop)
+    }
+
+    /// Nothing is written unless the policies load under it.
+    fn update(&self, change: impl Fn(&mut Lock)) -> Result<(Lock, Rulebook)> {
+        let change = |lock: &mut Lock| {
+            change(lock);
+            self.follow_config(lock);
+        };
+        Lock::update(&self.path, change, |lock| self.compile(lock))
+    }
+
+    /// Naming another connector is the operator's own decision, so it needs no accepting.
+    fn follow_config(&self, lock: &mut Lock) {
+        for upstream in &self.setup.upstreams {
+            let Some(pin) = lock.upstreams.get_mut(&upstream.name) else { continue };
+            let wanted = self.propose(&upstream.name, &[]).connector;
+            if pin.connector.as_ref().map(|it| &it.name) != wanted.as_ref().map(|it| &it.name) {
+                pin.connector = wanted;
+            }
+        }
+    }
+
+    fn compile(&self, lock: &Lock) -> Result<Rulebook> {
+        let mut setup = self.setup.clone();
+        for upstream in &mut setup.upstreams {
+            let Some(pin) = lock.upstreams.get(&upstream.name) else { continue };
+            upstream.tools = Some(pin.tools.clone());
+            if let Some((bundled, pinned)) =
+                self.bundled.get(&upstream.name).zip(pin.connector.as_ref())
+            {
+                upstream.connector = bundled.source(&pinned.lines.join("\n"));
+            }
+        }
+        Ok(Rulebook::compile(&setup)?)
+    }
+}

@@ -1,0 +1,34 @@
+//! `demo`.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::running::{Running, call};
+use crate::site::BINARY;
+
+#[test]
+fn the_demo_shows_both_sides_then_serves_then_cleans_up() {
+    let empty = TempDir::new().unwrap();
+    let mut command = Command::new(BINARY);
+    command.args(["demo", "--listen", "127.0.0.1:0"]).current_dir(empty.path());
+    command.env_clear().env("TMPDIR", empty.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut demo = Running::start(&mut command);
+    let (url, token) = (demo.after("URL"), demo.after("Token"));
+    let client: Value = serde_json::from_str(&demo.after("Client")).unwrap();
+    assert_eq!(client["mcpServers"]["sekimori"]["url"], url);
+
+    let times = |text| demo.printed.matches(text).count();
+    for once in
+        ["4111111111111111", "ap@fjord", "[email]", "-> 90%", "-> 15%", "Optics) deleted", "denied"]
+    {
+        assert_eq!(times(once), 1, "{once} in:\n{}", demo.printed);
+    }
+    let (_, reply) = call(&url, &token, "crm_list_customers", json!({}));
+    assert_eq!(reply["result"]["structuredContent"]["customers"][1]["id"], "C-2", "{reply}");
+    assert!(demo.stop(Signal::INT));
+    assert_eq!(fs::read_dir(empty.path()).unwrap().count(), 0);
+}

@@ -1,0 +1,11 @@
+//! The commands, through the real binary, in front of the sample CRM.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
+mod audit;
+mod config;
+mod demo;
+mod explain;
+mod pins;
+mod running;
+mod serving;
+mod site;
