@@ -1,0 +1,1 @@
+"""Measures what a call costs in Sekimori, beside nginx passing the same bytes through."""

@@ -1,0 +1,3 @@
+@id("nothing-archived")
+permit (principal, action in Action::"read", resource is desk::Ticket)
+when { resource.status != "archived" };
