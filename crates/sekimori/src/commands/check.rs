@@ -85,6 +85,9 @@ impl<'a> Findings<'a> {
 
     /// Being down is no mistake in the files, unless it kept them from being validated.
     fn verdict(&self) -> Result<()> {
+        if self.config.upstreams.is_empty() {
+            report(&Problem::new("the config has no `[upstreams.NAME]`, so no tools").warning());
+        }
         let mut problems = Problems::default();
         for (name, unreachable) in &self.survey.unreachable {
             if self.lock.upstreams.contains_key(name) {

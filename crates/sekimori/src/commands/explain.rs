@@ -71,11 +71,11 @@ fn as_rows(found: &Explanation) -> Vec<[String; 2]> {
     let sections = [
         ("Action", found.action.iter().cloned().collect()),
         ("Outcome", vec![format!("{}{}", found.outcome.as_str(), reason.unwrap_or_default())]),
-        ("Agent hears", found.message.iter().cloned().collect()),
+        ("Message", found.message.iter().cloned().collect()),
         ("Rules", trace.rules.iter().map(rule_line).collect()),
         ("Upstream", vec![upstream_line(found)]),
         ("Adjusted", found.adjusted.clone()),
-        ("Removed", trace.transformed.clone()),
+        ("Transformed", trace.transformed.clone()),
         ("Records", records_line(found).into_iter().collect()),
     ];
     let labelled = |(label, lines): (&str, Vec<String>)| {

@@ -89,7 +89,10 @@ impl Reader {
         table.iter().filter_map(|(name, entry)| read(name, entry, self)).collect()
     }
 
-    pub(super) fn file(&self, path: &Text) -> NamedFile {
+    pub(super) fn file(&mut self, path: &Text) -> NamedFile {
+        if path.get_ref().is_empty() {
+            self.refuse(path, "this path is empty");
+        }
         NamedFile { path: self.folder.join(path.get_ref()), place: self.place(path) }
     }
 }

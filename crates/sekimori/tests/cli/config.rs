@@ -43,6 +43,7 @@ fn a_bad_setting_is_named_at_its_line() {
         ("http://", "ftp://", "http:// or https://"),
         ("owner = ", "timeout = '0s' #", "length of time"),
         ("owner = ", "env.A = ", "goes with `command`"),
+        ("owner.cedar", "", "this path is empty"),
         ("[agents.manager]", "[agents.'a, b']", "must be 1 to 64"),
     ]);
 }

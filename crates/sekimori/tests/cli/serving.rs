@@ -96,3 +96,16 @@ fn stdio_stops_on_a_signal_while_its_input_is_open() {
     server.after("came up and is pinned");
     assert!(server.stop(Signal::TERM));
 }
+
+#[test]
+fn the_start_waits_for_a_silent_upstream_only_if_it_was_never_pinned() {
+    let site = Site::new();
+    site.run(&["check"]).succeeded();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("url = 'http://{}/mcp' #", silent.local_addr().unwrap());
+    site.edit("sekimori.toml", "url = ", &url);
+    let start = || site.run(&["stdio", "--agent", "assistant"]).succeeded().err;
+    assert_eq!(start(), "");
+    std::fs::remove_file(site.path("sekimori.lock")).unwrap();
+    assert!(start().contains("no answer within 10 s"));
+}
