@@ -6,22 +6,11 @@ import pytest
 
 from harness import HANDSHAKE, STATELESS, outcome, until
 
-# Only a read can be cancelled once it has left, and opaque tools count as writes.
-CONNECTOR = """
-[tools.wait]
-verb = "read"
-returns = "content"
-args.value = {}
-
-[tools.release]
-verb = "read"
-returns = "content"
-"""
-
 
 @pytest.fixture(autouse=True)
-def waiting_is_a_read(site, probe):
-    site.config["upstreams"]["probe"]["connector"] = site.write("probe.toml", CONNECTOR).name
+def waiting_is_a_read(probe):
+    """Only a read can be cancelled once it has left."""
+    probe.as_reads()
 
 
 def cancelled(probe):

@@ -1,6 +1,7 @@
 """Past each limit there is a clear refusal, and the process goes on serving."""
 
 import json
+import re
 
 import pytest
 
@@ -70,7 +71,8 @@ def test_response_depth(site, probe, limit):
     result = agent.call("probe_nest", count=limit - 4, value=0)
     assert result["structuredContent"] == {"value": nested(limit - 4)}
     for count in (limit + 1, 5000):
-        assert outcome(agent.call("probe_nest", count=count)) in ("failed", "unknown")
+        result = agent.call("probe_nest", count=count)
+        assert outcome(result) in ("failed", "unknown") and re.search("deep|nest", text(result))
     assert echo(agent, 1) == 1
 
 
@@ -91,6 +93,13 @@ def test_a_read_past_the_response_size_fails(site, files):
     result = reader.call("fs_read_text_file", path=large)
     assert outcome(result) == "failed" and "large" in text(result)
     assert reader.data("fs_read_text_file", path=files / "drafts/plan.md")["content"]
+
+
+def test_a_read_past_the_depth_limit_fails(site, probe):
+    agent = probe.as_reads().site.agent()
+    result = agent.call("probe_nest", count=129)
+    assert outcome(result) == "failed" and re.search("deep|nest", text(result))
+    assert outcome(agent.call("probe_nest", count=1)) == "done"
 
 
 def test_calls_in_flight_are_counted_for_each_agent(site, probe):

@@ -1,6 +1,5 @@
 """The `opaque` connector, on the official server that returns every kind of content."""
 
-import jsonschema
 import pytest
 
 from harness import MARKER, outcome, text
@@ -40,10 +39,10 @@ def test_rules_read_arguments(agent):
     assert outcome(agent.call("all_get-sum", a="1", b=2)) == "invalid"
 
 
-def test_structured_content_fits_the_advertised_schema(agent):
-    value = agent.call("all_get-structured-content", location="Chicago")["structuredContent"]
-    assert set(value) == {"temperature", "conditions", "humidity"}
-    jsonschema.validate(value, agent.tools()["all_get-structured-content"].get("outputSchema", {}))
+def test_structured_content_passes(site, agent):
+    tool, where = "get-structured-content", {"location": "Chicago"}
+    original = site.direct("all").call(tool, **where)["structuredContent"]
+    assert agent.call(f"all_{tool}", **where)["structuredContent"] == original
 
 
 def test_every_kind_of_block_passes(site, agent):
@@ -81,9 +80,8 @@ def test_a_child_gets_no_more_of_the_environment_than_it_is_given(agent):
 
 
 def test_a_read_only_hint_makes_no_tool_a_read(site):
-    policy = 'permit (principal, action in Action::"read", resource);\n'
-    policy += 'permit (principal, action == Action::"all.echo", resource);'
+    policy = 'permit (principal, action in Action::"read", resource);'
     site.add_upstream("all", "opaque", policy, command=["mcp-server-everything", "stdio"])
     assert site.direct("all").tools()["get-env"]["annotations"]["readOnlyHint"]
     done = site.cli("check")
-    assert done.returncode != 0 and "all.cedar:1" in done.stderr
+    assert done.returncode != 0 and "all.cedar:1" in done.stderr and "never" in done.stderr

@@ -21,6 +21,13 @@ class Probe:
         command = [sys.executable, TESTS / "servers/probe.py"]
         self.site = site.add_upstream("probe", "opaque", command=command)
 
+    def as_reads(self):
+        """Makes every tool a read. Under the opaque connector each counts as a write."""
+        connector = '[tools."*"]\nverb = "read"\nreturns = "content"\nargs."*" = {}\n'
+        self.site.config["upstreams"]["probe"]["connector"] = "probe.toml"
+        self.site.write("probe.toml", connector)
+        return self
+
     def received(self, method="tools/call"):
         messages = json_lines(self.site.folder / "received.jsonl")
         return [message for message in messages if message.get("method") == method]
