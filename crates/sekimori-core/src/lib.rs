@@ -31,4 +31,4 @@ pub use self::problem::{Problem, Source, parse_toml};
 pub use self::response::{Answer, Body, Shaped};
 pub use self::rulebook::{Guarantee, Plan, Rulebook, ToolSummary};
 pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
-pub use self::trace::{Outcome, Reason, RuleNote, Trace};
+pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::connector::RecordType;
-use crate::policy::{Judge, Match, Restrictions, Slice, Tier, Treatment, Verdict};
+use crate::policy::{Judge, Match, Restrictions, Rule, Slice, Tier, Treatment, Verdict};
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ impl fmt::Display for Reason {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Trace {
-    /// The rules that matched or failed, for the call or any of its records.
+    /// The rules that decided on the call or any of its records, by tier and in their files' order.
     pub rules: Vec<RuleNote>,
     pub reason: Option<Reason>,
     /// Such as `strip Order.email`.
@@ -94,16 +94,38 @@ pub struct Trace {
     pub returned: usize,
 }
 
+/// A rule that had a part in a decision.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RuleNote {
-    pub name: String,
+    rule: Arc<Rule>,
     pub tier: Tier,
+    pub standing: Standing,
+}
+
+/// How a rule came out. Over several records, the last of these that applies is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// A `permit` that did not match, where nothing else in its tier did.
+    Missed,
+    Matched,
+    Failed,
+}
+
+impl RuleNote {
+    /// Its `@id`, or else its place.
+    pub fn name(&self) -> &str {
+        &self.rule.name
+    }
+
     /// `file:line`.
-    pub place: String,
+    pub fn place(&self) -> &str {
+        &self.rule.place
+    }
+
     /// `permits`, `denies` or `restricts`, and the annotations.
-    pub effect: String,
-    pub failed: bool,
+    pub fn effect(&self) -> String {
+        self.rule.effect()
+    }
 }
 
 impl Trace {
@@ -120,25 +142,28 @@ impl Trace {
     }
 
     fn note_verdicts(&mut self, slice: &Slice, verdicts: &[&Verdict]) {
-        for (position, sliced) in slice.rules.iter().enumerate() {
-            let came_out = |outcome| {
-                verdicts.iter().any(|verdict| verdict.matches.get(position) == Some(&outcome))
-            };
-            let (rule, failed) = (&sliced.rule, came_out(Match::Failed));
-            match self
-                .rules
-                .iter_mut()
-                .find(|note| note.tier == sliced.tier && note.name == rule.name)
-            {
-                Some(note) => note.failed |= failed,
-                None if failed || came_out(Match::Yes) => self.rules.push(RuleNote {
-                    name: rule.name.clone(),
-                    tier: sliced.tier,
-                    place: rule.place.clone(),
-                    effect: rule.effect(),
-                    failed,
-                }),
-                None => {}
+        for verdict in verdicts {
+            for (sliced, outcome) in slice.rules.iter().zip(&verdict.matches) {
+                let standing = match outcome {
+                    Match::Yes => Standing::Matched,
+                    Match::Failed => Standing::Failed,
+                    Match::No
+                        if sliced.rule.permits && verdict.unpermitted == Some(sliced.tier) =>
+                    {
+                        Standing::Missed
+                    }
+                    Match::No | Match::Open => continue,
+                };
+                let place = |note: &RuleNote| (note.tier, note.rule.offset());
+                let note = RuleNote { rule: sliced.rule.clone(), tier: sliced.tier, standing };
+                match self.rules.binary_search_by_key(&place(&note), place) {
+                    Ok(at) => self
+                        .rules
+                        .get_mut(at)
+                        .into_iter()
+                        .for_each(|known| known.standing = known.standing.max(standing)),
+                    Err(at) => self.rules.insert(at, note),
+                }
             }
         }
     }

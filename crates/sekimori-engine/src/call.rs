@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Body, Cleared, Fault, Outcome, Plan, Shaped, Trace};
+use sekimori_core::{Body, Cleared, Fault, Outcome, Plan, Shaped, Standing, Trace};
 use sekimori_store::Event;
 use serde_json::{Map, Value};
 use tokio::sync::OwnedSemaphorePermit;
@@ -136,6 +136,11 @@ impl Drop for Call {
 }
 
 fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: Trace) -> Event {
-    let rules = trace.rules.into_iter().map(|rule| rule.name).collect();
+    let rules = trace
+        .rules
+        .iter()
+        .filter(|rule| rule.standing != Standing::Missed)
+        .map(|rule| rule.name().to_owned())
+        .collect();
     Event { outcome, reason, rules, transformed: trace.transformed, ..event }
 }

@@ -69,6 +69,10 @@ impl Steps {
             match self.meet(stop).await {
                 Ok(_) => {}
                 Err(_) if reply.is_error => return Err(Fault::Refused.into()),
+                // Content is all that a gate-only tool has to say of how it went.
+                Err(Refusal::Failed(class)) if cleared.passes_content() => {
+                    return Err(Refusal::Unknown(class));
+                }
                 // The write has happened. Reporting a failure to show its echo would invite a repeat.
                 Err(_) => return Ok(Shaped::empty(cleared)),
             }

@@ -24,6 +24,7 @@ pub(crate) use self::pass::{Halt, Pass};
 pub(crate) use self::read::Page;
 pub(crate) use self::targets::put_id;
 use crate::catalog::Tool;
+use crate::connector::Returns;
 use crate::fault::Fault;
 use crate::policy::Restrictions;
 use crate::record::Record;
@@ -94,6 +95,11 @@ pub struct Cleared {
 impl Cleared {
     pub fn request(&self) -> &Request {
         &self.request
+    }
+
+    /// Whether the reply is the upstream's own content, as opposed to records.
+    pub fn passes_content(&self) -> bool {
+        matches!(self.request.tool.spec.returns, Returns::Content)
     }
 
     /// The arguments that were clamped or dropped.

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::slice::Setting;
+use super::setting::Setting;
 use super::syntax::{attribute_name, attribute_of, is_arguments, operator, variable};
 
 #[derive(Clone, Debug, PartialEq)]

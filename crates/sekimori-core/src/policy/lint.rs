@@ -1,6 +1,6 @@
 //! Finds rules and annotations that load in Cedar but could not do what they say.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use unicode_normalization::is_nfc;
@@ -8,7 +8,8 @@ use unicode_normalization::is_nfc;
 use super::annotations::{Budget, Transform};
 use super::restrictions::bound_for;
 use super::rule::{PolicyFile, Rule};
-use super::slice::{Setting, Slice};
+use super::setting::Setting;
+use super::slice::Slice;
 use crate::catalog::Tool;
 use crate::connector::{Field, RecordType, Returns, Role, Verb};
 use crate::problem::Problem;
@@ -19,20 +20,21 @@ pub(crate) struct Lint {
     scopes: HashMap<*const Rule, Scope>,
 }
 
-/// The actions and resource types for which a rule can match. No tool means the `view` action.
+/// The tools and record types for which a rule can match.
 #[derive(Default)]
 struct Scope {
-    uses: Vec<(Option<Arc<Tool>>, Option<Arc<RecordType>>)>,
-    seen: HashSet<(Option<*const Tool>, Option<*const RecordType>)>,
+    tools: HashMap<*const Tool, Arc<Tool>>,
+    records: HashMap<*const RecordType, Arc<RecordType>>,
 }
 
 impl Lint {
     pub(crate) fn note(&mut self, setting: &Setting<'_>, slice: &Slice) {
         for sliced in slice.rules.iter().filter(|sliced| sliced.can_match()) {
             let scope = self.scopes.entry(Arc::as_ptr(&sliced.rule)).or_default();
-            if scope.seen.insert((setting.tool.map(Arc::as_ptr), setting.record.map(Arc::as_ptr))) {
-                scope.uses.push((setting.tool.cloned(), setting.record.cloned()));
-            }
+            scope.tools.extend(setting.tool.map(|tool| (Arc::as_ptr(tool), tool.clone())));
+            scope
+                .records
+                .extend(setting.record.map(|record| (Arc::as_ptr(record), record.clone())));
         }
     }
 
@@ -47,7 +49,7 @@ impl Lint {
 
 impl Scope {
     fn records(&self) -> impl Iterator<Item = &RecordType> {
-        self.uses.iter().filter_map(|(_, record)| record.as_deref())
+        self.records.values().map(AsRef::as_ref)
     }
 
     fn fields(&self) -> impl Iterator<Item = &Field> {
@@ -55,7 +57,7 @@ impl Scope {
     }
 
     fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.uses.iter().filter_map(|(tool, _)| tool.as_deref())
+        self.tools.values().map(AsRef::as_ref)
     }
 
     fn check(&self, rule: &Rule) -> Result<(), Problem> {

@@ -137,6 +137,11 @@ impl Rule {
         })
     }
 
+    /// Where it starts in its file.
+    pub(crate) fn offset(&self) -> usize {
+        self.text.span.start
+    }
+
     /// A `forbid` that restricts takes away only what its annotations name.
     pub(crate) fn denies(&self) -> bool {
         !self.permits && !self.annotations.restricts()

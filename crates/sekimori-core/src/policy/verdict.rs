@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::restrictions::Restrictions;
-use super::slice::Slice;
+use super::slice::{Slice, Tier};
 use crate::trace::Reason;
 
 /// How one rule came out.
@@ -21,6 +21,8 @@ pub(crate) struct Verdict {
     /// One for each rule of the slice.
     pub(crate) matches: Vec<Match>,
     pub(crate) denial: Option<Reason>,
+    /// The first tier in which no `permit` matched.
+    pub(crate) unpermitted: Option<Tier>,
     pub(crate) restrictions: Restrictions,
     /// Whether the trace already lists its transforms, as many records share one verdict.
     pub(crate) is_noted: Cell<bool>,
@@ -38,14 +40,15 @@ impl Verdict {
         };
         let mut restrictions = Restrictions::default();
         matched().for_each(|sliced| restrictions.add(&sliced.restrictions));
+        let unpermitted = slice.tiers.iter().copied().find(|tier| !permits(*tier));
         let faults = [
             (matches.contains(&Match::Failed), Reason::RuleFailed),
             (matched().any(|sliced| sliced.rule.denies()), Reason::Forbidden),
-            (!slice.tiers.iter().copied().all(permits), Reason::NotPermitted),
+            (unpermitted.is_some(), Reason::NotPermitted),
             (restrictions.content.removed, Reason::CannotBeShaped),
         ];
         let denial = faults.into_iter().find(|fault| fault.0).map(|fault| fault.1);
-        Self { matches, denial, restrictions, is_noted: Cell::default() }
+        Self { matches, denial, unpermitted, restrictions, is_noted: Cell::default() }
     }
 
     pub(crate) fn denied(reason: Reason) -> Self {
@@ -56,12 +59,7 @@ impl Verdict {
     pub(crate) fn with(&self, further: &Restrictions) -> Self {
         let mut restrictions = self.restrictions.clone();
         restrictions.add(further);
-        Self {
-            matches: self.matches.clone(),
-            denial: self.denial,
-            restrictions,
-            is_noted: Cell::default(),
-        }
+        Self { matches: self.matches.clone(), restrictions, is_noted: Cell::default(), ..*self }
     }
 
     /// Fails if this is a denial, and otherwise adds its restrictions to `all`.

@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use super::outlook::{Outlook, Route};
 use super::{Plan, Rulebook, review};
 use crate::catalog::{self, Service, Tool};
-use crate::connector::RecordType;
 use crate::pattern::Patterns;
 use crate::policy::{Lint, PolicyFile, Setting, Slice, Tier, Vocabulary, validate};
 use crate::problem::{Problem, Source};
@@ -101,7 +100,7 @@ fn routes(
     tiers: &[(Tier, &PolicyFile)],
     lint: &mut Lint,
 ) -> Result<Vec<Route>, Problem> {
-    let mut pairs: Vec<(Option<&Arc<Tool>>, Option<&Arc<RecordType>>)> = Vec::new();
+    let mut pairs = Vec::new();
     for tool in &service.tools {
         let other = tool
             .listed()

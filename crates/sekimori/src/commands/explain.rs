@@ -1,6 +1,6 @@
 //! `explain`: for one call, the deciding rules, what goes upstream and what is removed.
 
-use sekimori_core::{Problem, RuleNote};
+use sekimori_core::{Problem, RuleNote, Standing};
 use sekimori_engine::Explanation;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
@@ -45,8 +45,9 @@ fn as_json(found: &Explanation) -> Value {
     let trace = &found.trace;
     let rule = |rule: &RuleNote| {
         json!({
-            "name": rule.name, "tier": rule.tier.to_string(), "place": rule.place,
-            "effect": rule.effect, "failed": rule.failed,
+            "name": rule.name(), "tier": rule.tier.to_string(), "place": rule.place(),
+            "effect": rule.effect(), "matched": rule.standing == Standing::Matched,
+            "failed": rule.standing == Standing::Failed,
         })
     };
     json!({
@@ -86,8 +87,14 @@ fn as_rows(found: &Explanation) -> Vec<[String; 2]> {
 }
 
 fn rule_line(rule: &RuleNote) -> String {
-    let effect = if rule.failed { "could not be evaluated, which denies" } else { &rule.effect };
-    format!("{} {} ({}): {effect}", rule.place, rule.name, rule.tier)
+    let effect = match rule.standing {
+        Standing::Matched => rule.effect(),
+        Standing::Missed => "would permit, but its condition does not hold".to_owned(),
+        Standing::Failed => "could not be evaluated, which denies".to_owned(),
+    };
+    let name =
+        if rule.name() == rule.place() { String::new() } else { format!(" {}", rule.name()) };
+    format!("{}{name} ({}): {effect}", rule.place(), rule.tier)
 }
 
 fn upstream_line(found: &Explanation) -> String {

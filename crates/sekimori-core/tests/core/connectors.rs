@@ -1,0 +1,58 @@
+//! Mistakes in connectors.
+
+use sekimori_core::{BUNDLED, Rulebook, Source, bundled_connector};
+
+use crate::shop::{ALL, CONNECTOR, errors, setup};
+
+#[test]
+fn a_mistake_is_named_at_its_line() {
+    for (old, new, expected) in [
+        (r#"id = "id""#, r#"id = "key""#, "unknown field `key`"),
+        (r#"id = "id""#, r#"id = "tags""#, "an id is one string or integer"),
+        (r#"lookup = "get_order""#, r#"lookup = "get_ordr""#, "unknown tool `get_ordr`"),
+        (r#"lookup = "get_order""#, r#"lookup = "report""#, "cannot look up"),
+        (r#"extra = { type = "json""#, r#"extra = { type = "blob""#, "unknown variant `blob`"),
+        (r#"extra = { type = "json""#, r#"extra = { typ = "json""#, "unknown field `typ`"),
+        (
+            r#"extra = { type = "json""#,
+            r#"extra = { path = "buyer", type = "json""#,
+            "`extra` and `phone` overlap",
+        ),
+        (
+            r#"extra = { type = "json""#,
+            r#"extra = { safe = "lower", type = "json""#,
+            "`safe` needs",
+        ),
+        (r#"path = "tags[]""#, r#"path = "tags[][]""#, "is not a path"),
+        (r#"default = "express""#, r#"default = "fast""#, "`default` does not fit"),
+        (r#"refers = "Order""#, r#"refers = "Ordr""#, "unknown record `Ordr`"),
+        (r#"total = "page.count""#, r#"totl = "page.count""#, "unknown field `totl`"),
+        (r#"total = "page.count""#, r#"total = "page""#, "overlap"),
+        (r#"total = "page.count""#, r#"codec = "folder_lines""#, "this codec lists"),
+        (r#"{ equals = "region" }"#, r#"{ equals = "area" }"#, "unknown field `area`"),
+        (r#"{ equals = "region" }"#, r#"{ equals = "region", limit = true }"#, "one meaning"),
+        (r#"{ sets = "replaces" }"#, r#"{ equals = "replaces" }"#, "needs a read"),
+        (r#"{ adds = "tags" }"#, r#"{ adds = "note" }"#, "take a list"),
+        (r#"verb = "write""#, r#"verb = "edit""#, "unknown variant `edit`"),
+        ("[records.Order]", "version = 2\n[records.Order]", "version 1"),
+    ] {
+        let mut setup = setup(ALL, None);
+        setup.upstreams[0].connector = Source::new("shop.toml", CONNECTOR.replacen(old, new, 1));
+        let line = CONNECTOR[..CONNECTOR.find(old).unwrap()].matches('\n').count() + 1;
+        let found = errors(&setup);
+        assert!(
+            found.starts_with(&format!("shop.toml:{line}: ")) && found.contains(expected),
+            "{new}\n{found}"
+        );
+    }
+}
+
+#[test]
+fn every_bundled_connector_loads() {
+    for name in BUNDLED {
+        let mut setup = setup(ALL, None);
+        (setup.upstreams[0].connector, setup.upstreams[0].tools) =
+            (Source::new(name, bundled_connector(name).unwrap()), None);
+        assert_eq!(Rulebook::compile(&setup).err().map(|problems| problems[0].to_string()), None);
+    }
+}

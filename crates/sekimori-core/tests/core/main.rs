@@ -1,0 +1,12 @@
+//! The core's behaviour, through its public interface.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
+mod arguments;
+mod connectors;
+mod loading;
+mod masks;
+mod properties;
+mod reads;
+mod shop;
+mod writes;

@@ -1,0 +1,101 @@
+//! The built-in patterns, and how masks combine.
+
+use sekimori_core::Pattern;
+use serde_json::json;
+
+use crate::shop::{ALL, Shop, setup};
+
+fn masked(patterns: &str, texts: &[&str]) -> Vec<String> {
+    let rule = format!(r#"@transform("mask") @pattern("{patterns}") {ALL}"#);
+    let mut setup = setup(&rule, None);
+    setup.patterns.push(Pattern::new("host", r"example\.com/\w+").unwrap());
+    let listing = Shop::with(&setup, texts.iter().map(|text| json!({ "note": text })))
+        .value("list_orders", json!({}));
+    listing["page"]["orders"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|o| o["note"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+fn check(pattern: &str, cases: &[(&str, &str)], kept: &[&str]) {
+    let (texts, expected): (Vec<_>, Vec<_>) = cases.iter().copied().unzip();
+    assert_eq!(masked(pattern, &texts), expected);
+    assert_eq!(masked(pattern, kept), kept);
+}
+
+#[test]
+fn email() {
+    let cases = [
+        ("To a.b+c@mail.example.co.jp.", "To [email]."),
+        ("連絡はinfo＠example.jpまで", "連絡は[email]まで"),
+        ("<a@example.com>,\n<josé@example.com>", "<[email]>,\n<[email]>"),
+    ];
+    check("email", &cases, &["@handle", "3 @ 4.50", "a@b"]);
+}
+
+#[test]
+fn phone() {
+    let cases = [
+        ("Call +1 (415) 555-0100 now", "Call [phone] now"),
+        ("(415) 555-0100 or 415-555-0100", "[phone] or [phone]"),
+        ("電話03-1234-5678、09012345678", "電話[phone]、[phone]"),
+        ("０３－１２３４－５６７８です", "[phone]です"),
+    ];
+    check("phone", &cases, &["2027-01-08", "INV-2027-0042", "128,000", "10.20.30.40"]);
+}
+
+#[test]
+fn card() {
+    let cases = [
+        ("4242 4242 4242 4242 12/27", "[card] 12/27"),
+        ("番号4242424242424242、3782-822463-10005", "番号[card]、[card]"),
+    ];
+    check("card", &cases, &["4242 4242 4242 4241", "1234567890"]);
+}
+
+#[test]
+fn secret() {
+    let key = format!("AKIA{}", "X".repeat(16));
+    let cases = [
+        (key.as_str(), "[secret]"),
+        ("DB_PASSWORD=hunter2\nHOST=db", "DB_PASSWORD=[secret]\nHOST=db"),
+        (r#"{"api_key": "two words"}"#, r#"{"api_key": "[secret]"}"#),
+        ("Authorization: Bearer abcdefghijklmnop.q", "Authorization: Bearer [secret]"),
+        ("postgres://app:pw@db/x", "postgres://app:[secret]@db/x"),
+        ("a -----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY----- b", "a [secret] b"),
+    ];
+    check("secret", &cases, &["Reset your password today", "https://example.com:8080/a"]);
+}
+
+#[test]
+fn each_pattern_sees_the_original_and_overlaps_merge() {
+    for patterns in ["email, host", "host, email"] {
+        assert_eq!(
+            masked(patterns, &["a@example.com/x, b@example.org, example.com/y"]),
+            ["[redacted], [email], [host]"]
+        );
+    }
+}
+
+#[test]
+fn text_inside_lists_json_and_nested_records_is_masked() {
+    let mut shop = Shop::new(&format!(r#"@transform("mask") @pattern("email") {ALL}"#), []);
+    let record = r#"{"tags":["a\u0040example.com"],"extra":{"a@example.com":["a@example.com"]},"parts":[{"note":"a@example.com"}]}"#;
+    shop.canned = Some(record.into());
+    let expected = json!({ "tags": ["[email]"], "extra": { "[email]": ["[email]"] }, "parts": [{ "note": "[email]" }] });
+    assert_eq!(shop.value("get_order", json!({ "id": 1 })), expected);
+}
+
+#[test]
+fn a_pattern_of_ones_own_must_be_usable() {
+    for (name, regex, expected) in [
+        ("email", "x", "built in"),
+        ("a b", "x", "letters"),
+        ("p", "x*", "empty"),
+        ("p", "(", "unclosed"),
+    ] {
+        assert!(Pattern::new(name, regex).unwrap_err().contains(expected), "{expected}");
+    }
+}

@@ -1,0 +1,174 @@
+//! A small shop behind the boundary, and a driver that takes calls through an exchange.
+
+use jiff::civil::date;
+use sekimori_core::{
+    AgentSetup, Answer, Body, Exchange, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source,
+    Stop, UpstreamSetup,
+};
+use serde_json::{Value, json};
+
+pub(crate) const CONNECTOR: &str = include_str!("shop.toml");
+pub(crate) const ALL: &str = "permit (principal, action, resource);";
+
+pub(crate) fn tools() -> Vec<Value> {
+    let tool = |name: &str, properties: Value, required: &[&str]| json!({ "name": name, "inputSchema": { "type": "object", "properties": properties, "required": required } });
+    let (text, integer) = (json!({ "type": "string" }), json!({ "type": "integer" }));
+    let item = json!({ "type": "object", "properties": { "id": integer, "tag": text, "force": { "type": "boolean" } } });
+    let limit = json!({ "type": "integer", "maximum": 500 });
+    let update = json!({ "id": integer, "region": text, "speed": text, "discount": { "type": "number" },
+        "note": { "type": ["string", "null"] }, "replaces": integer });
+    let report = json!({ "ratio": { "type": "number" }, "depth": { "type": ["integer", "null"], "default": 3 },
+        "columns": { "type": "array", "items": text }, "serial": integer });
+    vec![
+        tool("list_orders", json!({ "region": text, "text": text, "limit": limit }), &[]),
+        tool("get_order", json!({ "id": integer }), &["id"]),
+        tool("update_order", update, &["id"]),
+        tool("create_order", json!({ "region": text, "speed": text }), &["region"]),
+        tool("tag_orders", json!({ "items": { "type": "array", "items": item } }), &["items"]),
+        tool("report", report, &[]),
+    ]
+}
+
+pub(crate) fn setup(owner: &str, agent: Option<&str>) -> Setup {
+    let upstream = UpstreamSetup {
+        name: "shop".into(),
+        prefix: false,
+        connector: Source::new("shop.toml", CONNECTOR),
+        policy: Source::new("owner.cedar", owner),
+        tools: Some(tools()),
+    };
+    let policy = agent.map(|text| Source::new("agent.cedar", text));
+    let agent = AgentSetup { name: "clerk".into(), groups: vec!["staff".into()], policy };
+    Setup {
+        upstreams: vec![upstream],
+        agents: vec![agent],
+        roles: vec!["manager".into()],
+        ..Setup::default()
+    }
+}
+
+pub(crate) fn errors(setup: &Setup) -> String {
+    let problems = Rulebook::compile(setup).expect_err("it should not load");
+    problems.iter().map(|problem| format!("{problem}\n")).collect()
+}
+
+pub(crate) fn order(id: u32, region: &str) -> Value {
+    json!({ "id": id, "region": region, "speed": "slow" })
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Refused {
+    Invalid(String),
+    Denied(Reason),
+    Failed(sekimori_core::Fault),
+}
+
+pub(crate) struct Shop {
+    pub(crate) rulebook: Rulebook,
+    pub(crate) orders: Vec<Value>,
+    /// What the shop was sent, look-ups included.
+    pub(crate) log: Vec<(String, Value)>,
+    /// The JSON that it answers with instead of its orders.
+    pub(crate) canned: Option<String>,
+}
+
+impl Shop {
+    pub(crate) fn new(owner: &str, orders: impl IntoIterator<Item = Value>) -> Self {
+        Self::with(&setup(owner, None), orders)
+    }
+
+    pub(crate) fn with(setup: &Setup, orders: impl IntoIterator<Item = Value>) -> Self {
+        let rulebook =
+            Rulebook::compile(setup).unwrap_or_else(|problems| panic!("{}", problems[0]));
+        Self { rulebook, orders: orders.into_iter().collect(), log: Vec::new(), canned: None }
+    }
+
+    pub(crate) fn sent(&self, tool: &str) -> Vec<Value> {
+        self.log
+            .iter()
+            .filter(|(name, _)| name == tool)
+            .map(|(_, arguments)| arguments.clone())
+            .collect()
+    }
+
+    pub(crate) fn value(&mut self, tool: &str, arguments: Value) -> Value {
+        serde_json::from_str(&self.text(tool, arguments)).unwrap()
+    }
+
+    pub(crate) fn text(&mut self, tool: &str, arguments: Value) -> String {
+        match self.call(tool, arguments).unwrap().body() {
+            Body::Value(text) => text.clone(),
+            Body::Content { blocks, .. } => format!("[{}]", blocks.join(",")),
+        }
+    }
+
+    pub(crate) fn denial(&mut self, tool: &str, arguments: Value) -> Option<Reason> {
+        match self.call(tool, arguments) {
+            Ok(_) => None,
+            Err(Refused::Denied(reason)) => Some(reason),
+            Err(other) => panic!("{other:?}"),
+        }
+    }
+
+    /// The time is a Friday, 09:30.
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<Shaped, Refused> {
+        let plan =
+            self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
+        let (arguments, now) =
+            (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
+        let mut exchange = Exchange::decode(plan, arguments, now).map_err(Refused::Invalid)?;
+        let mut dispatched = None;
+        loop {
+            let step = match &dispatched {
+                None => exchange.gate().and_then(|cleared| Err(Stop::FetchMore(cleared.into()))),
+                Some((cleared, reply)) => exchange.shape(cleared, answer(tool, reply)),
+            };
+            match step {
+                Ok(shaped) => return Ok(shaped),
+                Err(Stop::FetchMore(cleared)) => {
+                    let reply = self.serve(cleared.request());
+                    dispatched = Some((*cleared, reply));
+                }
+                Err(Stop::LookUp(lookups)) => self.look_up(&mut exchange, lookups),
+                Err(Stop::Failed(fault)) => return Err(Refused::Failed(fault)),
+                Err(_) => return Err(Refused::Denied(exchange.trace().reason.unwrap())),
+            }
+        }
+    }
+
+    fn look_up(&mut self, exchange: &mut Exchange, lookups: Vec<Lookup>) {
+        for lookup in lookups {
+            let Lookup::Records(lookup) = lookup else { panic!("the shop has no files") };
+            let reply = self.serve(lookup.request());
+            exchange.found_records(&lookup, answer("get_order", &reply)).unwrap();
+        }
+    }
+
+    /// `None` is an error.
+    fn serve(&mut self, request: &Request) -> Option<String> {
+        let arguments = Value::Object(request.arguments().clone());
+        self.log.push((request.tool().into(), arguments.clone()));
+        let value = match request.tool() {
+            _ if self.canned.is_some() => return self.canned.clone(),
+            "list_orders" => {
+                let wanted = |order: &&Value| {
+                    arguments.get("region").is_none_or(|region| order["region"] == *region)
+                };
+                let limit = arguments["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
+                let orders: Vec<_> = self.orders.iter().filter(wanted).take(limit).collect();
+                json!({ "page": { "orders": orders, "count": self.orders.len(), "next": "cursor" } })
+            }
+            "get_order" | "update_order" => {
+                self.orders.iter().find(|order| order["id"] == arguments["id"])?.clone()
+            }
+            _ => json!([]),
+        };
+        Some(value.to_string())
+    }
+}
+
+fn answer<'a>(tool: &str, reply: &'a Option<String>) -> Answer<'a> {
+    let json = reply.as_deref().map(str::as_bytes);
+    let (content, structured) = if tool == "report" { (json, None) } else { (None, json) };
+    Answer { is_error: reply.is_none(), structured, content }
+}
