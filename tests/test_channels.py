@@ -90,7 +90,7 @@ def test_a_gate_only_tool_passes_its_content_and_nothing_around_it(site, direct)
     agent = site.agent(transport="stdio")
     heard = channels(try_everything(agent))
     content = {"field", "unnamed", "record", "text", "image", "audio", "embedded", "blob", "link"}
-    assert content | {"refusal"} <= heard <= content | {"refusal", "error"}
+    assert content | {"refusal"} <= heard <= content | {"refusal", "error", "outputschema"}
     agent.heard.clear()
 
 

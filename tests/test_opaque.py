@@ -1,5 +1,6 @@
 """The `opaque` connector, on the official server that returns every kind of content."""
 
+import jsonschema
 import pytest
 
 from harness import MARKER, outcome, text
@@ -7,14 +8,13 @@ from harness import MARKER, outcome, text
 # The tool that fetches a URL is left out on purpose.
 POLICY = """
 @transform("mask") @pattern("email")
-permit (principal, action in [
-    Action::"all.echo", Action::"all.get-sum", Action::"all.get-structured-content"
-], resource);
+permit (principal, action in [Action::"all.echo", Action::"all.get-sum"], resource);
 
 permit (principal, action in [
     Action::"all.get-tiny-image", Action::"all.get-annotated-message",
     Action::"all.get-resource-links", Action::"all.get-resource-reference",
-    Action::"all.trigger-long-running-operation", Action::"all.get-env"
+    Action::"all.trigger-long-running-operation", Action::"all.get-env",
+    Action::"all.get-structured-content"
 ], resource);
 
 forbid (principal, action == Action::"all.get-sum", resource)
@@ -39,10 +39,11 @@ def test_rules_read_arguments(agent):
     assert outcome(agent.call("all_get-sum", a="1", b=2)) == "invalid"
 
 
-def test_structured_content_passes(site, agent):
+def test_structured_content_passes_with_its_schema(site, agent):
     tool, where = "get-structured-content", {"location": "Chicago"}
     original = site.direct("all").call(tool, **where)["structuredContent"]
     assert agent.call(f"all_{tool}", **where)["structuredContent"] == original
+    jsonschema.validate(original, agent.tools()[f"all_{tool}"]["outputSchema"])
 
 
 def test_every_kind_of_block_passes(site, agent):
