@@ -5,6 +5,7 @@ mod body;
 mod door;
 mod headers;
 mod response;
+mod socket;
 mod throttle;
 mod tokens;
 
@@ -26,6 +27,7 @@ use tokio_util::task::TaskTracker;
 
 pub use self::allow_list::AllowList;
 use self::door::Door;
+use self::socket::Socket;
 use crate::DoorLimits;
 
 /// Also how long an idle connection is kept.
@@ -80,7 +82,7 @@ async fn serve(mut stream: TcpStream, door: Arc<Door>, shutdown: CancellationTok
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEADER_TIMEOUT)
-                .serve_connection(TokioIo::new(&mut stream), service)
+                .serve_connection(TokioIo::new(Socket::new(&mut stream)), service)
         );
         match shutdown.run_until_cancelled(connection.as_mut()).await {
             Some(Ok(())) => {}
