@@ -31,6 +31,7 @@ impl Files {
             FileQuery::Resolve(path) if path.len() <= LONGEST_PATH => self.resolve(Path::new(path)),
             FileQuery::Resolve(_) => None,
             FileQuery::Entry(path) => self.entry(Path::new(path)),
+            FileQuery::Lines(text) => Some(listed_paths(text)),
             FileQuery::Below(path) => self.below(Path::new(path)),
         }
     }
@@ -90,6 +91,25 @@ impl Files {
             path.to_str().filter(|_| self.roots.iter().any(|root| path.starts_with(root)))?;
         Some(FileFacts { path: text.to_owned(), state: metadata.map(state) })
     }
+}
+
+/// A line that starts with `/` begins a new path, unless the disk shows that it goes on below a folder
+/// whose name ends in a line break. Otherwise such a folder, though hidden, could list any visible file.
+fn listed_paths(text: &str) -> Vec<FileFacts> {
+    let exists = |path: &str| fs::symlink_metadata(path).is_ok();
+    let goes_on = |path: &str, line: &str| {
+        !line.starts_with('/')
+            || (exists(&format!("{path}\n"))
+                && (!exists(path) || exists(&format!("{path}\n{line}"))))
+    };
+    let mut paths: Vec<String> = Vec::new();
+    for line in text.split('\n') {
+        match paths.last_mut() {
+            Some(path) if goes_on(path, line) => path.extend(["\n", line]),
+            _ => paths.extend(line.starts_with('/').then(|| line.to_owned())),
+        }
+    }
+    paths.into_iter().map(|path| FileFacts { path, state: None }).collect()
 }
 
 /// An absolute path's names. `..` is taken by the letter, as the upstream does, so that it cannot probe

@@ -56,6 +56,8 @@ pub enum FileQuery {
     Resolve(String),
     /// A folder's entry where it stands; then, if it is a link, what it leads to.
     Entry(String),
+    /// The absolute paths in a text that has one to a line, although a name can hold a line break.
+    Lines(String),
     /// A resolved path itself; then, if it is a folder, everything inside at any depth.
     Below(String),
 }

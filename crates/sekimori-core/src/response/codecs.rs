@@ -61,7 +61,8 @@ pub(super) fn prose_rows(
         |name: &str| (!name.is_empty() && !name.contains('/')).then(|| format!("{folder}/{name}"));
     let paths: IndexSet<String> = match rows.codec {
         Codec::PathLines => {
-            text.split('\n').filter(|line| line.starts_with('/')).map(str::to_owned).collect()
+            let listed = pass.files(&rows.record, FileQuery::Lines(text)).unwrap_or_default();
+            listed.iter().map(|file| file.path.clone()).collect()
         }
         Codec::FolderLines => text.split('\n').filter_map(|line| inside(entry(line)?.1)).collect(),
         Codec::FolderSizes => {
