@@ -199,3 +199,21 @@ def test_a_line_break_in_a_hidden_name_does_not_forge_an_entry(site, files, writ
     before = writer.data("fs_search_files", **search)
     site.write(f"files/private/a\n{files.root}/drafts/plan.md", "")
     assert writer.data("fs_search_files", **search) == before == {"entries": []}
+
+
+def test_a_file_is_in_the_folders_above_it(site, files):
+    forbid = f'forbid (principal, action, resource in fs::File::"{files.root}/private");'
+    site.write("owner.cedar", f"permit (principal, action, resource);{forbid}")
+    site.write("files/private-not/a.txt", "open")
+    writer = site.agent("writer")
+    assert not [p for p in found(files, writer.data("fs_directory_tree", path=".")) if "private/" in p]
+    assert outcome(writer.call("fs_write_file", path="private/a/b.txt", content="")) == "denied"
+    assert writer.data("fs_read_text_file", path="private-not/a.txt")["content"] == "open"
+
+
+@pytest.mark.parametrize("test", ['like "private/*"', '== "/srv/private/"', 'like "/a/../b*"'])
+def test_a_path_that_no_file_can_have_does_not_load(site, files, test):
+    rule = f"forbid (principal, action, resource) when {{ resource.path {test} }};"
+    site.write("owner.cedar", f"permit (principal, action, resource);\n{rule}")
+    done = site.cli("check")
+    assert done.returncode == 1 and "owner.cedar:2" in done.stderr and "absolute" in done.stderr

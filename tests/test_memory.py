@@ -114,3 +114,12 @@ def test_a_delete_takes_relations_with_it_and_says_nothing_of_hidden_ones(memory
     assert curator.call("memory_delete_entities", entityNames=["Apollo"]) == unlinked
     assert [line["from"] for line in memory.state() if "from" in line] == ["Merger"]
     assert memory.entity(MARKER)
+
+
+def test_a_name_that_occurs_twice_is_not_written(site, memory, curator):
+    twice = [project("Twin"), project("Twin")]
+    assert outcome(curator.call("memory_create_entities", entities=twice)) == "denied"
+    direct = site.direct("memory")
+    direct.call("create_entities", entities=twice)
+    assert outcome(curator.call("memory_delete_entities", entityNames=["Twin"])) == "denied"
+    assert direct.data("open_nodes", names=["Twin"])["entities"] == twice

@@ -105,33 +105,41 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Appends the value to `out`, leaving every key and string to `write_text`.
-    pub(crate) fn write(&self, out: &mut String, write_text: &impl Fn(&Text<'_>, &mut String)) {
+    pub(crate) fn write(&self, out: &mut String) {
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
             Self::Number(digits) => out.push_str(digits),
-            Self::String(text) => write_text(text, out),
-            Self::Array(items) => {
-                out.push('[');
-                for item in items {
-                    item.write(out, write_text);
-                    out.push(',');
-                }
-                close(out, ']');
-            }
-            Self::Object(members) => {
-                out.push('{');
-                for (key, value) in members {
-                    write_text(key, out);
-                    out.push(':');
-                    value.write(out, write_text);
-                    out.push(',');
-                }
-                close(out, '}');
-            }
+            Self::String(text) => text.write(out),
+            Self::Array(items) => write_list(items, out, Self::write),
+            Self::Object(members) => write_object(members, out, |key, out| key.write(out), |_, value, out| value.write(out)),
         }
     }
+}
+
+pub(crate) fn write_list<T>(items: &[T], out: &mut String, write_item: impl Fn(&T, &mut String)) {
+    out.push('[');
+    for item in items {
+        write_item(item, out);
+        out.push(',');
+    }
+    close(out, ']');
+}
+
+pub(crate) fn write_object(
+    members: &[(Text<'_>, Json<'_>)],
+    out: &mut String,
+    write_key: impl Fn(&Text<'_>, &mut String),
+    write_value: impl Fn(&str, &Json<'_>, &mut String),
+) {
+    out.push('{');
+    for (key, value) in members {
+        write_key(key, out);
+        out.push(':');
+        write_value(key.as_str(), value, out);
+        out.push(',');
+    }
+    close(out, '}');
 }
 
 /// Ends an array or object whose every member was followed by a comma.

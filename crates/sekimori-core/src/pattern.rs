@@ -163,6 +163,13 @@ impl Patterns {
         self.of(masks).map(|pattern| pattern.placeholder.as_str())
     }
 
+    /// The placeholder for whatever value follows a label such as `password`. In JSON the label is a key,
+    /// which masking the value alone would never see.
+    pub(crate) fn mask_for_label(&self, label: &str, masks: Masks) -> Option<String> {
+        let masked = self.mask(&format!("{label}: x"), masks)?;
+        masked.strip_prefix(label)?.strip_prefix(": ").map(str::to_owned)
+    }
+
     /// The masked text, if anything matched. Each pattern sees the original, so their order cannot matter.
     pub(crate) fn mask(&self, text: &str, masks: Masks) -> Option<String> {
         let mut hits: Vec<(Range<usize>, &str)> = Vec::new();

@@ -85,6 +85,15 @@ impl Problem {
         Self { hint, ..Self::at(source, span, error.to_string()) }
     }
 
+    pub(crate) fn span(&self) -> Option<Range<usize>> {
+        self.place.as_ref().map(|(_, span)| span.clone())
+    }
+
+    /// The text that it points at.
+    pub(crate) fn quoted(&self) -> Option<&str> {
+        self.place.as_ref().and_then(|(source, span)| source.text().get(span.clone()))
+    }
+
     pub(crate) fn reworded(self, change: impl FnOnce(&str) -> String) -> Self {
         Self { message: change(&self.message), ..self }
     }

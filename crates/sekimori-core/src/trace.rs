@@ -40,6 +40,7 @@ pub enum Reason {
     CannotBeShaped,
     TargetNotFound,
     TargetExists,
+    TargetRepeated,
     QueriesHiddenField,
     ShowsHiddenField,
     RefersToHiddenRecord,
@@ -62,6 +63,7 @@ impl Reason {
             }
             Self::TargetNotFound => "a target was not found",
             Self::TargetExists => "the destination exists",
+            Self::TargetRepeated => "it sets one record twice",
             Self::QueriesHiddenField => "the query uses a field that may be hidden",
             Self::ShowsHiddenField => "the call would give away a hidden field",
             Self::RefersToHiddenRecord => "a written id is not that of a visible record",

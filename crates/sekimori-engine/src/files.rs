@@ -1,6 +1,7 @@
 //! Answers the `path` look-up from this machine's files. `..`, relative paths, links and Unicode forms all
 //! reach the same file, so they are resolved here, and the upstream is sent what was judged.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
@@ -11,6 +12,8 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The longest path that Linux accepts.
 const LONGEST_PATH: usize = 4096;
+/// How many names of a path may be missing. Each is judged, as a folder that a call would create.
+const MOST_MISSING: usize = 16;
 
 /// The folders that an upstream serves.
 pub(crate) struct Files {
@@ -26,9 +29,9 @@ impl Files {
     }
 
     /// `None` for a path that is outside the folders, unreadable or ambiguous.
-    pub(crate) fn answer(&self, query: &FileQuery) -> Option<Vec<FileFacts>> {
+    pub(crate) fn answer(&self, query: &FileQuery, spellings: &mut Spellings) -> Option<Vec<FileFacts>> {
         match query {
-            FileQuery::Resolve(path) if path.len() <= LONGEST_PATH => self.resolve(Path::new(path)),
+            FileQuery::Resolve(path) if path.len() <= LONGEST_PATH => self.resolve(Path::new(path), spellings),
             FileQuery::Resolve(_) => None,
             FileQuery::Entry(path) => self.entry(Path::new(path)),
             FileQuery::Lines(text) => Some(listed_paths(text)),
@@ -36,12 +39,13 @@ impl Files {
         }
     }
 
-    fn resolve(&self, asked: &Path) -> Option<Vec<FileFacts>> {
+    fn resolve(&self, asked: &Path, spellings: &mut Spellings) -> Option<Vec<FileFacts>> {
         let (mut path, mut missing) = (PathBuf::from("/"), Vec::new());
         for name in names(&self.roots.first()?.join(asked)) {
-            match if missing.is_empty() { spelling(&path, &name)? } else { None } {
+            match if missing.is_empty() { spellings.find(&path, &name)? } else { None } {
                 // A link that leads nowhere fails here, so nothing is ever created through one.
                 Some(name) => path = fs::canonicalize(path.join(name)).ok()?,
+                None if missing.len() == MOST_MISSING => return None,
                 None => {
                     path.push(name);
                     missing.push(self.facts(&path, None)?);
@@ -126,17 +130,29 @@ fn names(path: &Path) -> Vec<OsString> {
     names
 }
 
-/// How a folder spells a name: `Some(None)` if it holds no such name, `None` if that cannot be told.
-fn spelling(folder: &Path, name: &OsStr) -> Option<Option<OsString>> {
-    match fs::symlink_metadata(folder.join(name)) {
-        Ok(_) => return Some(Some(name.to_owned())),
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(_) => return None,
+/// For each folder that has been read, its names by their composed Unicode form.
+#[derive(Default)]
+pub(crate) struct Spellings(HashMap<PathBuf, HashMap<String, Vec<String>>>);
+
+impl Spellings {
+    /// How a folder spells a name: `Some(None)` if it holds no such name, `None` if that cannot be told.
+    fn find(&mut self, folder: &Path, name: &OsStr) -> Option<Option<OsString>> {
+        match fs::symlink_metadata(folder.join(name)) {
+            Ok(_) => return Some(Some(name.to_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(_) => return None,
+        }
+        if !self.0.contains_key(folder) {
+            let mut names: HashMap<String, Vec<String>> = HashMap::new();
+            for name in fs::read_dir(folder).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()) {
+                names.entry(name.nfc().collect()).or_default().push(name);
+            }
+            self.0.insert(folder.to_owned(), names);
+        }
+        match self.0.get(folder)?.get(&name.to_str()?.nfc().collect::<String>()).map(Vec::as_slice) {
+            None => Some(None),
+            Some([only]) => Some(Some(only.into())),
+            Some(_) => None,
+        }
     }
-    let wanted = name.to_str()?;
-    let listed = fs::read_dir(folder).ok()?.filter_map(|entry| Some(entry.ok()?.file_name()));
-    let mut same =
-        listed.filter(|other| other.to_str().is_some_and(|other| other.nfc().eq(wanted.nfc())));
-    let first = same.next();
-    same.next().is_none().then_some(first)
 }

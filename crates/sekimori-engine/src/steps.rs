@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::Engine;
 use crate::backend::{Backend, answer};
-use crate::files::Files;
+use crate::files::{Files, Spellings};
 use crate::reply::Refusal;
 
 pub(crate) struct Steps {
@@ -122,11 +122,9 @@ impl Steps {
             None => return Err(NO_FILES),
         };
         let look = move || {
-            lookup
-                .into_queries()
-                .into_iter()
-                .map(|query| (files.answer(&query), query))
-                .collect::<Vec<_>>()
+            let mut spellings = Spellings::default();
+            let answer = |query| (files.answer(&query, &mut spellings), query);
+            lookup.into_queries().into_iter().map(answer).collect::<Vec<_>>()
         };
         for (facts, query) in tokio::task::spawn_blocking(look).await.map_err(|_| NO_FILES)? {
             self.exchange.found_files(query, facts);

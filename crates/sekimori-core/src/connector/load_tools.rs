@@ -209,10 +209,8 @@ impl Loader<'_> {
         )?;
         let one_target = targets == 1 && tool.targets().all(|target| !target.path.is_list());
         let moves = tool.arguments.iter().filter(|argument| argument.role == Role::Moves).count();
-        require(
-            moves == 0 || (moves == 1 && one_target),
-            "a tool `moves` one target to one place",
-        )?;
+        let also_writes = writes || tool.arguments.iter().any(|argument| matches!(argument.role, Role::Writes(..)));
+        require(moves == 0 || (moves == 1 && one_target && !also_writes), "a tool `moves` one target, and writes nothing else")?;
         let Some(rows) = tool.rows().filter(|rows| !rows.codec.is_json()) else { return Ok(()) };
         let fits = match rows.codec {
             super::Codec::JoinedText => targets == 1 && rows.at.is_list(),

@@ -1,61 +1,69 @@
 //! Works out what a write would do: each record as it is, and as it would be.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashSet};
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::targets::Target;
-use super::{FileFacts, FileQuery, Pass, file_record};
+use super::{FileFacts, FileQuery, Located, Pass, file_record};
 use crate::catalog::Tool;
 use crate::connector::{Operation, Path, RecordType, Role};
 use crate::json::Json;
 use crate::record::{Record, Slot};
 use crate::trace::Reason;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Change {
+    /// The id that is sent, if the call names the record.
+    pub(super) target: Option<String>,
     /// `None` for a record that is created.
     pub(super) before: Option<Record<'static>>,
     pub(super) after: Record<'static>,
     /// The fields that the call asks to write, as opposed to those that change along with them.
-    pub(super) written: Vec<usize>,
+    pub(super) written: BTreeSet<usize>,
 }
 
-/// The changes to the targets in their order, or to the records that are created; then to folders made on the way.
-pub(super) fn changes(
-    tool: &Tool,
-    kind: &RecordType,
-    arguments: &Value,
-    targets: &[Target<'_>],
-) -> Vec<Change> {
+impl Change {
+    fn creating(record: Record<'static>) -> Self {
+        Self { target: None, before: None, after: record, written: BTreeSet::new() }
+    }
+
+    pub(super) fn none(kind: &RecordType, located: &Located) -> Self {
+        let (target, record) = (Some(located.id.clone()), located.record.clone());
+        match located.exists {
+            true => Self { target, before: Some(record.clone()), ..Self::creating(record) },
+            false => Self { target, ..Self::creating(created(kind, record)) },
+        }
+    }
+}
+
+/// One change for each record that is named or created, and for each folder that is made on the way.
+pub(super) fn changes(tool: &Tool, kind: &RecordType, arguments: &Value, targets: &[Target<'_>]) -> Result<Vec<Change>, Reason> {
     if targets.is_empty() {
         let list = tool.spec.item_list();
-        let items = list.map_or(vec![None], |list| {
-            list.sites(arguments).iter().map(|site| site.item).collect()
-        });
+        let items = list.map_or(vec![None], |list| list.sites(arguments).iter().map(|site| site.item).collect());
         let create = |item| {
-            apply(tool, arguments, list.zip(item), None, created(kind, Record::unknown(kind)))
+            let mut change = Change::creating(created(kind, Record::unknown(kind)));
+            apply(tool, arguments, list.zip(item), &mut change);
+            change
         };
-        return items.into_iter().map(create).collect();
+        return Ok(items.into_iter().map(create).collect());
     }
-    // A record named twice is judged as the first change leaves it, so two steps cannot add up unseen.
-    let mut latest: HashMap<&str, Record<'static>> = HashMap::new();
-    let mut changes = Vec::new();
+    // Additions to a record that is named twice add up. Of two values, nobody can say which would be kept.
+    let sets = tool.spec.arguments.iter().any(|argument| matches!(argument.role, Role::Writes(_, Operation::Set)));
+    let mut changes: IndexMap<&str, Change> = IndexMap::new();
     for Target { path, site, located } in targets {
-        let before =
-            latest.remove(&*located.id).or_else(|| located.exists.then(|| located.record.clone()));
-        let start = before.clone().unwrap_or_else(|| created(kind, located.record.clone()));
-        let change = apply(tool, arguments, site.item.map(|item| (*path, item)), before, start);
-        latest.insert(&located.id, change.after.clone());
-        changes.push(change);
+        match changes.contains_key(&*located.id) {
+            true if sets || tool.spec.creates => return Err(Reason::TargetRepeated),
+            true if !path.enters_items() => continue,
+            _ => {}
+        }
+        let change = changes.entry(&located.id).or_insert_with(|| Change::none(kind, located));
+        apply(tool, arguments, site.item.map(|item| (*path, item)), change);
     }
-    let parents = targets.iter().flat_map(|target| &target.located.parents);
-    changes.extend(parents.map(|parent| Change {
-        before: None,
-        after: parent.clone(),
-        written: Vec::new(),
-    }));
-    changes
+    let parents = targets.iter().flat_map(|target| &target.located.parents).cloned().map(Change::creating);
+    Ok(changes.into_values().chain(parents).collect())
 }
 
 /// A new record before its arguments are applied.
@@ -71,14 +79,8 @@ fn created(kind: &RecordType, mut record: Record<'static>) -> Record<'static> {
 }
 
 /// `item` is the list, and the position in it, where the record is named.
-fn apply(
-    tool: &Tool,
-    arguments: &Value,
-    item: Option<(&Path, usize)>,
-    before: Option<Record<'static>>,
-    mut after: Record<'static>,
-) -> Change {
-    let mut written = Vec::new();
+fn apply(tool: &Tool, arguments: &Value, item: Option<(&Path, usize)>, change: &mut Change) {
+    let Change { after, written, .. } = change;
     for (field, value) in &tool.spec.implies {
         let value = Slot::Known(value.clone());
         written.extend((*after.slot(*field) != value).then_some(*field));
@@ -98,11 +100,10 @@ fn apply(
         {
             let current = after.take(*field);
             after.set(*field, outcome(current, *operation, value));
-            written.push(*field);
+            written.insert(*field);
         }
     }
     tool.spec.affects.iter().for_each(|field| after.set(*field, Slot::Unknown));
-    Change { before, after, written }
 }
 
 fn outcome(current: Slot<'static>, operation: Operation, value: &Value) -> Slot<'static> {
@@ -120,7 +121,7 @@ fn outcome(current: Slot<'static>, operation: Operation, value: &Value) -> Slot<
             Slot::Known(Json::Array(items))
         }
         (Operation::Remove, Slot::Known(Json::Array(mut items))) => {
-            let gone: std::collections::HashSet<_> = given.iter().map(Json::from).collect();
+            let gone: HashSet<_> = given.iter().map(Json::from).collect();
             items.retain(|item| !gone.contains(item));
             Slot::Known(Json::Array(items))
         }
@@ -140,11 +141,8 @@ pub(super) fn moves(
     let change = |file: &FileFacts| {
         let path = format!("{destination}{}", file.path.strip_prefix(source)?);
         let after = file_record(kind, &FileFacts { path, state: file.state.clone() });
-        Some(Change { before: Some(file_record(kind, file)), after, written: vec![kind.id] })
+        Some(Change { target: Some(file.path.clone()), before: Some(file_record(kind, file)), after, written: [kind.id].into() })
     };
-    let parents =
-        to.located.parents.iter().map(|parent| {
-            Some(Change { before: None, after: parent.clone(), written: Vec::new() })
-        });
+    let parents = to.located.parents.iter().cloned().map(Change::creating).map(Some);
     moved.iter().map(change).chain(parents).collect::<Option<_>>().ok_or(Reason::TargetNotFound)
 }

@@ -51,7 +51,7 @@ impl Wanted {
 #[derive(Default)]
 pub(super) struct Found {
     /// By record type and the id that was asked for.
-    pub(super) records: HashMap<(String, String), Option<Located>>,
+    pub(super) records: HashMap<(String, String), Option<Arc<Located>>>,
     pub(super) files: HashMap<FileQuery, Option<Vec<FileFacts>>>,
     requests: usize,
 }
@@ -112,14 +112,16 @@ impl Found {
                 // A single record answers whatever was asked: its own id is the canonical one.
                 let asked =
                     lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
-                by_id.insert(asked, Located { id, record, exists: true, parents: Vec::new() });
+                let located = Arc::new(Located { id, record, exists: true, parents: Vec::new() });
+                // Of two records with one id, nobody can say which a write would reach.
+                by_id.entry(asked).and_modify(|known| *known = None).or_insert(Some(located));
             }
         }
         let located: Vec<_> = lookup.ids.iter().map(|id| by_id.remove(id)).collect();
         // Records that nobody asked for may be the missing ones under another spelling.
         let is_conclusive = !answer.is_error && by_id.is_empty();
         for (id, located) in lookup.ids.iter().zip(located) {
-            let located = located.or_else(|| is_conclusive.then(|| missing(kind, id)));
+            let located = located.unwrap_or_else(|| is_conclusive.then(|| Arc::new(missing(kind, id))));
             self.records.insert((kind.name.clone(), id.clone()), located);
         }
         Ok(())

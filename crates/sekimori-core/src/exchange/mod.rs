@@ -20,14 +20,13 @@ pub(crate) use self::files::file_record;
 pub use self::files::{FileFacts, FileLookup, FileQuery, FileState};
 use self::lookup::Found;
 pub use self::lookup::{Lookup, RecordLookup};
-pub(crate) use self::pass::{Halt, Pass};
+pub(crate) use self::pass::{Halt, Located, Pass};
 pub(crate) use self::read::Page;
 pub(crate) use self::targets::put_id;
 use crate::catalog::Tool;
 use crate::connector::Returns;
 use crate::fault::Fault;
 use crate::policy::Restrictions;
-use crate::record::Record;
 use crate::response::{self, Answer, Shaped};
 use crate::rulebook::Plan;
 use crate::trace::Trace;
@@ -85,8 +84,8 @@ pub struct Cleared {
     request: Request,
     /// The arguments as rules saw them.
     pub(crate) judged: Value,
-    /// The targets: of a read as they are, of a write as they will be. Each has the id that is sent.
-    pub(crate) targets: Vec<(String, Record<'static>)>,
+    /// The targets: of a read as they are, of a write as they will be.
+    pub(crate) targets: Vec<Arc<Located>>,
     pub(crate) restrictions: Restrictions,
     pub(crate) adjusted: Vec<String>,
     pub(crate) page: Page,

@@ -34,7 +34,7 @@ impl From<Fault> for Halt {
 }
 
 /// Where an id leads.
-#[derive(Clone)]
+#[derive(Debug)]
 pub(crate) struct Located {
     /// The id that is sent upstream.
     pub(crate) id: String,
@@ -105,18 +105,14 @@ impl<'a> Pass<'a> {
     }
 
     /// `None` if the look-up was refused, or has yet to be made.
-    pub(crate) fn locate(&mut self, kind: &Arc<RecordType>, id: &str) -> Option<Located> {
+    pub(crate) fn locate(&mut self, kind: &Arc<RecordType>, id: &str) -> Option<Arc<Located>> {
         if kind.is_file() {
             let (file, parents) =
                 self.files(kind, FileQuery::Resolve(id.to_owned()))?.split_first()?;
-            let folder = |parent: &FileFacts| file_record(kind, &parent.as_folder());
-            let (record, parents) = (file_record(kind, file), parents.iter().map(folder).collect());
-            return Some(Located {
-                id: file.path.clone(),
-                record,
-                exists: file.state.is_some(),
-                parents,
-            });
+            let (id, exists) = (file.path.clone(), file.state.is_some());
+            let parents = parents.iter().filter(|_| self.plan.is_write());
+            let parents = parents.map(|parent| file_record(kind, &parent.as_folder())).collect();
+            return Some(Arc::new(Located { id, record: file_record(kind, file), exists, parents }));
         }
         let known = self.found.records.get(&(kind.name.clone(), id.to_owned()));
         if known.is_none() {

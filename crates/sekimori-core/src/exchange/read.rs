@@ -48,7 +48,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     if spec.reveals.iter().any(|field| !restrictions.field(*field).is_untouched()) {
         return Err(Reason::ShowsHiddenField.into());
     }
-    if restrictions.held {
+    if restrictions.held && !spec.reads_by_id() {
         return Err(Reason::Held.into());
     }
     let mut sent = judged.clone();
@@ -61,7 +61,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     let page = Page::plan(plan, arguments, restrictions.cap);
     page.ask(&mut request);
     let targets =
-        targets.into_iter().map(|target| (target.located.id, target.located.record)).collect();
+        targets.into_iter().map(|target| target.located).collect();
     Ok(Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page })
 }
 

@@ -99,8 +99,9 @@ fn lifts(judge: &mut Judge<'_>, change: &Change) -> bool {
         before.slot(*field) != change.after.slot(*field)
             || (change.written.contains(field) && *before.slot(*field) == Slot::Unknown)
     };
-    let is_affected = |sliced: &SlicedRule| sliced.reads.iter().any(is_changed);
-    if !rules.iter().any(is_affected) {
+    let is_affected = |sliced: &SlicedRule| sliced.reads.iter().any(is_changed) && !judge.is_indifferent(sliced, [before, &change.after]);
+    let affected: Vec<_> = rules.iter().map(|sliced| is_affected(sliced)).collect();
+    if !affected.contains(&true) {
         return false;
     }
     let (before, after) = (judge.record(before), judge.record(&change.after));
@@ -111,7 +112,7 @@ fn lifts(judge: &mut Judge<'_>, change: &Change) -> bool {
             .any(|(r, m)| r.tier == tier && r.rule.permits && *m == Match::Yes)
     };
     let outcomes = rules.iter().zip(before.matches.iter().zip(&after.matches));
-    outcomes.filter(|(sliced, _)| is_affected(sliced)).any(|(sliced, (was, is))| {
+    outcomes.zip(affected).filter(|(_, is_affected)| *is_affected).any(|((sliced, (was, is)), _)| {
         let hides = sliced.rule.denies()
             || sliced.restrictions.held
             || !sliced.restrictions.overall().is_untouched();

@@ -1,5 +1,7 @@
 //! Finds the records that a call's arguments name, and puts their canonical ids in the arguments' place.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::Pass;
@@ -11,7 +13,7 @@ use crate::trace::Reason;
 pub(super) struct Target<'a> {
     pub(super) path: &'a Path,
     pub(super) site: Site,
-    pub(super) located: Located,
+    pub(super) located: Arc<Located>,
 }
 
 /// Looks up what the arguments with `role` name.

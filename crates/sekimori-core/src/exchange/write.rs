@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::change::{self, Change};
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Page, Pass, Request, reveal};
+use super::{Cleared, Halt, Located, Page, Pass, Request, reveal};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Operation, RecordType, Role, Verb};
 use crate::json::Json;
@@ -73,15 +73,15 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     Ok(Cleared {
         request: Request::new(tool, sent),
         judged: narrowed.arguments,
-        targets: targets
-            .into_iter()
-            .zip(changes)
-            .map(|(target, change)| (target.located.id, change.after))
-            .collect(),
+        targets: changes.into_iter().filter_map(as_written).collect(),
         restrictions,
         adjusted: narrowed.adjusted.into_iter().map(|(_, name)| name).collect(),
         page: Page::default(),
     })
+}
+
+fn as_written(change: Change) -> Option<Arc<Located>> {
+    Some(Arc::new(Located { id: change.target?, record: change.after, exists: true, parents: Vec::new() }))
 }
 
 /// Judges and narrows in turn, since a narrowed write can meet further rules. Restrictions only grow, so this ends.
@@ -95,9 +95,10 @@ fn settle(
         (pass.plan, Restrictions::default(), asked.clone());
     loop {
         let subject = plan.tool.spec.subject.as_ref();
-        let mut changes = subject
-            .map_or(Vec::new(), |kind| change::changes(&plan.tool, kind, &arguments, targets));
-        changes.extend_from_slice(moves);
+        let changes = match subject {
+            Some(kind) if moves.is_empty() => change::changes(&plan.tool, kind, &arguments, targets)?,
+            _ => moves.to_vec(),
+        };
         pass.judging(&plan.gate, &arguments, |judge| {
             judge.call().require(&mut restrictions)?;
             let mut states =

@@ -2,19 +2,14 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use cedar_policy::{
-    AuthorizationError, Authorizer, Context, Entities, EntityId, EntityUid, PolicyId, PolicySet,
-    Request,
-};
+use cedar_policy::{Context, Entities, EntityId, EntityUid, Request};
 
 use super::slice::{Slice, SlicedRule};
 use super::values::entity;
 use super::verdict::{Match, Verdict};
 use crate::record::{Record, Slot};
-
-static AUTHORIZER: LazyLock<Authorizer> = LazyLock::new(Authorizer::new);
 
 /// Judges for the length of one call, deciding once for each combination of the values that rules read.
 pub(crate) struct Judge<'a> {
@@ -31,17 +26,10 @@ impl<'a> Judge<'a> {
     pub(crate) fn new(slice: &'a Slice, context: impl FnOnce() -> Context) -> Self {
         let context = if slice.reads_context() { context() } else { Context::empty() };
         let start =
-            |sliced: &SlicedRule| if sliced.is_per_record { Match::Open } else { Match::Yes };
+            |sliced: &Arc<SlicedRule>| if sliced.is_per_record { Match::Open } else { Match::Yes };
         let mut call: Vec<_> = slice.rules.iter().map(start).collect();
-        if !slice.per_call.is_empty() {
-            evaluate(
-                slice,
-                &slice.per_call,
-                Some((slice.resource.clone(), &slice.groups)),
-                &context,
-                &mut call,
-            );
-        }
+        let about_the_call = || Some((request(slice, slice.resource.clone(), &context)?, slice.groups.clone()));
+        slice.probes(false).evaluate(about_the_call, &mut call);
         Self {
             slice,
             context,
@@ -61,7 +49,7 @@ impl<'a> Judge<'a> {
         self.key.clear();
         for &field in &self.slice.reads {
             match record.slot(field) {
-                Slot::Known(value) => value.write(&mut self.key, &|text, out| text.write(out)),
+                Slot::Known(value) => value.write(&mut self.key),
                 Slot::Absent => self.key.push('-'),
                 Slot::Unknown | Slot::Nested(_) => self.key.push('?'),
             }
@@ -85,59 +73,39 @@ impl<'a> Judge<'a> {
         self.by_matches.entry(matches).or_insert_with_key(decide).clone()
     }
 
+    /// Whether two records give the same answers to all that a rule asks of its resource, so that it comes
+    /// out alike for both at any time and with any arguments.
+    pub(crate) fn is_indifferent(&self, sliced: &SlicedRule, records: [&Record<'_>; 2]) -> bool {
+        let Some(tests) = &sliced.rule.resource_tests else { return false };
+        let [first, second] = records.map(|record| {
+            let mut answers = vec![Match::Failed; tests.len()];
+            tests.evaluate(|| self.about(record).filter(|_| !self.lacks_id(sliced, record)), &mut answers);
+            answers
+        });
+        first == second && !first.contains(&Match::Failed)
+    }
+
     fn matches(&self, record: &Record<'_>) -> Vec<Match> {
-        let (slice, mut matches) = (self.slice, self.call.clone());
-        let Some(kind) = slice.record.as_ref().filter(|_| !slice.per_record.is_empty()) else {
-            return matches;
-        };
-        let id = record.id(kind);
-        let uid = EntityUid::from_type_name_and_id(
-            slice.resource.type_name().clone(),
-            EntityId::new(id.unwrap_or_default()),
-        );
-        let entities = entity(uid.clone(), kind, record, &slice.reads)
-            .and_then(|entity| slice.groups.clone().add_entities([entity], None).ok());
-        evaluate(
-            slice,
-            &slice.per_record,
-            entities.as_ref().map(|all| (uid, all)),
-            &self.context,
-            &mut matches,
-        );
-        for (sliced, outcome) in slice.rules.iter().zip(&mut matches) {
-            if id.is_none() && sliced.is_per_record && sliced.rule.reads.identity {
-                *outcome = Match::Failed;
-            }
-        }
+        let mut matches = self.call.clone();
+        self.slice.probes(true).evaluate(|| self.about(record), &mut matches);
+        let outcomes = self.slice.rules.iter().zip(&mut matches);
+        outcomes.filter(|(sliced, _)| self.lacks_id(sliced, record)).for_each(|(_, outcome)| *outcome = Match::Failed);
         matches
+    }
+
+    fn lacks_id(&self, sliced: &SlicedRule, record: &Record<'_>) -> bool {
+        sliced.is_per_record && sliced.rule.reads.identity && self.slice.record.as_ref().and_then(|kind| record.id(kind)).is_none()
+    }
+
+    fn about(&self, record: &Record<'_>) -> Option<(Request, Entities)> {
+        let (slice, kind) = (self.slice, self.slice.record.as_ref()?);
+        let id = EntityId::new(record.id(kind).unwrap_or_default());
+        let uid = EntityUid::from_type_name_and_id(slice.resource.type_name().clone(), id);
+        let entities = slice.groups.clone().add_entities([entity(uid.clone(), kind, record, &slice.reads)?], None).ok()?;
+        Some((request(slice, uid, &self.context)?, entities))
     }
 }
 
-/// Sets the outcome of each rule in `probes`. If the request cannot be put to Cedar, they all fail.
-fn evaluate(
-    slice: &Slice,
-    probes: &PolicySet,
-    resource: Option<(EntityUid, &Entities)>,
-    context: &Context,
-    matches: &mut [Match],
-) {
-    let mut set = |id: &PolicyId, outcome| {
-        let position = AsRef::<str>::as_ref(id).parse::<usize>().ok();
-        if let Some(place) = position.and_then(|position| matches.get_mut(position)) {
-            *place = outcome;
-        }
-    };
-    let response = resource.and_then(|(uid, entities)| {
-        let request =
-            Request::new(slice.principal.clone(), slice.action.clone(), uid, context.clone(), None)
-                .ok()?;
-        Some(AUTHORIZER.is_authorized(&request, probes, entities))
-    });
-    let otherwise = if response.is_some() { Match::No } else { Match::Failed };
-    probes.policies().for_each(|probe| set(probe.id(), otherwise));
-    let Some(response) = response else { return };
-    response.diagnostics().reason().for_each(|id| set(id, Match::Yes));
-    for AuthorizationError::PolicyEvaluationError(error) in response.diagnostics().errors() {
-        set(error.policy_id(), Match::Failed);
-    }
+fn request(slice: &Slice, resource: EntityUid, context: &Context) -> Option<Request> {
+    Request::new(slice.principal.clone(), slice.action.clone(), resource, context.clone(), None).ok()
 }

@@ -78,6 +78,10 @@ impl Scope {
             .iter()
             .try_for_each(|(field, bound)| self.check_clamp(rule, field, bound))?;
         annotations.budgets.iter().try_for_each(|budget| self.check_budget(rule, budget))?;
+        if let Some((text, wanted)) = rule.literals.iter().find_map(|it| Some((&it.text, it.misfit(self.records())?))) {
+            let problem = rule.text.problem(&[&format!("{text:?}")], format!("{text:?} can never match"));
+            return Err(problem.hint(format!("the value is {wanted}")));
+        }
         if self.records().any(RecordType::is_file) && !is_nfc(rule.text.as_str()) {
             let hint =
                 "paths are judged in composed form (NFC); type the name instead of pasting it";

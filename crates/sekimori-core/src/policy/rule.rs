@@ -4,13 +4,18 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cedar_policy::{Effect, Policy, PolicyId, PolicySet};
-use serde_json::{Value, json};
+use cedar_policy::{Effect, Policy, PolicySet};
+use serde_json::Value;
 
 use super::annotations::{Annotations, Vocabulary};
 use super::condition::Condition;
-use super::syntax::{Reads, all_of, clauses, fail_on_unknown, scope_entities, scope_type};
+use super::literals::{Literal, literals};
+use super::probes::{Probes, probe};
+use super::syntax::{Reads, all_of, balanced, clauses, parts, scope_entities, scope_type};
 use crate::problem::{Problem, Source};
+
+/// Cedar handles a chain by recursion.
+const MOST_JOINS: usize = 200;
 
 #[derive(Debug)]
 pub(crate) struct PolicyFile {
@@ -28,8 +33,11 @@ pub(crate) struct Rule {
     pub(crate) annotations: Annotations,
     pub(crate) permits: bool,
     pub(super) written: Policy,
-    /// Its conditions as a `permit` of any scope, so that Cedar reports every rule that matches.
+    /// Its conditions alone.
     pub(super) probe: Policy,
+    pub(super) resource_tests: Option<Probes>,
+    pub(super) names_principal: bool,
+    pub(super) literals: Vec<Literal>,
     pub(super) condition: Condition,
     pub(super) reads: Reads,
     pub(crate) text: RuleText,
@@ -108,6 +116,10 @@ impl Rule {
         let annotations = Annotations::parse(policy, vocabulary, &|key, message| {
             text.problem(&[&format!("@{key}")], message)
         })?;
+        if ["&&", "||"].iter().map(|join| text.as_str().matches(join).count()).sum::<usize>() > MOST_JOINS {
+            let message = format!("this rule has more than {MOST_JOINS} `&&` and `||`");
+            return Err(text.problem(&[], message).hint("split it, or test a list with `[…].contains(…)`"));
+        }
         let tree = policy.to_json().map_err(|error| text.problem(&[], error.to_string()))?;
         // Slicing settles the scope, except where it names a particular record.
         let scope = ["principal", "action"]
@@ -118,7 +130,7 @@ impl Rule {
                 .into_iter()
                 .filter_map(|variable| scope_type(&tree, variable)),
         );
-        let body = all_of(scope_entities(&tree, "resource").into_iter().chain(clauses(&tree)));
+        let body = balanced(&all_of(scope_entities(&tree, "resource").into_iter().chain(clauses(&tree))));
         let reads = Reads::of(&body).map_err(|whole| {
             let hint = "read its parts by name, as in `resource.team` or `context.args has limit`";
             text.problem(&[], format!("this rule uses `{whole}` as a whole")).hint(hint)
@@ -131,6 +143,9 @@ impl Rule {
             permits: policy.effect() == Effect::Permit,
             written: policy.clone(),
             condition: Condition::of(&all_of(scope.chain([body.clone()]))),
+            resource_tests: resource_tests(&body, &reads),
+            names_principal: reads.groups || scope_entities(&tree, "principal").is_some(),
+            literals: literals(&body),
             probe: probe(body).map_err(|message| text.problem(&[], message))?,
             reads,
             text,
@@ -157,10 +172,17 @@ impl Rule {
     }
 }
 
-fn probe(mut body: Value) -> Result<Policy, String> {
-    fail_on_unknown(&mut body);
-    let any = json!({ "op": "All" });
-    let conditions = json!([{ "kind": "when", "body": body }]);
-    let tree = json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
-    Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
+/// For a rule that also reads the context, the parts of its condition that are about the resource.
+/// `None` if some part is about both.
+fn resource_tests(body: &Value, reads: &Reads) -> Option<Probes> {
+    (reads.context && reads.resource).then_some(())?;
+    let mut tests = Vec::new();
+    for part in parts(body) {
+        match Reads::of(part).ok()? {
+            Reads { resource: true, context: true, .. } => return None,
+            Reads { resource: true, .. } => tests.push(probe(part.clone()).ok()?),
+            _ => {}
+        }
+    }
+    Some(Probes::new(tests.iter().enumerate()))
 }

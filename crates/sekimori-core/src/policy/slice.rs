@@ -1,13 +1,14 @@
 //! The rules of every tier that can match for one agent, action and resource type, prepared at load.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use cedar_policy::{Entities, EntityUid, PolicyId, PolicySet};
+use cedar_policy::{Entities, EntityUid};
 use serde_json::Value;
 
 use super::condition::{Condition, Values};
+use super::probes::Probes;
 use super::restrictions::Restrictions;
 use super::rule::{PolicyFile, Rule};
 use super::schema::{ACTION, AGENT};
@@ -17,7 +18,7 @@ use crate::connector::RecordType;
 use crate::problem::Problem;
 
 /// Whose policy a rule is in. Each tier narrows those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Tier {
     Owner,
     Agent,
@@ -68,19 +69,24 @@ impl SlicedRule {
     }
 }
 
+/// Rules that come out alike for every agent, by action and resource type, so that agents share them.
+#[derive(Default)]
+pub(crate) struct SharedRules(HashMap<(String, String), RulesByAddress>);
+
+type RulesByAddress = HashMap<(*const Rule, Tier), Option<Arc<SlicedRule>>>;
+
 #[derive(Debug)]
 pub(crate) struct Slice {
     pub(crate) record: Option<Arc<RecordType>>,
-    pub(crate) rules: Vec<SlicedRule>,
+    pub(crate) rules: Vec<Arc<SlicedRule>>,
     pub(crate) tiers: Vec<Tier>,
     /// What some record may suffer, and what every record does.
     pub(crate) may: Restrictions,
     pub(crate) always: Restrictions,
     /// The fields that any rule reads.
     pub(super) reads: Vec<usize>,
-    /// The unsettled rules that are evaluated once a call, and once a record. Their ids are their positions.
-    pub(super) per_call: PolicySet,
-    pub(super) per_record: PolicySet,
+    /// The unsettled rules that are evaluated once a call, and once a record; built at first use.
+    probes: [OnceLock<Probes>; 2],
     pub(super) principal: EntityUid,
     pub(super) action: EntityUid,
     /// The tool, or a stand-in for a record whose id no rule reads.
@@ -89,14 +95,14 @@ pub(crate) struct Slice {
 }
 
 impl Slice {
-    pub(crate) fn new(
-        setting: &Setting<'_>,
-        tiers: &[(Tier, &PolicyFile)],
-    ) -> Result<Self, Problem> {
-        let rules =
-            tiers.iter().flat_map(|(tier, file)| file.rules.iter().map(move |rule| (rule, *tier)));
-        let rules: Vec<_> =
-            rules.filter_map(|(rule, tier)| SlicedRule::new(rule, tier, setting)).collect();
+    pub(crate) fn new(setting: &Setting<'_>, tiers: &[(Tier, &PolicyFile)], shared: &mut SharedRules) -> Result<Self, Problem> {
+        let shared = shared.0.entry((setting.action.clone(), setting.resource_type.clone())).or_default();
+        let mut slice_rule = |(rule, tier): (&Arc<Rule>, Tier)| {
+            let fresh = || SlicedRule::new(rule, tier, setting).map(Arc::new);
+            if rule.names_principal { fresh() } else { shared.entry((Arc::as_ptr(rule), tier)).or_insert_with(fresh).clone() }
+        };
+        let rules = tiers.iter().flat_map(|(tier, file)| file.rules.iter().map(move |rule| (rule, *tier)));
+        let rules: Vec<_> = rules.filter_map(&mut slice_rule).collect();
         let needs_groups = rules.iter().any(|sliced| sliced.rule.reads.groups);
         Ok(Self {
             record: setting.record.cloned(),
@@ -110,13 +116,21 @@ impl Slice {
                 .collect::<BTreeSet<_>>()
                 .into_iter()
                 .collect(),
-            per_call: probes(&rules, false)?,
-            per_record: probes(&rules, true)?,
+            probes: Default::default(),
             principal: uid(AGENT, &setting.agent.name)?,
             action: uid(ACTION, &setting.action)?,
             resource: uid(&setting.resource_type, &setting.action)?,
             groups: if needs_groups { groups(setting)? } else { Entities::empty() },
             rules,
+        })
+    }
+
+    pub(super) fn probes(&self, per_record: bool) -> &Probes {
+        let [once_a_call, once_a_record] = &self.probes;
+        if per_record { once_a_record } else { once_a_call }.get_or_init(|| {
+            let is_wanted = |sliced: &SlicedRule| sliced.is_per_record == per_record && sliced.condition != Condition::Settled(true);
+            let numbered = self.rules.iter().enumerate().filter(|(_, sliced)| is_wanted(sliced));
+            Probes::new(numbered.map(|(position, sliced)| (position, &sliced.rule.probe)))
         })
     }
 
@@ -127,7 +141,7 @@ impl Slice {
 
     /// The verdict on what is settled at load, with everything else going the agent's way.
     pub(crate) fn best_case(&self) -> Verdict {
-        let outcome = |sliced: &SlicedRule| match sliced.condition.constant() {
+        let outcome = |sliced: &Arc<SlicedRule>| match sliced.condition.constant() {
             Some(true) => Match::Yes,
             Some(false) => Match::No,
             None => Match::Open,
@@ -162,14 +176,14 @@ impl Slice {
     }
 }
 
-fn sum<'a>(rules: impl Iterator<Item = &'a SlicedRule>) -> Restrictions {
+fn sum<'a>(rules: impl Iterator<Item = &'a Arc<SlicedRule>>) -> Restrictions {
     let mut all = Restrictions::default();
     rules.for_each(|sliced| all.add(&sliced.restrictions));
     all
 }
 
 /// The restrictions of the rules that always match, and of a tier's only `permit`, without which nothing passes.
-fn certain(rules: &[SlicedRule]) -> Restrictions {
+fn certain(rules: &[Arc<SlicedRule>]) -> Restrictions {
     let is_sole_permit = |sliced: &SlicedRule| {
         sliced.rule.permits
             && rules.iter().filter(|r| r.tier == sliced.tier && r.rule.permits).take(2).count() == 1
@@ -179,13 +193,3 @@ fn certain(rules: &[SlicedRule]) -> Restrictions {
         .filter(|sliced| sliced.condition.constant() == Some(true) || is_sole_permit(sliced)))
 }
 
-fn probes(rules: &[SlicedRule], per_record: bool) -> Result<PolicySet, Problem> {
-    let wanted = |sliced: &SlicedRule| {
-        sliced.is_per_record == per_record && sliced.condition != Condition::Settled(true)
-    };
-    let numbered = rules.iter().enumerate().filter(|(_, sliced)| wanted(sliced));
-    PolicySet::from_policies(
-        numbered.map(|(at, sliced)| sliced.rule.probe.new_id(PolicyId::new(at.to_string()))),
-    )
-    .map_err(|error| Problem::new(error.to_string()))
-}

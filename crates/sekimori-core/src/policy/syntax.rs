@@ -118,6 +118,39 @@ pub(super) fn all_of(expressions: impl IntoIterator<Item = Value>) -> Value {
     expressions.into_iter().reduce(and).unwrap_or_else(|| json!({ "Value": true }))
 }
 
+/// Regroups chains of `&&` and `||` into shallow trees. They are evaluated in the same order as before.
+pub(super) fn balanced(expression: &Value) -> Value {
+    match operator(expression) {
+        Some(("!", operands)) => json!({ "!": { "arg": operands.get("arg").map(balanced) } }),
+        Some((join @ ("&&" | "||"), _)) => joined(join, &terms(expression, &[join])),
+        _ => expression.clone(),
+    }
+}
+
+fn joined(join: &str, terms: &[&Value]) -> Value {
+    match terms.split_at(terms.len() / 2) {
+        ([], only) => only.first().copied().map(balanced).unwrap_or_default(),
+        (left, right) => json!({ join: { "left": joined(join, left), "right": joined(join, right) } }),
+    }
+}
+
+/// The tests that a condition combines.
+pub(super) fn parts(expression: &Value) -> Vec<&Value> {
+    terms(expression, &["&&", "||", "!"])
+}
+
+/// What lies below the given operators, from left to right.
+fn terms<'a>(expression: &'a Value, joins: &[&str]) -> Vec<&'a Value> {
+    let (mut terms, mut waiting) = (Vec::new(), vec![expression]);
+    while let Some(next) = waiting.pop() {
+        match operator(next).filter(|(name, _)| joins.contains(name)) {
+            Some((_, operands)) => waiting.extend(["right", "left", "arg"].iter().filter_map(|side| operands.get(side))),
+            None => terms.push(next),
+        }
+    }
+    terms
+}
+
 /// A policy's `when` and `unless` clauses as expressions.
 pub(super) fn clauses(policy: &Value) -> impl Iterator<Item = Value> {
     policy.get("conditions").and_then(Value::as_array).into_iter().flatten().map(|clause| {

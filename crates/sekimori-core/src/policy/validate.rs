@@ -1,5 +1,7 @@
 //! Validates a policy file against the schema of the upstreams that it governs, and the names in the config.
 
+use std::collections::HashSet;
+
 use cedar_policy::{EntityUid, PolicyId, Schema, ValidationMode, ValidationWarning, Validator};
 
 use super::rule::{PolicyFile, Rule};
@@ -36,11 +38,13 @@ pub(crate) fn validate(
     let result = Validator::new(schema).validate(&file.parsed, ValidationMode::Strict);
     let mut problems: Vec<_> =
         checked.iter().flat_map(|rule| unknown_names(rule, services, agents)).collect();
-    problems.extend(
-        result
-            .validation_errors()
-            .filter_map(|error| Some(restate(rule_of(error.policy_id())?, error))),
-    );
+    // Cedar reports a mistake once for each action in the rule's scope.
+    let mut seen = HashSet::new();
+    for error in result.validation_errors() {
+        let Some(rule) = rule_of(error.policy_id()) else { continue };
+        let problem = with_argument_hint(restate(rule, error), services);
+        problems.extend(seen.insert(problem.span()).then_some(problem));
+    }
     let is_sound = problems.is_empty();
     for warning in result.validation_warnings() {
         let Some(rule) = rule_of(warning.policy_id()) else { continue };
@@ -56,6 +60,19 @@ pub(crate) fn validate(
         }
     }
     problems
+}
+
+/// An argument that only some tools take looks misspelt to Cedar, for each of the others.
+fn with_argument_hint(problem: Problem, services: &[&Service]) -> Problem {
+    let Some(name) = problem.quoted().and_then(|text| text.strip_prefix("context.args.")) else { return problem };
+    let tools = services.iter().flat_map(|service| &service.tools);
+    let takers = tools.filter(|tool| tool.signature.attributes.iter().any(|attribute| attribute.name == name));
+    let actions: Vec<_> = takers.map(|tool| tool.action.as_str()).collect();
+    if actions.is_empty() {
+        return problem;
+    }
+    let hint = format!("ask `context.args has {name} &&` first; it is an argument of: {}", actions.join(", "));
+    problem.hint(hint)
 }
 
 impl Rule {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cedar_policy::{Context, Entity, EntityUid, RestrictedExpression as Expression};
+use cedar_policy::{Context, Entity, EntityId, EntityUid, RestrictedExpression as Expression};
 use jiff::civil::DateTime;
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::connector::RecordType;
 use crate::json::Json;
 use crate::record::{Record, Slot};
 
-const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+pub(super) const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 /// `context` for one call. Should it not be built, it is empty, and every rule that reads it fails.
 pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime) -> Context {
@@ -51,7 +51,12 @@ pub(super) fn entity(
         };
         attributes.extend([known_or_marked(&field.name, value)]);
     }
-    Entity::new(uid, attributes, HashSet::new()).ok()
+    // A file is `in` each folder above it.
+    let path = record.id(kind).filter(|_| kind.is_file()).unwrap_or_default();
+    let folders = path.match_indices('/').filter_map(|(at, _)| path.get(..at.max(1))).filter(|folder| *folder != path);
+    let folder_uid = |folder| EntityUid::from_type_name_and_id(uid.type_name().clone(), EntityId::new(folder));
+    let folders: HashSet<_> = folders.map(folder_uid).collect();
+    Entity::new(uid, attributes, folders).ok()
 }
 
 fn known_or_marked(name: &str, value: Option<Expression>) -> (String, Expression) {

@@ -1,10 +1,12 @@
 //! Turns an upstream's answer into records, from JSON or from the prose that a codec knows.
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 
 use super::Answer;
 use crate::connector::{Codec, Path, RecordTypes, Rows};
-use crate::exchange::{Cleared, FileQuery, Pass, file_record};
+use crate::exchange::{Cleared, FileQuery, Located, Pass, file_record};
 use crate::fault::Fault;
 use crate::json::Json;
 use crate::record::{Record, Slot};
@@ -56,7 +58,7 @@ pub(super) fn prose_rows(
 ) -> Result<Vec<Row<'static>>, Fault> {
     let depth = pass.plan.outlook.limits.depth;
     let text = answer.text(depth)?;
-    let folder = cleared.targets.first().map_or("", |(path, _)| path.trim_end_matches('/'));
+    let folder = cleared.targets.first().map_or("", |target| target.id.trim_end_matches('/'));
     let inside =
         |name: &str| (!name.is_empty() && !name.contains('/')).then(|| format!("{folder}/{name}"));
     let paths: IndexSet<String> = match rows.codec {
@@ -86,8 +88,8 @@ pub(super) fn prose_rows(
 }
 
 fn targets_with(cleared: &Cleared, rows: &Rows, texts: Vec<Option<&str>>) -> Vec<Row<'static>> {
-    let with_text = |((_, target), text): (&(String, Record<'static>), Option<&str>)| {
-        let mut record = target.clone();
+    let with_text = |(target, text): (&Arc<Located>, Option<&str>)| {
+        let mut record = target.record.clone();
         if let Some(field) = rows.field {
             record.set(field, text.map_or(Slot::Unknown, |text| Slot::Known(Json::string(text))));
         }
@@ -100,7 +102,7 @@ fn targets_with(cleared: &Cleared, rows: &Rows, texts: Vec<Option<&str>>) -> Vec
 /// If a file imitates a separator, its text could pass under another file's rules, so the reply is refused.
 fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a str>>, Fault> {
     const SEPARATOR: &str = "\n---\n";
-    let paths: Vec<&str> = cleared.targets.iter().map(|(path, _)| path.as_str()).collect();
+    let paths: Vec<&str> = cleared.targets.iter().map(|target| target.id.as_str()).collect();
     let heading = |rest: &'a str, path: &str| {
         rest.strip_prefix(path)?
             .strip_prefix(':')

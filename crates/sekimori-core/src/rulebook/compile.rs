@@ -6,10 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::outlook::{Outlook, Route};
-use super::{Plan, Rulebook, review};
+use super::{Plan, Rulebook, advice, review};
 use crate::catalog::{self, Service, Tool};
 use crate::pattern::Patterns;
-use crate::policy::{Lint, PolicyFile, Setting, Slice, Tier, Vocabulary, validate};
+use crate::policy::{Lint, PolicyFile, Setting, SharedRules, Slice, Tier, Vocabulary, validate};
 use crate::problem::{Problem, Source};
 use crate::setup::{AgentSetup, Setup};
 
@@ -18,6 +18,11 @@ type Files<'a> = IndexMap<&'a str, (PolicyFile, Vec<&'a Service>)>;
 
 impl Rulebook {
     pub fn compile(setup: &Setup) -> Result<Self, Vec<Problem>> {
+        // Cedar recurses deeply on a long rule, and the caller's thread may have little stack.
+        stacker::grow(64 << 20, || Self::build(setup))
+    }
+
+    fn build(setup: &Setup) -> Result<Self, Vec<Problem>> {
         let patterns = Arc::new(
             Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?,
         );
@@ -32,6 +37,7 @@ impl Rulebook {
         )?;
 
         let (mut lint, mut errors, mut plans) = (Lint::default(), Vec::new(), IndexMap::new());
+        let mut shared = SharedRules::default();
         let mut outlooks: IndexMap<_, Vec<_>> = IndexMap::new();
         for agent in &setup.agents {
             let mut tools = IndexMap::new();
@@ -43,13 +49,13 @@ impl Rulebook {
                     .filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0)))
                     .collect();
                 let routes =
-                    routes(agent, service, &tiers, &mut lint).map_err(|problem| vec![problem])?;
+                    routes(agent, service, &tiers, &mut lint, &mut shared).map_err(|problem| vec![problem])?;
                 let outlook =
                     Arc::new(Outlook::new(service.clone(), routes, patterns.clone(), setup.limits));
                 errors.extend(review::hidden_fields_read(&outlook));
-                warnings.extend(review::other_routes(&outlook));
+                warnings.extend(advice::other_routes(&outlook));
                 for plan in service.tools.iter().filter_map(|tool| Plan::new(tool, &outlook)) {
-                    warnings.extend(review::useless_query(&agent.name, &plan));
+                    warnings.extend(advice::on_plan(&agent.name, &plan));
                     tools.insert(plan.tool.exposed.clone(), Arc::new(plan));
                 }
                 outlooks.entry(agent.name.clone()).or_default().push(outlook);
@@ -99,6 +105,7 @@ fn routes(
     service: &Service,
     tiers: &[(Tier, &PolicyFile)],
     lint: &mut Lint,
+    shared: &mut SharedRules,
 ) -> Result<Vec<Route>, Problem> {
     let mut pairs = Vec::new();
     for tool in &service.tools {
@@ -112,7 +119,7 @@ fn routes(
     pairs.extend(service.records.values().map(|record| (None, Some(record))));
     let route = |(tool, record): (Option<&Arc<Tool>>, _)| {
         let setting = Setting::new(agent, service, tool, record);
-        let slice = Slice::new(&setting, tiers)?;
+        let slice = Slice::new(&setting, tiers, shared)?;
         lint.note(&setting, &slice);
         Ok(Route { tool: tool.cloned(), slice: Arc::new(slice) })
     };

@@ -1,5 +1,6 @@
 //! Everything that is decided at load: for each agent, the tools that it has and a plan for each.
 
+mod advice;
 mod compile;
 mod definition;
 mod outlook;

@@ -18,6 +18,9 @@ fn a_mistake_is_named_at_its_line() {
         (on_orders("resource.regoin == \"a\""), "regoin"),
         (on_orders("resource.note == \"a\""), "optional attribute `note`"),
         (on_orders("resource.id == \"a\""), "not compatible"),
+        (on_orders(r#"resource.speed == "Express""#), r#""Express" can never match"#),
+        (on_orders(r#"["Sat", "Sunday"].contains(context.now.weekday)"#), r#""Sunday" can never match"#),
+        (on_orders(&["resource.id == 1"; 202].join(" || ")), "more than 200"),
         (on_orders("resource has colour"), "never match"),
         (on_orders("resource has extra"), "never match"),
         (on_orders("[resource].contains(resource)"), "`resource` as a whole"),
@@ -180,4 +183,23 @@ fn a_schema_that_refers_to_itself_or_abroad_does_no_harm() {
     assert!(!rulebook.plan("clerk", "a").unwrap().definition().to_string().contains("$ref"));
     assert!(rulebook.plan("clerk", "b").is_none());
     assert!(rulebook.warnings()[0].to_string().starts_with("shop.b is left out"));
+}
+
+#[test]
+fn a_mistake_that_many_actions_share_is_reported_once() {
+    let found = errors(&setup(&format!("{ALL} forbid (principal, action, resource) when {{ context.args.depth > 1 }};"), None));
+    assert_eq!(found.lines().count(), 1, "{found}");
+}
+
+#[test]
+fn policies_that_would_surprise_are_warned_of() {
+    let on_get = r#"(principal, action == Action::"shop.get_order", resource)"#;
+    let tools = r#"permit (principal, action in [Action::"shop.get_order", Action::"shop.update_order"], resource);"#;
+    for (owner, expected) in [
+        (format!("{ALL} forbid {on_get} when {{ resource.id == 1 }};"), "`shop:view` can still show them"),
+        (tools.to_owned(), "`clerk` has no `shop:view`"),
+    ] {
+        let rulebook = Rulebook::compile(&setup(&owner, None)).unwrap();
+        assert!(rulebook.warnings().iter().any(|warning| warning.to_string().contains(expected)), "{expected}");
+    }
 }

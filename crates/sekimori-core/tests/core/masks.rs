@@ -99,3 +99,10 @@ fn a_pattern_of_ones_own_must_be_usable() {
         assert!(Pattern::new(name, regex).unwrap_err().contains(expected), "{expected}");
     }
 }
+
+#[test]
+fn in_json_a_key_labels_its_value_and_numbers_are_read_too() {
+    let mut shop = Shop::new(&format!(r#"@transform("mask") @pattern("secret, card") {ALL}"#), []);
+    shop.canned = Some(json!({ "extra": { "db_password": "hunter2", "pan": 4242424242424242_u64, "n": 5 } }).to_string());
+    assert_eq!(shop.value("get_order", json!({ "id": 1 }))["extra"], json!({ "db_password": "[secret]", "pan": "[card]", "n": 5 }));
+}

@@ -187,3 +187,11 @@ fn keep_takes_away_a_tool_whose_content_has_no_fields() {
     assert!(shop.rulebook.plan("clerk", "report").is_none());
     assert_eq!(shop.rulebook.why_not("clerk", "report").reason, Some(Reason::CannotBeShaped));
 }
+
+#[test]
+fn the_longest_chain_of_conditions_is_judged_to_its_end() {
+    let chain: Vec<_> = (0..=200).map(|n| format!(r#"resource.region like "r{n}-*""#)).collect();
+    let forbid = format!("forbid (principal, action, resource is shop::Order) when {{ {} }};", chain.join(" || "));
+    let mut shop = Shop::new(&format!("{ALL}{forbid}"), [order(1, "r0-a"), order(2, "east"), order(3, "r200-a")]);
+    assert_eq!(ids(&shop.value("list_orders", json!({}))), [2]);
+}

@@ -119,3 +119,10 @@ fn a_held_or_budgeted_write_is_not_sent() {
         assert!(shop.sent("update_order").is_empty());
     }
 }
+
+#[test]
+fn a_rule_about_the_time_is_not_lifted_by_a_change_that_it_cannot_tell_apart() {
+    let rule = r#"permit (principal, action, resource is shop::Order) when { resource.region like "e*" && context.now.hour < 18 };"#;
+    let mut shop = Shop::new(rule, [order(1, "east")]);
+    assert_eq!(shop.denial("update_order", json!({ "id": 1, "region": "estuary" })), None);
+}

@@ -1,0 +1,59 @@
+//! Asks Cedar which of some conditions hold. Each is a `permit` of any scope, so that Cedar reports all
+//! that match and all that fail.
+
+use std::sync::LazyLock;
+
+use cedar_policy::{AuthorizationError, Authorizer, Entities, Policy, PolicyId, PolicySet, Request};
+use serde_json::{Value, json};
+
+use super::syntax::fail_on_unknown;
+use super::verdict::Match;
+
+static AUTHORIZER: LazyLock<Authorizer> = LazyLock::new(Authorizer::new);
+
+pub(super) fn probe(mut condition: Value) -> Result<Policy, String> {
+    fail_on_unknown(&mut condition);
+    let any = json!({ "op": "All" });
+    let conditions = json!([{ "kind": "when", "body": condition }]);
+    let tree = json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
+    Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
+}
+
+/// Probes, each with the position at which its outcome is recorded.
+#[derive(Debug)]
+pub(super) struct Probes {
+    positions: Vec<usize>,
+    set: Option<PolicySet>,
+}
+
+impl Probes {
+    pub(super) fn new<'a>(probes: impl Iterator<Item = (usize, &'a Policy)>) -> Self {
+        let (positions, probes): (Vec<_>, Vec<_>) = probes.map(|(at, probe)| (at, probe.new_id(PolicyId::new(at.to_string())))).unzip();
+        Self { positions, set: PolicySet::from_policies(probes).ok() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Records each outcome. If the request cannot be put to Cedar, all fail.
+    pub(super) fn evaluate(&self, request: impl FnOnce() -> Option<(Request, Entities)>, outcomes: &mut [Match]) {
+        if self.positions.is_empty() {
+            return;
+        }
+        let mut record = |position: Option<usize>, outcome| {
+            if let Some(place) = position.and_then(|position| outcomes.get_mut(position)) {
+                *place = outcome;
+            }
+        };
+        let position = |id: &PolicyId| AsRef::<str>::as_ref(id).parse().ok();
+        let response = self.set.as_ref().zip(request()).map(|(set, (request, entities))| AUTHORIZER.is_authorized(&request, set, &entities));
+        let otherwise = if response.is_some() { Match::No } else { Match::Failed };
+        self.positions.iter().for_each(|position| record(Some(*position), otherwise));
+        let Some(response) = response else { return };
+        response.diagnostics().reason().for_each(|id| record(position(id), Match::Yes));
+        for AuthorizationError::PolicyEvaluationError(error) in response.diagnostics().errors() {
+            record(position(error.policy_id()), Match::Failed);
+        }
+    }
+}

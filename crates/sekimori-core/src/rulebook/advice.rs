@@ -1,0 +1,92 @@
+//! Warnings about policies that are valid, but probably do not do what their author meant.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::outlook::Route;
+use super::review::hides;
+use super::{Outlook, Plan};
+use crate::catalog::Tool;
+use crate::connector::{Kind, Operation, RecordType, Role, Verb};
+use crate::policy::SlicedRule;
+use crate::problem::Problem;
+
+const COVER_ALL: &str = r#"write `action in Action::"read"` to cover every route"#;
+
+/// Where a rule hides something on one read, and another route returns it.
+pub(super) fn other_routes(outlook: &Outlook) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    for record in outlook.service.records.values() {
+        let reads = outlook.routes.iter().filter(|route| route.is_read() && route.is_about(Some(record)));
+        let routes: Vec<_> = reads.filter(|route| route.slice.can_permit()).collect();
+        let rules = || routes.iter().flat_map(|route| &route.slice.rules);
+        for (position, field) in record.fields.iter().enumerate() {
+            let mut open = routes.iter().filter(|route| route.slice.may.field(position).is_untouched());
+            let Some(other) = open.find_map(|route| returner(outlook, route, record, position)) else { continue };
+            let message = format!("this rule hides `{}`, but `{other}` still returns it", field.name);
+            let hiders = rules().filter(|sliced| hides(sliced, position));
+            warnings.extend(hiders.map(|hider| hider.rule.text.problem(&["@transform"], &message).hint(COVER_ALL).warning()));
+        }
+        let Some(view) = routes.iter().find(|route| route.tool.is_none()) else { continue };
+        let Some(other) = returner(outlook, view, record, record.id) else { continue };
+        let covered: HashSet<_> = view.slice.rules.iter().map(|sliced| Arc::as_ptr(&sliced.rule)).collect();
+        let is_partial = |sliced: &&Arc<SlicedRule>| sliced.rule.denies() && sliced.is_per_record && !covered.contains(&Arc::as_ptr(&sliced.rule));
+        let message = format!("this rule hides records from some reads, but `{other}` can still show them");
+        warnings.extend(rules().filter(is_partial).map(|sliced| sliced.rule.text.problem(&[], &message).hint(COVER_ALL).warning()));
+    }
+    warnings
+}
+
+/// The action by which a route returns a field, if it does.
+fn returner(outlook: &Outlook, route: &Route, record: &Arc<RecordType>, field: usize) -> Option<String> {
+    let service = &outlook.service;
+    let returns = |tool: &&Arc<Tool>| {
+        let is_subject = tool.spec.subject.as_ref().is_some_and(|subject| Arc::ptr_eq(subject, record));
+        let is_text = record.fields.get(field).is_some_and(|field| field.kind == Kind::Text);
+        let rows = tool.spec.rows().filter(|rows| Arc::ptr_eq(&rows.record, record));
+        rows.is_some_and(|rows| rows.codec.is_json() || !is_text || rows.field == Some(field))
+            || (is_subject && tool.spec.reveals.contains(&field))
+    };
+    if route.tool.is_some() {
+        return route.tool.iter().find(returns).map(|tool| tool.action.clone());
+    }
+    let writes = outlook.routes.iter().filter(|route| !route.is_read() && route.slice.can_permit());
+    let echo = writes.filter_map(|route| route.tool.as_ref()).find(returns).map(|tool| tool.action.clone());
+    let mut fields = service.records.values().flat_map(|outer| &outer.fields);
+    let is_nested = fields.any(|field| matches!(&field.kind, Kind::Record { name, .. } if *name == record.name));
+    is_nested.then(|| service.view_action()).or(echo)
+}
+
+/// Where a tool is permitted, but would not work.
+pub(super) fn on_plan(agent: &str, plan: &Plan) -> impl Iterator<Item = Problem> {
+    [barred_query(agent, plan), missing_view(agent, plan), unknown_after_write(plan)].into_iter().flatten().map(Problem::warning)
+}
+
+fn barred_query(agent: &str, plan: &Plan) -> Option<Problem> {
+    let path = plan.barred.iter().find(|path| path.keys.first().is_some_and(|key| plan.tool.signature.is_required(key)))?;
+    let message = format!("every call of {} by `{agent}` is denied: `{path}` queries a field that may be hidden", plan.action());
+    Some(Problem::new(message).hint("a search would give the hidden value away, a guess at a time"))
+}
+
+fn missing_view(agent: &str, plan: &Plan) -> Option<Problem> {
+    let (spec, outlook) = (&plan.tool.spec, &plan.outlook);
+    let rows = spec.rows().filter(|rows| spec.verb != Verb::Read || rows.links.is_some())?;
+    let can_read = outlook.reads(&rows.record).any(|slice| slice.can_permit());
+    let can_view = outlook.view(&rows.record).is_some_and(|view| view.can_permit());
+    let view = outlook.service.view_action();
+    let message = format!("`{agent}` has no `{view}`, so it gets no echoes or links, and a write that shows a field is denied");
+    (can_read && !can_view).then(|| Problem::new(message).hint(format!("add Action::{view:?} to the actions that it may take")))
+}
+
+fn unknown_after_write(plan: &Plan) -> Option<Problem> {
+    let spec = &plan.tool.spec;
+    let always_changes = |field: usize| {
+        let changers = spec.arguments.iter().filter(|argument| argument.role == Role::Writes(field, Operation::Change));
+        let mut names = changers.filter_map(|argument| argument.path.keys.first());
+        spec.affects.contains(&field) || names.any(|name| plan.tool.signature.is_required(name))
+    };
+    let (sliced, field) = plan.gate.rules.iter().find_map(|sliced| Some((sliced, sliced.reads.iter().find(|field| always_changes(**field))?)))?;
+    let name = &spec.subject.as_ref()?.fields.get(*field)?.name;
+    let message = format!("this rule reads `{name}`, which is not known after a write, so it denies those that reach it");
+    Some(sliced.rule.text.problem(&[], message).hint(r#"if it is about reading, write `action in Action::"read"`"#))
+}
