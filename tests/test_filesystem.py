@@ -206,7 +206,9 @@ def test_a_file_is_in_the_folders_above_it(site, files):
     site.write("owner.cedar", f"permit (principal, action, resource);{forbid}")
     site.write("files/private-not/a.txt", "open")
     writer = site.agent("writer")
-    assert not [p for p in found(files, writer.data("fs_directory_tree", path=".")) if "private/" in p]
+    assert not [
+        p for p in found(files, writer.data("fs_directory_tree", path=".")) if "private/" in p
+    ]
     assert outcome(writer.call("fs_write_file", path="private/a/b.txt", content="")) == "denied"
     assert writer.data("fs_read_text_file", path="private-not/a.txt")["content"] == "open"
 

@@ -15,9 +15,7 @@ impl Fault {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Refused => "the upstream refused the call",
-            Self::Malformed => {
-                "the upstream's reply does not have the form that its connector describes"
-            }
+            Self::Malformed => "the upstream's reply does not have the form that its connector describes",
             Self::TooDeep => "the upstream's reply nests deeper than the limit allows",
             Self::TooManyLookups => "the call needs more look-ups than the limit allows",
             Self::NoLookupTool => "the tool that looks its records up is not available",

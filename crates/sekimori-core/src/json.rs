@@ -99,9 +99,9 @@ impl<'a> Json<'a> {
             Self::Number(digits) => Json::Number(Cow::Owned(digits.into_owned())),
             Self::String(text) => Json::String(own(text)),
             Self::Array(items) => Json::Array(items.into_iter().map(Self::into_owned).collect()),
-            Self::Object(members) => Json::Object(
-                members.into_iter().map(|(key, value)| (own(key), value.into_owned())).collect(),
-            ),
+            Self::Object(members) => {
+                Json::Object(members.into_iter().map(|(key, value)| (own(key), value.into_owned())).collect())
+            }
         }
     }
 
@@ -112,7 +112,9 @@ impl<'a> Json<'a> {
             Self::Number(digits) => out.push_str(digits),
             Self::String(text) => text.write(out),
             Self::Array(items) => write_list(items, out, Self::write),
-            Self::Object(members) => write_object(members, out, |key, out| key.write(out), |_, value, out| value.write(out)),
+            Self::Object(members) => {
+                write_object(members, out, |key, out| key.write(out), |_, value, out| value.write(out))
+            }
         }
     }
 }
@@ -158,22 +160,14 @@ impl From<&Value> for Json<'_> {
             Value::Number(number) => Self::Number(Cow::Owned(number.to_string())),
             Value::String(text) => Self::string(text),
             Value::Array(items) => Self::Array(items.iter().map(Self::from).collect()),
-            Value::Object(members) => Self::Object(
-                members
-                    .iter()
-                    .map(|(key, value)| (Text(Cow::Owned(key.clone())), value.into()))
-                    .collect(),
-            ),
+            Value::Object(members) => {
+                Self::Object(members.iter().map(|(key, value)| (Text(Cow::Owned(key.clone())), value.into())).collect())
+            }
         }
     }
 }
 
-fn read<'a>(
-    reader: &mut Jiter<'a>,
-    source: &'a str,
-    next: Peek,
-    depth: usize,
-) -> Result<Json<'a>, Fault> {
+fn read<'a>(reader: &mut Jiter<'a>, source: &'a str, next: Peek, depth: usize) -> Result<Json<'a>, Fault> {
     Ok(match next {
         Peek::Null => reader.known_null().map(|()| Json::Null)?,
         Peek::True | Peek::False => Json::Bool(reader.known_bool(next)?),
@@ -189,8 +183,7 @@ fn read<'a>(
         }
         Peek::Object => {
             let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
-            let (mut members, mut next) =
-                (Vec::new(), reader.known_object()?.map(|key| text(source, key)));
+            let (mut members, mut next) = (Vec::new(), reader.known_object()?.map(|key| text(source, key)));
             while let Some(key) = next {
                 let value = reader.peek()?;
                 members.push((key, read(reader, source, value, depth)?));
@@ -198,9 +191,7 @@ fn read<'a>(
             }
             Json::Object(members)
         }
-        _ => Json::Number(Cow::Borrowed(
-            within(source, reader.known_number_bytes(next)?).ok_or(Fault::Malformed)?,
-        )),
+        _ => Json::Number(Cow::Borrowed(within(source, reader.known_number_bytes(next)?).ok_or(Fault::Malformed)?)),
     })
 }
 

@@ -21,8 +21,7 @@ mod trace;
 pub use self::connector::{BUNDLED, Verb, bundled_connector};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
-    Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Lookup, RecordLookup, Request,
-    Stop,
+    Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Lookup, RecordLookup, Request, Stop,
 };
 pub use self::fault::Fault;
 pub use self::pattern::Pattern;

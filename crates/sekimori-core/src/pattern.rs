@@ -7,7 +7,8 @@ use regex::Regex;
 
 pub(crate) const REDACTED: &str = "[redacted]";
 
-const EMAIL: &str = r"[A-Za-z0-9._%+'\-\u{C0}-\u{24F}]+[@＠][A-Za-z0-9\-\u{C0}-\u{24F}]+(?:\.[A-Za-z0-9\-\u{C0}-\u{24F}]+)+";
+const EMAIL: &str =
+    r"[A-Za-z0-9._%+'\-\u{C0}-\u{24F}]+[@＠][A-Za-z0-9\-\u{C0}-\u{24F}]+(?:\.[A-Za-z0-9\-\u{C0}-\u{24F}]+)+";
 const PHONE: &str = r"(?x)
     \+[0-9]{1,3} (?: [\ .\-]? \(?[0-9]\)? ){7,12}
   | \([0-9]{2,4}\) \ ? [0-9]{3,4} [\ .\-] [0-9]{4} (?-u:\b)
@@ -49,12 +50,8 @@ enum Finder {
 impl Pattern {
     /// A pattern of the operator's own.
     pub fn new(name: &str, regex: &str) -> Result<Self, String> {
-        if name.is_empty()
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-        {
-            return Err(format!(
-                "the pattern name `{name}` may hold only letters, digits, `_` and `-`"
-            ));
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-') {
+            return Err(format!("the pattern name `{name}` may hold only letters, digits, `_` and `-`"));
         }
         if name == "redacted" || built_in().any(|pattern| pattern.name == name) {
             return Err(format!("`{name}` is built in; give this pattern another name"));
@@ -73,45 +70,30 @@ impl Pattern {
     fn find(&self, text: &str, mut found: impl FnMut(Range<usize>)) {
         match &self.finder {
             Finder::Configured(regex) => regex.find_iter(text).for_each(|hit| found(hit.range())),
-            Finder::BuiltIn { source, regex, accepts } => {
-                match regex.get_or_init(|| Regex::new(source).ok()) {
-                    None => found(0..text.len()),
-                    Some(regex) if regex.captures_len() == 1 => {
-                        regex
-                            .find_iter(text)
-                            .filter(|hit| accepts(hit.as_str()))
-                            .for_each(|hit| found(hit.range()));
-                    }
-                    Some(regex) => regex
-                        .captures_iter(text)
-                        .filter_map(|groups| groups.iter().flatten().last())
-                        .for_each(|hit| found(hit.range())),
+            Finder::BuiltIn { source, regex, accepts } => match regex.get_or_init(|| Regex::new(source).ok()) {
+                None => found(0..text.len()),
+                Some(regex) if regex.captures_len() == 1 => {
+                    regex.find_iter(text).filter(|hit| accepts(hit.as_str())).for_each(|hit| found(hit.range()));
                 }
-            }
+                Some(regex) => regex
+                    .captures_iter(text)
+                    .filter_map(|groups| groups.iter().flatten().last())
+                    .for_each(|hit| found(hit.range())),
+            },
         }
     }
 }
 
 fn built_in() -> impl Iterator<Item = Pattern> {
     let any: fn(&str) -> bool = |_| true;
-    [
-        ("email", EMAIL, any),
-        ("phone", PHONE, any),
-        ("card", CARD, passes_luhn),
-        ("secret", SECRET, any),
-    ]
-    .into_iter()
-    .map(|(name, source, accepts)| {
-        Pattern::named(name, Finder::BuiltIn { source, regex: Arc::default(), accepts })
-    })
+    [("email", EMAIL, any), ("phone", PHONE, any), ("card", CARD, passes_luhn), ("secret", SECRET, any)]
+        .into_iter()
+        .map(|(name, source, accepts)| Pattern::named(name, Finder::BuiltIn { source, regex: Arc::default(), accepts }))
 }
 
 fn passes_luhn(number: &str) -> bool {
     let digits = number.chars().rev().filter_map(|c| c.to_digit(10));
-    let sum: u32 = digits
-        .enumerate()
-        .map(|(at, d)| if at % 2 == 0 { d } else { d * 2 % 10 + d * 2 / 10 })
-        .sum();
+    let sum: u32 = digits.enumerate().map(|(at, d)| if at % 2 == 0 { d } else { d * 2 % 10 + d * 2 / 10 }).sum();
     sum.is_multiple_of(10)
 }
 
@@ -151,11 +133,7 @@ impl Patterns {
     }
 
     fn of(&self, masks: Masks) -> impl Iterator<Item = &Pattern> {
-        self.0
-            .iter()
-            .enumerate()
-            .filter(move |(at, _)| masks.0 >> at & 1 == 1)
-            .map(|(_, pattern)| pattern)
+        self.0.iter().enumerate().filter(move |(at, _)| masks.0 >> at & 1 == 1).map(|(_, pattern)| pattern)
     }
 
     /// What masking with `masks` can leave in a text.

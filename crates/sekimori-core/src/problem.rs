@@ -62,8 +62,7 @@ impl Problem {
         let mut known: Vec<&str> = known.into_iter().collect();
         known.sort_unstable();
         known.dedup();
-        let distance =
-            |name: &str| strsim::osa_distance(&wrong.to_lowercase(), &name.to_lowercase());
+        let distance = |name: &str| strsim::osa_distance(&wrong.to_lowercase(), &name.to_lowercase());
         match known.iter().min_by_key(|name| distance(name)) {
             Some(near) if distance(near) <= 2 => self.hint(format!("did you mean `{near}`?")),
             Some(_) => self.hint(format!("the known ones are: {}", known.join(", "))),
@@ -78,8 +77,7 @@ impl Problem {
     /// Restates a library's diagnostic about `source`, at `fallback` if it points nowhere.
     pub(crate) fn restate(source: &Source, error: &dyn Diagnostic, fallback: Range<usize>) -> Self {
         let label = error.labels().and_then(|mut labels| labels.next());
-        let span =
-            label.as_ref().map_or(fallback, |label| label.offset()..label.offset() + label.len());
+        let span = label.as_ref().map_or(fallback, |label| label.offset()..label.offset() + label.len());
         let hint = error.help().map(|help| help.to_string());
         let hint = hint.or_else(|| label?.label().map(str::to_owned));
         Self { hint, ..Self::at(source, span, error.to_string()) }
@@ -132,6 +130,5 @@ impl Diagnostic for Problem {
 
 /// Reads a TOML file, reporting a mistake at its line.
 pub fn parse_toml<T: DeserializeOwned>(source: &Source) -> Result<T, Problem> {
-    toml::from_str(source.text())
-        .map_err(|error| Problem::at(source, error.span().unwrap_or(0..0), error.message()))
+    toml::from_str(source.text()).map_err(|error| Problem::at(source, error.span().unwrap_or(0..0), error.message()))
 }

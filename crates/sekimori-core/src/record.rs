@@ -24,21 +24,10 @@ impl<'a> Record<'a> {
     }
 
     /// Takes the declared fields out of an object. In a `partial` record, a missing field may still exist.
-    pub(crate) fn decode(
-        mut object: Json<'a>,
-        kind: &RecordType,
-        partial: bool,
-        types: &RecordTypes,
-    ) -> Option<Self> {
+    pub(crate) fn decode(mut object: Json<'a>, kind: &RecordType, partial: bool, types: &RecordTypes) -> Option<Self> {
         let is_object = matches!(object, Json::Object(_));
-        is_object.then(|| {
-            Self(
-                kind.fields
-                    .iter()
-                    .map(|field| decode_field(&mut object, field, partial, types))
-                    .collect(),
-            )
-        })
+        is_object
+            .then(|| Self(kind.fields.iter().map(|field| decode_field(&mut object, field, partial, types)).collect()))
     }
 
     pub(crate) fn slot(&self, field: usize) -> &Slot<'a> {
@@ -68,9 +57,7 @@ impl<'a> Record<'a> {
             Slot::Absent => Slot::Absent,
             Slot::Unknown => Slot::Unknown,
             Slot::Known(value) => Slot::Known(value.into_owned()),
-            Slot::Nested(records) => {
-                Slot::Nested(records.into_iter().map(Record::into_owned).collect())
-            }
+            Slot::Nested(records) => Slot::Nested(records.into_iter().map(Record::into_owned).collect()),
         };
         Record(self.0.into_iter().map(own).collect())
     }
@@ -84,12 +71,7 @@ pub(crate) fn id_text<'a>(value: &'a Json<'_>) -> Option<&'a str> {
     }
 }
 
-fn decode_field<'a>(
-    object: &mut Json<'a>,
-    field: &Field,
-    partial: bool,
-    types: &RecordTypes,
-) -> Slot<'a> {
+fn decode_field<'a>(object: &mut Json<'a>, field: &Field, partial: bool, types: &RecordTypes) -> Slot<'a> {
     let absent = |known: bool| if known && field.optional { Slot::Absent } else { Slot::Unknown };
     let mut value = object;
     for key in &field.path.keys {

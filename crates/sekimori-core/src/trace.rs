@@ -58,9 +58,7 @@ impl Reason {
             Self::Forbidden => "a rule forbids it",
             Self::NotPermitted => "a tier has no rule that permits it",
             Self::RuleFailed => "a rule could not be evaluated",
-            Self::CannotBeShaped => {
-                "a rule keeps only some fields, and the tool's content has none"
-            }
+            Self::CannotBeShaped => "a rule keeps only some fields, and the tool's content has none",
             Self::TargetNotFound => "a target was not found",
             Self::TargetExists => "the destination exists",
             Self::TargetRepeated => "it sets one record twice",
@@ -149,11 +147,7 @@ impl Trace {
                 let standing = match outcome {
                     Match::Yes => Standing::Matched,
                     Match::Failed => Standing::Failed,
-                    Match::No
-                        if sliced.rule.permits && verdict.unpermitted == Some(sliced.tier) =>
-                    {
-                        Standing::Missed
-                    }
+                    Match::No if sliced.rule.permits && verdict.unpermitted == Some(sliced.tier) => Standing::Missed,
                     Match::No | Match::Open => continue,
                 };
                 let place = |note: &RuleNote| (note.tier, note.rule.offset());

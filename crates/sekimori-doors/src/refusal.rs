@@ -111,21 +111,15 @@ impl Refusal {
             Self::MediaType => "Content-Type must be application/json".into(),
             Self::BodyTimedOut => "The request's body did not arrive in time".into(),
             Self::BodyBroken => "The request's body was cut short".into(),
-            Self::TooLarge { limit } => {
-                format!("The request is larger than the limit of {limit} bytes").into()
-            }
-            Self::TooDeep { limit } => {
-                format!("The request is nested deeper than the limit of {limit} levels").into()
-            }
+            Self::TooLarge { limit } => format!("The request is larger than the limit of {limit} bytes").into(),
+            Self::TooDeep { limit } => format!("The request is nested deeper than the limit of {limit} levels").into(),
             Self::NotUtf8 { offset } => format!("Invalid UTF-8 at byte {offset}").into(),
             Self::NotJson { offset } => format!("Invalid JSON at byte {offset}").into(),
             Self::DuplicateKey => "An object has the same key twice".into(),
             Self::NumberOutOfRange => "A number does not fit in 64 bits".into(),
             Self::Batch => "Batches are not supported; send one message at a time".into(),
             Self::NotJsonRpc(why) | Self::BadMeta(why) | Self::BadParams(why) => (*why).into(),
-            Self::HeaderMismatch(name) => {
-                format!("The {name} header must appear once and match the body").into()
-            }
+            Self::HeaderMismatch(name) => format!("The {name} header must appear once and match the body").into(),
             Self::UnsupportedVersion { .. } => "Unsupported protocol version".into(),
             Self::NoSuchMethod => "Method not found".into(),
         }

@@ -28,8 +28,7 @@ impl Backend {
     /// Whether the upstream is up, and has changed or removed a pinned tool.
     pub(crate) fn withholds(&self, pinned: &Value) -> bool {
         let live = |session: &Session| {
-            session.tools().iter().find(|tool| tool.get("name") == pinned.get("name"))
-                == Some(pinned)
+            session.tools().iter().find(|tool| tool.get("name") == pinned.get("name")) == Some(pinned)
         };
         self.session.as_ref().is_ok_and(|session| !live(session))
     }
@@ -54,9 +53,7 @@ impl Backend {
         }
         result.or_else(|failure| match failure.kind {
             // Servers differ in how they say that a record is missing; all must look alike.
-            FailureKind::Refused => {
-                Ok(ToolReply { is_error: true, structured: None, content: None })
-            }
+            FailureKind::Refused => Ok(ToolReply { is_error: true, structured: None, content: None }),
             kind => Err(Refusal::Failed(class_of(kind))),
         })
     }
@@ -79,9 +76,5 @@ impl Backend {
 }
 
 pub(crate) fn answer(reply: &ToolReply) -> Answer<'_> {
-    Answer {
-        is_error: reply.is_error,
-        structured: reply.structured.as_deref(),
-        content: reply.content.as_deref(),
-    }
+    Answer { is_error: reply.is_error, structured: reply.structured.as_deref(), content: reply.content.as_deref() }
 }

@@ -16,19 +16,12 @@ const STARTED: &str = "started";
 
 impl Engine {
     /// Dropping the future cancels the call, except that a write which has passed the gate runs to its end.
-    pub async fn call(
-        self: &Arc<Self>,
-        caller: &Caller,
-        tool: &str,
-        arguments: Map<String, Value>,
-    ) -> Reply {
+    pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Reply {
         let rulebook = self.rulebook();
         let Some(plan) = rulebook.plan(caller.name(), tool) else {
             // A name that is not a known tool's is the agent's own text, so it stays out of the log.
             let action = rulebook.identify(tool).map_or("", |(_, action)| action);
-            return Call::new(self, caller, action)
-                .finish(Err(Refusal::NoSuchTool), Trace::default())
-                .await;
+            return Call::new(self, caller, action).finish(Err(Refusal::NoSuchTool), Trace::default()).await;
         };
         let mut call = Call::new(self, caller, plan.action());
         let mut steps = match call.admit(caller, plan, arguments).await {
@@ -38,9 +31,7 @@ impl Engine {
         let result = match steps.gate().await {
             Ok(cleared) if plan.is_write() => {
                 let write = self.tasks.spawn(call.write(steps, cleared));
-                return write
-                    .await
-                    .unwrap_or_else(|_| Refusal::Unknown("the boundary failed").into());
+                return write.await.unwrap_or_else(|_| Refusal::Unknown("the boundary failed").into());
             }
             Ok(mut cleared) => steps.read(&mut cleared).await,
             Err(refusal) => Err(refusal),
@@ -60,17 +51,8 @@ struct Call {
 
 impl Call {
     fn new(engine: &Arc<Engine>, caller: &Caller, action: &str) -> Self {
-        let event = Event {
-            agent: Some(caller.name().to_owned()),
-            action: action.to_owned(),
-            ..Event::default()
-        };
-        Self {
-            engine: engine.clone(),
-            event: Some(event),
-            is_dispatched_write: false,
-            in_flight: None,
-        }
+        let event = Event { agent: Some(caller.name().to_owned()), action: action.to_owned(), ..Event::default() };
+        Self { engine: engine.clone(), event: Some(event), is_dispatched_write: false, in_flight: None }
     }
 
     async fn admit(
@@ -103,9 +85,7 @@ impl Call {
 
     async fn finish(mut self, result: Result<Shaped, Refusal>, trace: Trace) -> Reply {
         let (outcome, reason) = match result.as_ref().map(Shaped::body) {
-            Ok(Body::Content { is_error: true, .. }) => {
-                (Outcome::Failed, Some(Fault::Refused.as_str()))
-            }
+            Ok(Body::Content { is_error: true, .. }) => (Outcome::Failed, Some(Fault::Refused.as_str())),
             Ok(_) => (Outcome::Done, None),
             Err(refusal) => (refusal.outcome(), refusal.reason(&trace)),
         };
@@ -122,15 +102,12 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let (Some(event), Ok(runtime)) = (self.event.take(), tokio::runtime::Handle::try_current())
-        else {
+        let (Some(event), Ok(runtime)) = (self.event.take(), tokio::runtime::Handle::try_current()) else {
             return;
         };
         let outcome = if self.is_dispatched_write { Outcome::Unknown } else { Outcome::Failed };
-        let (event, store) = (
-            entry(event, outcome.as_str(), Some("cancelled"), Trace::default()),
-            self.engine.store.clone(),
-        );
+        let (event, store) =
+            (entry(event, outcome.as_str(), Some("cancelled"), Trace::default()), self.engine.store.clone());
         self.engine.tasks.spawn_on(async move { store.audit().append(event).await }, &runtime);
     }
 }

@@ -13,10 +13,7 @@ pub struct Caller {
 
 impl Caller {
     pub(crate) fn new(name: &str, calls_in_flight: usize) -> Self {
-        Self {
-            name: name.into(),
-            in_flight: Arc::new(Semaphore::new(calls_in_flight.min(Semaphore::MAX_PERMITS))),
-        }
+        Self { name: name.into(), in_flight: Arc::new(Semaphore::new(calls_in_flight.min(Semaphore::MAX_PERMITS))) }
     }
 
     pub fn name(&self) -> &str {

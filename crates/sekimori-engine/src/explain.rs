@@ -26,12 +26,7 @@ pub struct Explanation {
 
 impl Engine {
     /// `tool` is the name that agents see, or the action. Look-ups and reads really run.
-    pub async fn explain(
-        &self,
-        caller: &Caller,
-        tool: &str,
-        arguments: Map<String, Value>,
-    ) -> Explanation {
+    pub async fn explain(&self, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Explanation {
         let rulebook = self.rulebook();
         let (tool, action) = rulebook.identify(tool).unzip();
         let plan = tool.and_then(|tool| rulebook.plan(caller.name(), tool));
@@ -68,8 +63,7 @@ impl Explanation {
     async fn follow(&mut self, steps: &mut Steps) -> Result<(), Refusal> {
         let mut cleared = steps.gate().await?;
         let shaped = if self.is_write { None } else { Some(steps.read(&mut cleared).await) };
-        self.sent =
-            Some((cleared.request().tool().to_owned(), cleared.request().arguments().clone()));
+        self.sent = Some((cleared.request().tool().to_owned(), cleared.request().arguments().clone()));
         self.adjusted = cleared.adjusted().to_vec();
         let Some(shaped) = shaped.transpose()? else { return Ok(()) };
         self.truncated = shaped.truncated();

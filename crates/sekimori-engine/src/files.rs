@@ -91,8 +91,7 @@ impl Files {
                 modified: metadata.modified().ok().and_then(|t| t.try_into().ok()),
             },
         };
-        let text =
-            path.to_str().filter(|_| self.roots.iter().any(|root| path.starts_with(root)))?;
+        let text = path.to_str().filter(|_| self.roots.iter().any(|root| path.starts_with(root)))?;
         Some(FileFacts { path: text.to_owned(), state: metadata.map(state) })
     }
 }
@@ -103,8 +102,7 @@ fn listed_paths(text: &str) -> Vec<FileFacts> {
     let exists = |path: &str| fs::symlink_metadata(path).is_ok();
     let goes_on = |path: &str, line: &str| {
         !line.starts_with('/')
-            || (exists(&format!("{path}\n"))
-                && (!exists(path) || exists(&format!("{path}\n{line}"))))
+            || (exists(&format!("{path}\n")) && (!exists(path) || exists(&format!("{path}\n{line}"))))
     };
     let mut paths: Vec<String> = Vec::new();
     for line in text.split('\n') {

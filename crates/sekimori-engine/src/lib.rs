@@ -50,20 +50,12 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(
-        rulebook: Rulebook,
-        upstreams: Vec<Upstream>,
-        store: Store,
-        settings: EngineSettings,
-    ) -> Arc<Self> {
+    pub fn new(rulebook: Rulebook, upstreams: Vec<Upstream>, store: Store, settings: EngineSettings) -> Arc<Self> {
         let caller = |name: &str| (name.to_owned(), Caller::new(name, settings.calls_in_flight));
         Arc::new(Self {
             callers: rulebook.agents().map(caller).collect(),
             rulebook: RwLock::new(Arc::new(rulebook)),
-            upstreams: upstreams
-                .into_iter()
-                .map(|upstream| (upstream.name().to_owned(), upstream))
-                .collect(),
+            upstreams: upstreams.into_iter().map(|upstream| (upstream.name().to_owned(), upstream)).collect(),
             store,
             settings,
             tasks: TaskTracker::new(),
@@ -88,9 +80,7 @@ impl Engine {
     pub async fn tools(&self, caller: &Caller) -> Vec<Arc<Value>> {
         let rulebook = self.rulebook();
         let plans: Vec<_> = rulebook.plans(caller.name()).collect();
-        let listings = plans
-            .chunk_by(|a, b| a.upstream() == b.upstream())
-            .map(|plans| self.definitions(plans));
+        let listings = plans.chunk_by(|a, b| a.upstream() == b.upstream()).map(|plans| self.definitions(plans));
         join_all(listings).await.concat()
     }
 
@@ -100,8 +90,7 @@ impl Engine {
             Some(caller) => (Some(caller.name().to_owned()), Outcome::Invalid),
             None => (None, Outcome::Denied),
         };
-        let event =
-            Event { agent, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
+        let event = Event { agent, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
         // The message is refused either way, and the store reports its own failures.
         self.store.audit().append(event).await.ok();
     }
@@ -116,8 +105,7 @@ impl Engine {
     async fn definitions(&self, plans: &[&Arc<Plan>]) -> Vec<Arc<Value>> {
         let Some(first) = plans.first() else { return Vec::new() };
         let backend = tokio::time::timeout(LISTING_WAIT, self.backend(first)).await.ok().flatten();
-        let is_withheld =
-            |plan: &Plan| backend.as_ref().is_some_and(|backend| backend.withholds(plan.pinned()));
+        let is_withheld = |plan: &Plan| backend.as_ref().is_some_and(|backend| backend.withholds(plan.pinned()));
         plans.iter().filter(|plan| !is_withheld(plan)).map(|plan| plan.definition()).collect()
     }
 

@@ -55,12 +55,15 @@ impl Refusal {
     /// The words for the agent. Those of a denial never vary.
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied => "Denied: this is not permitted, or it does not exist.".into(),
+            Self::NoSuchTool | Self::Withheld | Self::Denied => {
+                "Denied: this is not permitted, or it does not exist.".into()
+            }
             Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
             Self::Failed(class) => format!("Failed: {class}.").into(),
-            Self::Unknown(class) => {
-                format!("Unknown: {class}, so the write may or may not have happened. Do not repeat it; a person must check.").into()
-            }
+            Self::Unknown(class) => format!(
+                "Unknown: {class}, so the write may or may not have happened. Do not repeat it; a person must check."
+            )
+            .into(),
         }
     }
 }
@@ -87,8 +90,6 @@ pub(crate) fn class_of(failure: FailureKind) -> &'static str {
         FailureKind::TooLarge => "the upstream's reply is larger than the limit allows",
         FailureKind::Malformed => "the upstream's reply is not valid MCP",
         FailureKind::Refused => Fault::Refused.as_str(),
-        FailureKind::Unsupported => {
-            "the upstream asks for something that the boundary does not pass on"
-        }
+        FailureKind::Unsupported => "the upstream asks for something that the boundary does not pass on",
     }
 }

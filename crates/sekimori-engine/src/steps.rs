@@ -23,13 +23,9 @@ impl Steps {
         plan: &Arc<Plan>,
         arguments: Map<String, Value>,
     ) -> Result<Self, Refusal> {
-        let backend = engine
-            .backend(plan)
-            .await
-            .filter(|backend| !backend.withholds(plan.pinned()))
-            .ok_or(Refusal::Withheld)?;
-        let exchange =
-            Exchange::decode(plan.clone(), arguments, engine.now()).map_err(Refusal::Invalid)?;
+        let backend =
+            engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned())).ok_or(Refusal::Withheld)?;
+        let exchange = Exchange::decode(plan.clone(), arguments, engine.now()).map_err(Refusal::Invalid)?;
         Ok(Self { exchange, backend, files: None })
     }
 
@@ -108,15 +104,13 @@ impl Steps {
     }
 
     async fn look_at_files(&mut self, lookup: FileLookup) -> Result<(), Refusal> {
-        const NO_FILES: Refusal =
-            Refusal::Failed("the upstream's files cannot be looked at from here");
+        const NO_FILES: Refusal = Refusal::Failed("the upstream's files cannot be looked at from here");
         let files = match &self.files {
             Some(files) => files.clone(),
             None if self.backend.is_local() => {
                 let roots = lookup.roots(answer(&self.backend.read(lookup.request()).await?))?;
                 let most_below = lookup.most_below();
-                let files =
-                    tokio::task::spawn_blocking(move || Files::new(&roots, most_below)).await;
+                let files = tokio::task::spawn_blocking(move || Files::new(&roots, most_below)).await;
                 self.files.insert(Arc::new(files.ok().flatten().ok_or(NO_FILES)?)).clone()
             }
             None => return Err(NO_FILES),

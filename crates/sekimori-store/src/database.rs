@@ -50,9 +50,7 @@ impl Database {
             .max_connections(4)
             .acquire_timeout(PATIENCE)
             .test_before_acquire(false)
-            .after_connect(move |connection, _| {
-                Box::pin(async move { connection.execute(setup).await.map(drop) })
-            })
+            .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
             .connect_lazy(&url)
             .map_err(failed)?;
         Ok(Database { pool, location: location.clone(), identity: location.identity() })

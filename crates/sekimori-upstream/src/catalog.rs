@@ -25,11 +25,7 @@ struct Page {
 }
 
 /// The definitions in the upstream's order. Each is an object with a name of its own.
-pub(crate) async fn list_tools(
-    link: &Link,
-    revision: Revision,
-    deadline: Instant,
-) -> Result<Vec<Value>, Failure> {
+pub(crate) async fn list_tools(link: &Link, revision: Revision, deadline: Instant) -> Result<Vec<Value>, Failure> {
     let limit = link.context().max_response_bytes;
     let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
     for _ in 0..MAX_PAGES {
@@ -39,8 +35,7 @@ pub(crate) async fn list_tools(
         if bytes > limit {
             return Err(too_long(limit, "bytes"));
         }
-        let page: Page =
-            answer.parse().ok_or_else(|| Failure::malformed("`tools/list` gave no list"))?;
+        let page: Page = answer.parse().ok_or_else(|| Failure::malformed("`tools/list` gave no list"))?;
         tools.extend(page.tools);
         if tools.len() > MAX_TOOLS {
             return Err(too_long(MAX_TOOLS, "tools"));

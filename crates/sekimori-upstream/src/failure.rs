@@ -38,11 +38,7 @@ pub enum FailureKind {
 }
 
 impl Failure {
-    pub(crate) fn new(
-        kind: FailureKind,
-        delivery: Delivery,
-        cause: impl Into<Cow<'static, str>>,
-    ) -> Self {
+    pub(crate) fn new(kind: FailureKind, delivery: Delivery, cause: impl Into<Cow<'static, str>>) -> Self {
         Self { kind, delivery, cause: cause.into(), ends_session: false }
     }
 

@@ -24,11 +24,7 @@ pub(crate) enum Opening {
     Initialize,
 }
 
-pub(crate) async fn shake_hands(
-    link: &Link,
-    opening: Opening,
-    deadline: Instant,
-) -> Result<Revision, Failure> {
+pub(crate) async fn shake_hands(link: &Link, opening: Opening, deadline: Instant) -> Result<Revision, Failure> {
     if opening == Opening::Discover && discover(link, FIRST_PROBE, deadline).await {
         return Ok(Revision::STATELESS);
     }
@@ -79,8 +75,7 @@ async fn initialize(link: &Link, deadline: Instant) -> Result<Revision, Failure>
     }
 
     let offered = Revision::OFFERED;
-    let params =
-        json!({"protocolVersion": offered.name(), "capabilities": {}, "clientInfo": CLIENT});
+    let params = json!({"protocolVersion": offered.name(), "capabilities": {}, "clientInfo": CLIENT});
     let answer = link.ask(link.request(offered, INITIALIZE, params)?, deadline).await?;
     let Initialized { protocol_version } =
         answer.parse().ok_or_else(|| Failure::malformed("`initialize` named no revision"))?;

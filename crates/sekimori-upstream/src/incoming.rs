@@ -145,9 +145,7 @@ impl RpcError {
                 Failure::new(FailureKind::Unsupported, Delivery::Refused, cause).ending_session()
             }
             // A tool can raise these halfway through its work.
-            MISSING_CAPABILITY | URL_ELICITATION_REQUIRED => {
-                Failure::uncertain(FailureKind::Unsupported, cause)
-            }
+            MISSING_CAPABILITY | URL_ELICITATION_REQUIRED => Failure::uncertain(FailureKind::Unsupported, cause),
             _ => Failure::uncertain(FailureKind::Refused, cause),
         }
     }

@@ -27,9 +27,7 @@ pub(crate) enum Route {
 impl Route {
     pub(crate) fn new(settings: &Settings) -> Result<Self, StartError> {
         Ok(match &settings.transport {
-            Transport::Stdio { command, folder, env } => {
-                Self::Stdio(Program::new(command, folder, env)?)
-            }
+            Transport::Stdio { command, folder, env } => Self::Stdio(Program::new(command, folder, env)?),
             Transport::Http { url, headers, ca_file } => {
                 Self::Http(Arc::new(Endpoint::new(url, headers, ca_file.as_deref())?))
             }
@@ -64,9 +62,7 @@ impl Link {
         let context = Arc::new(context);
         let channel = match route {
             Route::Stdio(program) => Channel::Stdio(StdioLink::spawn(program, context.clone())?),
-            Route::Http(endpoint) => {
-                Channel::Http(HttpLink::new(endpoint.clone(), context.clone()))
-            }
+            Route::Http(endpoint) => Channel::Http(HttpLink::new(endpoint.clone(), context.clone())),
         };
         Ok(Self { channel, context, next_id: AtomicU64::new(1) })
     }
@@ -113,12 +109,7 @@ impl Link {
     }
 
     /// Sends a message for which no answer is awaited.
-    pub(crate) async fn tell(
-        &self,
-        revision: Revision,
-        body: Vec<u8>,
-        deadline: Instant,
-    ) -> Result<(), Failure> {
+    pub(crate) async fn tell(&self, revision: Revision, body: Vec<u8>, deadline: Instant) -> Result<(), Failure> {
         match &self.channel {
             Channel::Stdio(link) => link.tell(body),
             Channel::Http(link) => link.tell(revision, body, deadline).await?,

@@ -99,9 +99,7 @@ impl PrivateLog {
 /// as JSON, and for a header such as `Bearer abc` the credential alone.
 fn secrets(transport: &Transport) -> Vec<SecretString> {
     let values: Vec<&str> = match transport {
-        Transport::Stdio { env, .. } => {
-            env.iter().flat_map(|(_, value)| value.expose_secret().lines()).collect()
-        }
+        Transport::Stdio { env, .. } => env.iter().flat_map(|(_, value)| value.expose_secret().lines()).collect(),
         Transport::Http { url, headers, .. } => headers
             .iter()
             .map(|(_, value)| value.expose_secret())
@@ -110,8 +108,7 @@ fn secrets(transport: &Transport) -> Vec<SecretString> {
             .collect(),
     };
     let long_enough = values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET);
-    let mut forms: Vec<String> =
-        long_enough.flat_map(|value| [value.to_owned(), json_escaped(value)]).collect();
+    let mut forms: Vec<String> = long_enough.flat_map(|value| [value.to_owned(), json_escaped(value)]).collect();
     forms.dedup();
     forms.into_iter().map(SecretString::from).collect()
 }

@@ -84,8 +84,7 @@ impl Request {
         method: &'static str,
         params: impl Serialize,
     ) -> Result<Self, Failure> {
-        let params =
-            Params { own: params, meta: (revision == Revision::STATELESS).then_some(META) };
+        let params = Params { own: params, meta: (revision == Revision::STATELESS).then_some(META) };
         let mut body = Vec::with_capacity(512);
         serde_json::to_writer(&mut body, &Envelope { jsonrpc: "2.0", id, method, params })
             .map_err(|_| Failure::not_sent(FailureKind::Unsupported, "the call is not JSON"))?;

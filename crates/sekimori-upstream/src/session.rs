@@ -36,12 +36,7 @@ struct Call<'a> {
 }
 
 impl Session {
-    pub(crate) fn new(
-        link: Arc<Link>,
-        revision: Revision,
-        tools: Vec<Value>,
-        timeout: Duration,
-    ) -> Self {
+    pub(crate) fn new(link: Arc<Link>, revision: Revision, tools: Vec<Value>, timeout: Duration) -> Self {
         let mirrored = revision == Revision::STATELESS && !link.is_local();
         let mirrors = mirrored.then(|| Mirrors::new(&tools));
         Self { link, revision, tools, mirrors, timeout }
@@ -53,22 +48,16 @@ impl Session {
     }
 
     /// Sends the call at most once. Dropping the future cancels it at the upstream.
-    pub async fn call(
-        &self,
-        tool: &str,
-        arguments: &Map<String, Value>,
-    ) -> Result<ToolReply, Failure> {
+    pub async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
         let call = Call { name: tool, arguments };
         let mut request = self.link.request(self.revision, "tools/call", call)?;
         if let Some(mirrors) = &self.mirrors {
             request.mirrored = mirrors.headers(tool, arguments)?;
         }
         match self.link.ask(request, Instant::now() + self.timeout).await {
-            Ok(answer) => Ok(ToolReply {
-                is_error: answer.is_error,
-                structured: answer.structured,
-                content: answer.content,
-            }),
+            Ok(answer) => {
+                Ok(ToolReply { is_error: answer.is_error, structured: answer.structured, content: answer.content })
+            }
             Err(failure) => {
                 if failure.ends_session() {
                     self.link.signals().lose(failure.clone());

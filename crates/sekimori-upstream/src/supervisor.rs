@@ -66,12 +66,7 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub(crate) fn new(
-        settings: Settings,
-        route: Route,
-        log: Arc<PrivateLog>,
-        state: watch::Sender<State>,
-    ) -> Self {
+    pub(crate) fn new(settings: Settings, route: Route, log: Arc<PrivateLog>, state: watch::Sender<State>) -> Self {
         Self { settings, route, log, state, link: None, opening: Opening::Discover, reported: None }
     }
 

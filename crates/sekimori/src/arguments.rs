@@ -9,8 +9,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use tracing::level_filters::LevelFilter;
 
-const OUTCOMES: [&str; 7] =
-    ["done", "denied", "invalid", "pending", "failed", "unknown", "started"];
+const OUTCOMES: [&str; 7] = ["done", "denied", "invalid", "pending", "failed", "unknown", "started"];
 
 #[derive(Parser)]
 #[command(version, about)]

@@ -23,10 +23,7 @@ impl Problems {
     }
 
     /// Notes the error, if there is one, and lets the caller carry on.
-    pub(crate) fn keep<T>(
-        &mut self,
-        result: std::result::Result<T, impl Into<Problems>>,
-    ) -> Option<T> {
+    pub(crate) fn keep<T>(&mut self, result: std::result::Result<T, impl Into<Problems>>) -> Option<T> {
         result.map_err(|problems| self.add(problems)).ok()
     }
 

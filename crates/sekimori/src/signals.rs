@@ -7,9 +7,7 @@ use tokio_util::sync::CancellationToken;
 use crate::problems::{Context, Problems, Result};
 
 /// Runs `command`. The first signal cancels the token that it is given; a second abandons it.
-pub(crate) async fn watch(
-    command: impl AsyncFnOnce(CancellationToken) -> Result<()>,
-) -> Result<()> {
+pub(crate) async fn watch(command: impl AsyncFnOnce(CancellationToken) -> Result<()>) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot watch for signals")?;
     let mut terminate = signal(SignalKind::terminate()).context("cannot watch for signals")?;
     let mut next = async || {
@@ -31,10 +29,7 @@ pub(crate) async fn watch(
 }
 
 /// Runs `work`, unless a signal comes first.
-pub(crate) async fn unless<T>(
-    shutdown: &CancellationToken,
-    work: impl Future<Output = T>,
-) -> Result<T> {
+pub(crate) async fn unless<T>(shutdown: &CancellationToken, work: impl Future<Output = T>) -> Result<T> {
     shutdown.run_until_cancelled(work).await.ok_or_else(interrupted)
 }
 

@@ -29,15 +29,9 @@ impl Attribute {
         let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let attribute = |(name, property): (&String, &Value)| {
             let default = property.get("default").filter(|default| !default.is_null()).cloned();
-            let is_required =
-                required(schema).any(|required| required == name) && !allows_null(property);
+            let is_required = required(schema).any(|required| required == name) && !allows_null(property);
             let is_certain = is_required || default.is_some();
-            Some(Self {
-                name: name.clone(),
-                kind: ArgumentType::of(property)?,
-                default,
-                is_certain,
-            })
+            Some(Self { name: name.clone(), kind: ArgumentType::of(property)?, default, is_certain })
         };
         properties.filter_map(attribute).collect()
     }
@@ -47,10 +41,8 @@ impl ArgumentType {
     fn of(schema: &Value) -> Option<Self> {
         let schema = without_null(schema);
         let names: Vec<_> = type_names(schema).filter(|name| *name != "null").collect();
-        let lists_strings = schema
-            .get("enum")
-            .and_then(Value::as_array)
-            .is_some_and(|all| all.iter().all(Value::is_string));
+        let lists_strings =
+            schema.get("enum").and_then(Value::as_array).is_some_and(|all| all.iter().all(Value::is_string));
         Some(match names.as_slice() {
             ["string"] => Self::String,
             [] if lists_strings => Self::String,
@@ -73,7 +65,6 @@ fn type_names(schema: &Value) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn allows_null(schema: &Value) -> bool {
-    let alternatives =
-        ["anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key)?.as_array()).flatten();
+    let alternatives = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key)?.as_array()).flatten();
     alternatives.chain([schema]).flat_map(type_names).any(|name| name == "null")
 }

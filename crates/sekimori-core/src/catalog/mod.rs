@@ -62,16 +62,11 @@ impl Tool {
 }
 
 /// Loads every upstream. A tool that cannot be governed is left out, with a warning.
-pub(crate) fn load(
-    upstreams: &[UpstreamSetup],
-    warnings: &mut Vec<Problem>,
-) -> Result<Vec<Service>, Vec<Problem>> {
+pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> Result<Vec<Service>, Vec<Problem>> {
     let (mut loaded, mut errors) = (Vec::new(), Vec::new());
     for upstream in upstreams {
         match Connector::parse(&upstream.connector) {
-            Ok(connector) => {
-                loaded.push((upstream, bind(upstream, &connector, warnings), connector.records))
-            }
+            Ok(connector) => loaded.push((upstream, bind(upstream, &connector, warnings), connector.records)),
             Err(problem) => errors.push(problem),
         }
     }
@@ -88,20 +83,11 @@ pub(crate) fn load(
 
 fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Problem>) -> Vec<Tool> {
     let Some(definitions) = &upstream.tools else { return Vec::new() };
-    let named: Vec<_> = definitions
-        .iter()
-        .filter_map(|pinned| Some((pinned.get("name")?.as_str()?, pinned)))
-        .collect();
+    let named: Vec<_> = definitions.iter().filter_map(|pinned| Some((pinned.get("name")?.as_str()?, pinned))).collect();
     let mut warn = |tool: &str, message: &str| {
-        warnings.push(
-            Problem::new(format!("{}.{} {message}", upstream.name, tool.escape_debug())).warning(),
-        );
+        warnings.push(Problem::new(format!("{}.{} {message}", upstream.name, tool.escape_debug())).warning());
     };
-    for name in connector
-        .tools
-        .keys()
-        .filter(|name| *name != ANY && !named.iter().any(|(known, _)| known == name))
-    {
+    for name in connector.tools.keys().filter(|name| *name != ANY && !named.iter().any(|(known, _)| known == name)) {
         warn(name, "is in the connector, but not among the upstream's pinned tools");
     }
     let mut tools = Vec::new();
@@ -110,11 +96,7 @@ fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Prob
         match Signature::new(pinned, spec, &mut |message| warn(name, message)) {
             Ok(signature) => tools.push(Tool {
                 name: name.to_owned(),
-                exposed: if upstream.prefix {
-                    format!("{}_{name}", upstream.name)
-                } else {
-                    name.to_owned()
-                },
+                exposed: if upstream.prefix { format!("{}_{name}", upstream.name) } else { name.to_owned() },
                 action: format!("{}.{name}", upstream.name),
                 spec: spec.clone(),
                 pinned: pinned.clone(),

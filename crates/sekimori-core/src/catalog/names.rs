@@ -22,11 +22,7 @@ pub(super) fn make_unique(tools: &mut [&mut Tool], warnings: &mut Vec<Problem>) 
     rename_clashes(tools, warnings, hashed);
 }
 
-fn rename_clashes(
-    tools: &mut [&mut Tool],
-    warnings: &mut Vec<Problem>,
-    rename: impl Fn(&Tool) -> String,
-) {
+fn rename_clashes(tools: &mut [&mut Tool], warnings: &mut Vec<Problem>, rename: impl Fn(&Tool) -> String) {
     let mut uses: HashMap<String, usize> = HashMap::new();
     for tool in tools.iter() {
         *uses.entry(tool.exposed.clone()).or_default() += 1;
@@ -36,10 +32,7 @@ fn rename_clashes(
         let name = rename(tool);
         if is_taken && name != tool.exposed {
             let (old, new) = (tool.exposed.escape_debug(), name.escape_debug());
-            warnings.push(
-                Problem::new(format!("the tool name `{old}` is taken, so agents see `{new}`"))
-                    .warning(),
-            );
+            warnings.push(Problem::new(format!("the tool name `{old}` is taken, so agents see `{new}`")).warning());
             tool.exposed = name;
         }
     }

@@ -20,23 +20,15 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    pub(super) fn new(
-        definition: &Value,
-        spec: &ToolSpec,
-        warn: &mut dyn FnMut(&str),
-    ) -> Result<Self, String> {
+    pub(super) fn new(definition: &Value, spec: &ToolSpec, warn: &mut dyn FnMut(&str)) -> Result<Self, String> {
         let original = definition.get("inputSchema").cloned().unwrap_or_else(|| json!({}));
-        let pinned = jsonschema::validator_for(&original)
-            .map_err(|_| "its inputSchema is not valid on its own")?;
+        let pinned = jsonschema::validator_for(&original).map_err(|_| "its inputSchema is not valid on its own")?;
         let whole = inlined(&original);
         let declared = whole.get("properties").and_then(Value::as_object);
         let mut paths = Vec::new();
         for argument in &spec.arguments {
             let path = &argument.path;
-            match declared
-                .zip(path.keys.first())
-                .is_none_or(|(declared, key)| declared.contains_key(key))
-            {
+            match declared.zip(path.keys.first()).is_none_or(|(declared, key)| declared.contains_key(key)) {
                 true => paths.push((path.clone(), argument.default.as_ref())),
                 false if argument.role == Role::Target => {
                     return Err(format!("it has no argument `{path}`"));
@@ -44,25 +36,17 @@ impl Signature {
                 false => warn(&format!("has no argument `{path}`, which the connector names")),
             }
         }
-        let is_named = |paths: &[(Path, _)], key: &str| {
-            paths.iter().any(|(path, _)| path.overlaps(&Path::key(key)))
-        };
-        for key in
-            declared.into_iter().flatten().map(|(key, _)| key.as_str()).chain(required(&whole))
-        {
+        let is_named = |paths: &[(Path, _)], key: &str| paths.iter().any(|(path, _)| path.overlaps(&Path::key(key)));
+        for key in declared.into_iter().flatten().map(|(key, _)| key.as_str()).chain(required(&whole)) {
             if spec.any_argument && !is_named(&paths, key) {
                 paths.push((Path::key(key), None));
             }
         }
         for key in required(&whole).filter(|key| !is_named(&paths, key)) {
-            warn(&format!(
-                "requires the argument `{}`, which the connector does not name",
-                key.escape_debug()
-            ));
+            warn(&format!("requires the argument `{}`, which the connector does not name", key.escape_debug()));
         }
         let mut schema = pruned(&whole, paths.iter().map(|(path, default)| (path, *default)));
-        let is_open = spec.any_argument
-            && whole.get("additionalProperties").is_some_and(|more| *more != false);
+        let is_open = spec.any_argument && whole.get("additionalProperties").is_some_and(|more| *more != false);
         if let Some(members) = schema.as_object_mut().filter(|_| is_open) {
             members.insert("additionalProperties".into(), true.into());
         }
@@ -94,20 +78,17 @@ impl Signature {
     }
 
     pub(crate) fn is_number(&self, name: &str) -> bool {
-        let is_number =
-            |kind: &ArgumentType| matches!(kind, ArgumentType::Integer | ArgumentType::Decimal);
+        let is_number = |kind: &ArgumentType| matches!(kind, ArgumentType::Integer | ArgumentType::Decimal);
         self.attributes.iter().any(|attribute| attribute.name == name && is_number(&attribute.kind))
     }
 
     /// Whether a value has the type of an argument.
     pub(crate) fn accepts(&self, name: &str, value: &Value) -> bool {
-        self.attributes.iter().filter(|attribute| attribute.name == name).any(|attribute| {
-            match attribute.kind {
-                ArgumentType::String => value.is_string(),
-                ArgumentType::Integer | ArgumentType::Decimal => value.is_i64(),
-                ArgumentType::Boolean => value.is_boolean(),
-                ArgumentType::Set(_) | ArgumentType::Record(_) => false,
-            }
+        self.attributes.iter().filter(|attribute| attribute.name == name).any(|attribute| match attribute.kind {
+            ArgumentType::String => value.is_string(),
+            ArgumentType::Integer | ArgumentType::Decimal => value.is_i64(),
+            ArgumentType::Boolean => value.is_boolean(),
+            ArgumentType::Set(_) | ArgumentType::Record(_) => false,
         })
     }
 
@@ -120,19 +101,13 @@ impl Signature {
         if !self.is_open {
             self.check_named(arguments, &mut Vec::new())?;
         }
-        self.pinned.validate(arguments).map_err(|error| {
-            match error.instance_path().as_str().strip_prefix('/') {
-                Some(place) => format!("`{place}`: {}", error.masked_with("the value")),
-                None => error.masked_with("the arguments").to_string(),
-            }
+        self.pinned.validate(arguments).map_err(|error| match error.instance_path().as_str().strip_prefix('/') {
+            Some(place) => format!("`{place}`: {}", error.masked_with("the value")),
+            None => error.masked_with("the arguments").to_string(),
         })
     }
 
-    fn check_named<'a>(
-        &self,
-        value: &'a Value,
-        at: &mut Vec<Option<&'a str>>,
-    ) -> Result<(), String> {
+    fn check_named<'a>(&self, value: &'a Value, at: &mut Vec<Option<&'a str>>) -> Result<(), String> {
         let leads_here = |path: &&Path| path.steps().take(at.len()).eq(at.iter().copied());
         let next = self.paths.iter().find(leads_here).map(|path| path.steps().nth(at.len()));
         let inner: Vec<_> = match (next, value) {
@@ -140,13 +115,9 @@ impl Signature {
                 return Err(format!("`{}` is not an argument of this tool", name(at)));
             }
             (Some(None), _) => return Ok(()),
-            (Some(Some(None)), Value::Array(items)) => {
-                items.iter().map(|item| (None, item)).collect()
-            }
+            (Some(Some(None)), Value::Array(items)) => items.iter().map(|item| (None, item)).collect(),
             (Some(Some(None)), _) => return Err(format!("`{}` must be a list", name(at))),
-            (_, Value::Object(members)) => {
-                members.iter().map(|(key, inner)| (Some(key.as_str()), inner)).collect()
-            }
+            (_, Value::Object(members)) => members.iter().map(|(key, inner)| (Some(key.as_str()), inner)).collect(),
             _ => return Err(format!("`{}` must be an object", name(at))),
         };
         for (step, value) in inner {

@@ -37,21 +37,12 @@ impl Layout {
         write_string(key, &mut opening);
         opening.push(':');
         inside.insert(rest, leaf);
-        self.0.push(Member {
-            key: key.clone(),
-            opening,
-            leaf: rest.is_empty().then_some(leaf),
-            inside,
-        });
+        self.0.push(Member { key: key.clone(), opening, leaf: rest.is_empty().then_some(leaf), inside });
     }
 
     /// Writes the object. `write_leaf` says whether it wrote a value. An inner object left with none is
     /// omitted, since its presence could tell of hidden data.
-    pub(crate) fn write(
-        &self,
-        out: &mut String,
-        write_leaf: &mut dyn FnMut(usize, &mut String) -> bool,
-    ) -> bool {
+    pub(crate) fn write(&self, out: &mut String, write_leaf: &mut dyn FnMut(usize, &mut String) -> bool) -> bool {
         let mut any = false;
         out.push('{');
         for member in &self.0 {
@@ -76,11 +67,9 @@ impl Layout {
     pub(crate) fn schema(&self, leaf_schema: &dyn Fn(usize) -> Option<Value>) -> Value {
         let describe = |member: &Member| match member.leaf {
             Some(leaf) => leaf_schema(leaf),
-            None => Some(member.inside.schema(leaf_schema))
-                .filter(|inner| inner.get("properties") != Some(&json!({}))),
+            None => Some(member.inside.schema(leaf_schema)).filter(|inner| inner.get("properties") != Some(&json!({}))),
         };
-        let properties: Map<_, _> =
-            self.0.iter().filter_map(|m| Some((m.key.clone(), describe(m)?))).collect();
+        let properties: Map<_, _> = self.0.iter().filter_map(|m| Some((m.key.clone(), describe(m)?))).collect();
         json!({ "type": "object", "properties": properties })
     }
 }

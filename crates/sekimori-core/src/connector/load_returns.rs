@@ -32,12 +32,7 @@ impl Loader<'_> {
         }
     }
 
-    fn check_codec(
-        &self,
-        file: &ReturnsFile,
-        record: &RecordType,
-        is_subject: bool,
-    ) -> Result<(), Problem> {
+    fn check_codec(&self, file: &ReturnsFile, record: &RecordType, is_subject: bool) -> Result<(), Problem> {
         let require = |holds, message| self.require(holds, &file.record, message);
         let fills_field = matches!(file.codec, Codec::Text | Codec::JoinedText);
         require(
@@ -46,18 +41,10 @@ impl Loader<'_> {
         )?;
         match file.codec {
             codec if codec.is_json() => Ok(()),
-            codec if codec.returns_targets() => {
-                require(is_subject, "this codec returns the tool's own target")
-            }
+            codec if codec.returns_targets() => require(is_subject, "this codec returns the tool's own target"),
             codec => {
-                require(
-                    is_subject || codec == Codec::PathLines,
-                    "this codec lists the folder that the tool targets",
-                )?;
-                require(
-                    record.is_file() && file.at.is_list(),
-                    "this codec gives a list of records found by `path`",
-                )
+                require(is_subject || codec == Codec::PathLines, "this codec lists the folder that the tool targets")?;
+                require(record.is_file() && file.at.is_list(), "this codec gives a list of records found by `path`")
             }
         }
     }
@@ -65,54 +52,27 @@ impl Loader<'_> {
     fn rows(&self, file: &ReturnsFile, record: Arc<RecordType>) -> Result<Rows, Problem> {
         let require = |holds, message| self.require(holds, &file.record, message);
         let links = file.links.as_ref().map(|links| self.links(links, &record)).transpose()?;
-        let at = if file.at.is_list() && file.at.keys.is_empty() {
-            &Path::key(BARE_LIST)
-        } else {
-            &file.at
-        };
+        let at = if file.at.is_list() && file.at.keys.is_empty() { &Path::key(BARE_LIST) } else { &file.at };
         let parts = [Some(at), links.as_ref().map(|links| &links.at), file.total.as_ref()];
         let overlaps = |a: &&Path| parts.iter().flatten().filter(|b| a.overlaps(b)).count() > 1;
         require(!file.at.enters_items(), "`at` has `[]` only at its end")?;
-        require(
-            file.at.is_list() || (file.total.is_none() && links.is_none()),
-            "`total` and `links` need a list",
-        )?;
+        require(file.at.is_list() || (file.total.is_none() && links.is_none()), "`total` and `links` need a list")?;
         require(file.total.as_ref().is_none_or(|total| !total.is_list()), "`total` is one number")?;
         require(!parts.iter().flatten().any(overlaps), "`at`, `total` and `links` overlap")?;
-        let field =
-            file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
-        let is_text = |position| {
-            record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text)
-        };
+        let field = file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
+        let is_text = |position| record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text);
         require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
         let envelope = Layout::new(parts.map(|part| part.map_or(&[][..], |path| &path.keys)));
-        Ok(Rows {
-            record,
-            at: file.at.clone(),
-            partial: file.partial,
-            codec: file.codec,
-            field,
-            links,
-            envelope,
-        })
+        Ok(Rows { record, at: file.at.clone(), partial: file.partial, codec: file.codec, field, links, envelope })
     }
 
     fn links(&self, file: &LinksFile, record: &RecordType) -> Result<Links, Problem> {
         let require = |holds, message| self.require(holds, &file.field, message);
         let field = self.field_named(&file.field, &record.fields)?;
-        require(
-            record.fields.get(field).is_some_and(|field| field.kind == Kind::Links),
-            "its type must be `links`",
-        )?;
+        require(record.fields.get(field).is_some_and(|field| field.kind == Kind::Links), "its type must be `links`")?;
         require(file.at.is_list() && !file.at.enters_items(), "links are `at` a list")?;
-        require(
-            !file.ends.is_empty() && record.lookup.is_some(),
-            "links need `ends`, and a `lookup` to find them",
-        )?;
-        require(
-            !file.text.iter().any(|key| file.ends.contains(key)),
-            "a link's end is not also its `text`",
-        )?;
+        require(!file.ends.is_empty() && record.lookup.is_some(), "links need `ends`, and a `lookup` to find them")?;
+        require(!file.text.iter().any(|key| file.ends.contains(key)), "a link's end is not also its `text`")?;
         Ok(Links { field, at: file.at.clone(), ends: file.ends.clone(), text: file.text.clone() })
     }
 }

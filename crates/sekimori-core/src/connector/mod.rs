@@ -18,9 +18,7 @@ pub(crate) use self::layout::Layout;
 pub(crate) use self::path::{Path, Site};
 pub(crate) use self::record::{Field, Finder, Kind, RecordType, Side};
 pub use self::tool::Verb;
-pub(crate) use self::tool::{
-    Argument, Codec, Links, Operation, Part, Returns, Role, Rows, ToolSpec,
-};
+pub(crate) use self::tool::{Argument, Codec, Links, Operation, Part, Returns, Role, Rows, ToolSpec};
 use crate::problem::{Problem, Source, parse_toml};
 
 /// The names of the connectors that ship in the binary.
@@ -52,24 +50,15 @@ impl Connector {
     pub(crate) fn parse(source: &Source) -> Result<Self, Problem> {
         let file: ConnectorFile = parse_toml(source)?;
         if let Some(version) = file.version.as_ref().filter(|version| *version.get_ref() != 1) {
-            return Err(Problem::at(
-                source,
-                version.span(),
-                "this release reads connectors of version 1",
-            ));
+            return Err(Problem::at(source, version.span(), "this release reads connectors of version 1"));
         }
         let loader = Loader { source, file: &file };
         let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new() };
         for (name, record) in &file.records {
-            connector
-                .records
-                .insert(name.get_ref().clone(), Arc::new(loader.record(name, record)?));
+            connector.records.insert(name.get_ref().clone(), Arc::new(loader.record(name, record)?));
         }
         for (name, tool) in &file.tools {
-            connector.tools.insert(
-                name.get_ref().clone(),
-                Arc::new(loader.tool(name, tool, &connector.records)?),
-            );
+            connector.tools.insert(name.get_ref().clone(), Arc::new(loader.tool(name, tool, &connector.records)?));
         }
         loader.check_lookups(&connector)?;
         Ok(connector)

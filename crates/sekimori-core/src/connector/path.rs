@@ -46,10 +46,7 @@ impl Path {
 
     /// The path's keys, with `None` for the step into a list.
     pub(crate) fn steps(&self) -> impl Iterator<Item = Option<&str>> {
-        let inside = self
-            .each
-            .iter()
-            .flat_map(|keys| [None].into_iter().chain(keys.iter().map(|key| Some(&**key))));
+        let inside = self.each.iter().flat_map(|keys| [None].into_iter().chain(keys.iter().map(|key| Some(&**key))));
         self.keys.iter().map(|key| Some(&**key)).chain(inside)
     }
 
@@ -63,15 +60,13 @@ impl Path {
         if !self.is_list() {
             return vec![self.site(None)];
         }
-        let count =
-            document.pointer(&pointer(&self.keys)).and_then(Value::as_array).map_or(0, Vec::len);
+        let count = document.pointer(&pointer(&self.keys)).and_then(Value::as_array).map_or(0, Vec::len);
         (0..count).map(|item| self.site(Some(item))).collect()
     }
 
     /// Where the path leads for one item of its list.
     pub(crate) fn site(&self, item: Option<usize>) -> Site {
-        let inner =
-            item.zip(self.each.as_deref()).map(|(item, keys)| format!("/{item}{}", pointer(keys)));
+        let inner = item.zip(self.each.as_deref()).map(|(item, keys)| format!("/{item}{}", pointer(keys)));
         Site { item, pointer: pointer(&self.keys) + &inner.unwrap_or_default() }
     }
 }
@@ -100,21 +95,16 @@ impl TryFrom<String> for Path {
 
     fn try_from(text: String) -> Result<Self, String> {
         let keys = |part: &str| -> Option<Vec<String>> {
-            let plain =
-                |key: &str| (!key.is_empty() && !key.contains("[]")).then(|| key.to_owned());
+            let plain = |key: &str| (!key.is_empty() && !key.contains("[]")).then(|| key.to_owned());
             if part.is_empty() { Some(Vec::new()) } else { part.split('.').map(plain).collect() }
         };
         let parse = || match text.split_once("[]") {
             None if text == "." => Some(Self::default()),
             None => Some(Self { keys: keys(&text).filter(|keys| !keys.is_empty())?, each: None }),
             Some((outer, "")) => Some(Self { keys: keys(outer)?, each: Some(Vec::new()) }),
-            Some((outer, inner)) => {
-                Some(Self { keys: keys(outer)?, each: Some(keys(inner.strip_prefix('.')?)?) })
-            }
+            Some((outer, inner)) => Some(Self { keys: keys(outer)?, each: Some(keys(inner.strip_prefix('.')?)?) }),
         };
-        parse().ok_or_else(|| {
-            format!("`{text}` is not a path such as `customer.email`, `rows[]` or `rows[].id`")
-        })
+        parse().ok_or_else(|| format!("`{text}` is not a path such as `customer.email`, `rows[]` or `rows[].id`"))
     }
 }
 

@@ -99,9 +99,7 @@ impl Field {
 
     pub(crate) fn admits(&self, value: &Json<'_>) -> bool {
         match value {
-            Json::Array(items) if self.path.is_list() => {
-                items.iter().all(|item| self.admits_item(item))
-            }
+            Json::Array(items) if self.path.is_list() => items.iter().all(|item| self.admits_item(item)),
             _ => !self.path.is_list() && self.admits_item(value),
         }
     }
@@ -112,9 +110,7 @@ impl Field {
                 self.order.is_empty() || self.order.iter().any(|known| known == text.as_str())
             }
             (Kind::Integer, Json::Number(digits)) => !digits.contains(['.', 'e', 'E']),
-            (Kind::Number, Json::Number(_)) | (Kind::Boolean, Json::Bool(_)) | (Kind::Json, _) => {
-                true
-            }
+            (Kind::Number, Json::Number(_)) | (Kind::Boolean, Json::Bool(_)) | (Kind::Json, _) => true,
             _ => false,
         }
     }

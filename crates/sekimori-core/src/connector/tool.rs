@@ -65,31 +65,22 @@ impl ToolSpec {
 
     /// Whether the reply is the one target itself, so that a look-up would only fetch it twice.
     pub(crate) fn reads_by_id(&self) -> bool {
-        let returns_subject =
-            self.rows().zip(self.subject.as_ref()).is_some_and(|(rows, subject)| {
-                Arc::ptr_eq(&rows.record, subject)
-                    && rows.codec.is_json()
-                    && !rows.at.is_list()
-                    && !subject.is_file()
-            });
-        let one_target =
-            self.targets().count() == 1 && self.targets().all(|target| !target.path.is_list());
+        let returns_subject = self.rows().zip(self.subject.as_ref()).is_some_and(|(rows, subject)| {
+            Arc::ptr_eq(&rows.record, subject) && rows.codec.is_json() && !rows.at.is_list() && !subject.is_file()
+        });
+        let one_target = self.targets().count() == 1 && self.targets().all(|target| !target.path.is_list());
         self.verb == Verb::Read && returns_subject && one_target && self.reveals.is_empty()
     }
 
     /// The argument that takes the ids, if the tool can serve as the look-up of `record`.
     pub(crate) fn lookup_argument(&self, record: &RecordType) -> Option<&Argument> {
-        let rows =
-            self.rows().filter(|rows| rows.record.name == record.name && rows.codec.is_json())?;
+        let rows = self.rows().filter(|rows| rows.record.name == record.name && rows.codec.is_json())?;
         let takes_id = |argument: &&Argument| match argument.role {
             Role::Target => self.reads_by_id(),
-            Role::Equals(field) => {
-                field == record.id && rows.at.is_list() && self.subject.is_none()
-            }
+            Role::Equals(field) => field == record.id && rows.at.is_list() && self.subject.is_none(),
             _ => false,
         };
-        let is_plain =
-            |argument: &&Argument| argument.path.keys.len() == 1 && !argument.path.enters_items();
+        let is_plain = |argument: &&Argument| argument.path.keys.len() == 1 && !argument.path.enters_items();
         self.arguments.iter().filter(is_plain).find(takes_id).filter(|_| self.verb == Verb::Read)
     }
 

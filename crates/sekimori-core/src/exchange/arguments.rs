@@ -9,13 +9,11 @@ use crate::rulebook::Plan;
 pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value, String> {
     let (spec, signature) = (&plan.tool.spec, &plan.tool.signature);
     // Null is absent, so it is not sent either, except where the upstream gives it a meaning.
-    given.retain(|name, value| {
-        match spec.arguments.iter().find(|argument| argument.path.as_key() == Some(name)) {
-            _ if !value.is_null() => true,
-            Some(Argument { role: Role::Writes(..), .. }) => true,
-            None | Some(Argument { role: Role::Plain, .. }) => signature.takes_null(name),
-            Some(_) => false,
-        }
+    given.retain(|name, value| match spec.arguments.iter().find(|argument| argument.path.as_key() == Some(name)) {
+        _ if !value.is_null() => true,
+        Some(Argument { role: Role::Writes(..), .. }) => true,
+        None | Some(Argument { role: Role::Plain, .. }) => signature.takes_null(name),
+        Some(_) => false,
     });
     let given = Value::Object(given);
     signature.check(&given)?;
@@ -29,12 +27,8 @@ pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value
         }
     }
     match (spec.targets().next(), plan.outlook.limits.lookups) {
-        (Some(target), _) if targets == 0 => {
-            Err(format!("`{}` must name at least one record", target.path))
-        }
-        (Some(target), limit) if targets > limit => {
-            Err(format!("`{}` may name at most {limit} records", target.path))
-        }
+        (Some(target), _) if targets == 0 => Err(format!("`{}` must name at least one record", target.path)),
+        (Some(target), limit) if targets > limit => Err(format!("`{}` may name at most {limit} records", target.path)),
         _ => Ok(given),
     }
 }
@@ -44,15 +38,13 @@ fn check(plan: &Plan, argument: &Argument, value: Option<&Value>) -> Result<(), 
     let require = |holds: bool, wanted: &str| if holds { Ok(()) } else { Err(wanted.to_owned()) };
     match (&argument.role, value) {
         (Role::Target | Role::Moves, value) => {
-            let is_id = |value: &Value| {
-                value.is_i64() || value.is_u64() || value.as_str().is_some_and(|id| !id.is_empty())
-            };
+            let is_id =
+                |value: &Value| value.is_i64() || value.is_u64() || value.as_str().is_some_and(|id| !id.is_empty());
             require(value.is_some_and(is_id), "an id: a string that is not empty, or an integer")
         }
         (Role::Limit, Some(value)) => require(value.is_u64(), "a whole number, 0 or more"),
         (Role::Writes(field, operation), Some(value)) if !value.is_null() => {
-            let field =
-                plan.tool.spec.subject.as_ref().and_then(|subject| subject.fields.get(*field));
+            let field = plan.tool.spec.subject.as_ref().and_then(|subject| subject.fields.get(*field));
             field.map_or(Ok(()), |field| check_written(field, *operation, &value.into()))
         }
         _ => Ok(()),

@@ -39,7 +39,12 @@ impl Change {
 }
 
 /// One change for each record that is named or created, and for each folder that is made on the way.
-pub(super) fn changes(tool: &Tool, kind: &RecordType, arguments: &Value, targets: &[Target<'_>]) -> Result<Vec<Change>, Reason> {
+pub(super) fn changes(
+    tool: &Tool,
+    kind: &RecordType,
+    arguments: &Value,
+    targets: &[Target<'_>],
+) -> Result<Vec<Change>, Reason> {
     if targets.is_empty() {
         let list = tool.spec.item_list();
         let items = list.map_or(vec![None], |list| list.sites(arguments).iter().map(|site| site.item).collect());
@@ -94,9 +99,8 @@ fn apply(tool: &Tool, arguments: &Value, item: Option<(&Path, usize)>, change: &
             Some((_, item)) => vec![path.site(Some(item))],
             None => path.sites(arguments),
         };
-        for value in sites
-            .iter()
-            .filter_map(|site| arguments.pointer(&site.pointer).or(tool.signature.default_at(path)))
+        for value in
+            sites.iter().filter_map(|site| arguments.pointer(&site.pointer).or(tool.signature.default_at(path)))
         {
             let current = after.take(*field);
             after.set(*field, outcome(current, *operation, value));
@@ -112,9 +116,7 @@ fn outcome(current: Slot<'static>, operation: Operation, value: &Value) -> Slot<
         // Null may clear the field or be ignored.
         _ if value.is_null() => Slot::Unknown,
         (Operation::Set, _) => Slot::Known(value.into()),
-        (Operation::Add, Slot::Absent) => {
-            Slot::Known(Json::Array(given.iter().map(Json::from).collect()))
-        }
+        (Operation::Add, Slot::Absent) => Slot::Known(Json::Array(given.iter().map(Json::from).collect())),
         (Operation::Remove, Slot::Absent) => Slot::Absent,
         (Operation::Add, Slot::Known(Json::Array(mut items))) => {
             items.extend(given.iter().map(Json::from));
@@ -141,7 +143,12 @@ pub(super) fn moves(
     let change = |file: &FileFacts| {
         let path = format!("{destination}{}", file.path.strip_prefix(source)?);
         let after = file_record(kind, &FileFacts { path, state: file.state.clone() });
-        Some(Change { target: Some(file.path.clone()), before: Some(file_record(kind, file)), after, written: [kind.id].into() })
+        Some(Change {
+            target: Some(file.path.clone()),
+            before: Some(file_record(kind, file)),
+            after,
+            written: [kind.id].into(),
+        })
     };
     let parents = to.located.parents.iter().cloned().map(Change::creating).map(Some);
     moved.iter().map(change).chain(parents).collect::<Option<_>>().ok_or(Reason::TargetNotFound)

@@ -32,12 +32,7 @@ impl FileLookup {
         if answer.is_error {
             return Err(Fault::Refused);
         }
-        Ok(answer
-            .text(self.limits.depth)?
-            .lines()
-            .filter(|line| line.starts_with('/'))
-            .map(str::to_owned)
-            .collect())
+        Ok(answer.text(self.limits.depth)?.lines().filter(|line| line.starts_with('/')).map(str::to_owned).collect())
     }
 
     /// The most files that [`FileQuery::Below`] may give.
@@ -98,6 +93,5 @@ pub(crate) fn file_record(kind: &RecordType, facts: &FileFacts) -> Record<'stati
             json!({ "path": path, "name": name, "type": "file", "size": size, "modified": modified })
         }
     };
-    Record::decode(Json::from(&object), kind, false, &IndexMap::new())
-        .unwrap_or_else(|| Record::unknown(kind))
+    Record::decode(Json::from(&object), kind, false, &IndexMap::new()).unwrap_or_else(|| Record::unknown(kind))
 }

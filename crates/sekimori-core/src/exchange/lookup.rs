@@ -57,11 +57,7 @@ pub(super) struct Found {
 }
 
 impl Found {
-    pub(super) fn lookups(
-        &mut self,
-        outlook: &Outlook,
-        wanted: Wanted,
-    ) -> Result<Vec<Lookup>, Fault> {
+    pub(super) fn lookups(&mut self, outlook: &Outlook, wanted: Wanted) -> Result<Vec<Lookup>, Fault> {
         let finder = |name: &str| {
             let kind = outlook.service.records.get(name)?;
             let (Finder::Tool(tool) | Finder::Path { roots: tool }) = kind.lookup.as_ref()?;
@@ -70,8 +66,7 @@ impl Found {
         let mut lookups = Vec::new();
         for (name, ids) in wanted.ids {
             let (kind, tool) = finder(&name).ok_or(Fault::NoLookupTool)?;
-            let requests =
-                record_lookups(kind, tool, ids.into_iter().collect()).ok_or(Fault::NoLookupTool)?;
+            let requests = record_lookups(kind, tool, ids.into_iter().collect()).ok_or(Fault::NoLookupTool)?;
             self.requests += requests.len();
             lookups.extend(requests.into_iter().map(Lookup::Records));
         }
@@ -84,11 +79,7 @@ impl Found {
                 limits: outlook.limits,
             }));
         }
-        if self.requests > outlook.limits.lookups {
-            Err(Fault::TooManyLookups)
-        } else {
-            Ok(lookups)
-        }
+        if self.requests > outlook.limits.lookups { Err(Fault::TooManyLookups) } else { Ok(lookups) }
     }
 
     pub(super) fn add_records(
@@ -102,16 +93,12 @@ impl Found {
         let mut by_id = HashMap::new();
         if !answer.is_error {
             let document = answer.document(rows.codec, outlook.limits.depth)?;
-            let records = json_rows(
-                &mut Json::parse(&document, outlook.limits.depth)?,
-                rows,
-                &outlook.service.records,
-            )?;
+            let records =
+                json_rows(&mut Json::parse(&document, outlook.limits.depth)?, rows, &outlook.service.records)?;
             for record in records.into_iter().map(Record::into_owned) {
                 let id = record.id(kind).ok_or(Fault::Malformed)?.to_owned();
                 // A single record answers whatever was asked: its own id is the canonical one.
-                let asked =
-                    lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
+                let asked = lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
                 let located = Arc::new(Located { id, record, exists: true, parents: Vec::new() });
                 // Of two records with one id, nobody can say which a write would reach.
                 by_id.entry(asked).and_modify(|known| *known = None).or_insert(Some(located));
@@ -128,23 +115,15 @@ impl Found {
     }
 }
 
-fn record_lookups(
-    kind: &RecordType,
-    tool: &Arc<Tool>,
-    ids: Vec<String>,
-) -> Option<Vec<RecordLookup>> {
+fn record_lookups(kind: &RecordType, tool: &Arc<Tool>, ids: Vec<String>) -> Option<Vec<RecordLookup>> {
     let path = &tool.spec.lookup_argument(kind)?.path;
-    let (name, is_number) = (
-        path.keys.first()?,
-        tool.signature.keyword(path, "type").is_some_and(|t| t == "integer" || t == "number"),
-    );
+    let (name, is_number) =
+        (path.keys.first()?, tool.signature.keyword(path, "type").is_some_and(|t| t == "integer" || t == "number"));
     // A limit could cut a batch short, and make its last records look missing.
-    let is_batched =
-        path.is_list() && tool.spec.arguments.iter().all(|argument| argument.role != Role::Limit);
+    let is_batched = path.is_list() && tool.spec.arguments.iter().all(|argument| argument.role != Role::Limit);
     let lookup = |ids: &[String]| {
         let mut values = ids.iter().map(|id| id_value(id, is_number));
-        let value =
-            if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };
+        let value = if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };
         RecordLookup { request: Request::new(tool, json!({ name: value })), ids: ids.to_vec() }
     };
     Some(ids.chunks(if is_batched { ids.len().max(1) } else { 1 }).map(lookup).collect())

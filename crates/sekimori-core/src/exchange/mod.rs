@@ -110,11 +110,7 @@ impl Cleared {
 impl Exchange {
     /// Fails, saying which argument and why, if the arguments do not fit the connector.
     /// `now` is the time in the configured zone.
-    pub fn decode(
-        plan: Arc<Plan>,
-        arguments: Map<String, Value>,
-        now: DateTime,
-    ) -> Result<Self, String> {
+    pub fn decode(plan: Arc<Plan>, arguments: Map<String, Value>, now: DateTime) -> Result<Self, String> {
         let arguments = arguments::decode(&plan, arguments)?;
         Ok(Self { plan, arguments, now, found: Found::default(), trace: Trace::default() })
     }
@@ -131,11 +127,7 @@ impl Exchange {
     }
 
     /// Takes the upstream's answer to a look-up.
-    pub fn found_records(
-        &mut self,
-        lookup: &RecordLookup,
-        answer: Answer<'_>,
-    ) -> Result<(), Fault> {
+    pub fn found_records(&mut self, lookup: &RecordLookup, answer: Answer<'_>) -> Result<(), Fault> {
         self.found.add_records(&self.plan.outlook, lookup, answer)
     }
 
@@ -152,19 +144,13 @@ impl Exchange {
         self.trace
     }
 
-    fn run<T>(
-        &mut self,
-        step: impl FnOnce(&mut Pass<'_>, &Value) -> Result<T, Halt>,
-    ) -> Result<T, Stop> {
+    fn run<T>(&mut self, step: impl FnOnce(&mut Pass<'_>, &Value) -> Result<T, Halt>) -> Result<T, Stop> {
         let mut pass = Pass::new(&self.plan, &self.found, self.now, &mut self.trace);
         let result = step(&mut pass, &self.arguments);
         let wanted = pass.finish();
         // What was decided without them does not count.
         if !wanted.is_empty() {
-            return Err(self
-                .found
-                .lookups(&self.plan.outlook, wanted)
-                .map_or_else(Stop::Failed, Stop::LookUp));
+            return Err(self.found.lookups(&self.plan.outlook, wanted).map_or_else(Stop::Failed, Stop::LookUp));
         }
         result.map_err(|halt| match halt {
             Halt::Denied(reason) => {

@@ -55,12 +55,7 @@ pub(crate) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn new(
-        plan: &'a Plan,
-        found: &'a Found,
-        now: DateTime,
-        trace: &'a mut Trace,
-    ) -> Self {
+    pub(super) fn new(plan: &'a Plan, found: &'a Found, now: DateTime, trace: &'a mut Trace) -> Self {
         Self { plan, trace, found, wanted: Wanted::default(), now, views: Vec::new() }
     }
 
@@ -70,15 +65,8 @@ impl<'a> Pass<'a> {
     }
 
     /// Judges under the call's own action with these arguments, and notes the rules that decided.
-    pub(crate) fn judging<T>(
-        &mut self,
-        slice: &Slice,
-        arguments: &Value,
-        work: impl FnOnce(&mut Judge<'_>) -> T,
-    ) -> T {
-        let mut judge = Judge::new(slice, || {
-            context(&self.plan.tool.signature.attributes, arguments, self.now)
-        });
+    pub(crate) fn judging<T>(&mut self, slice: &Slice, arguments: &Value, work: impl FnOnce(&mut Judge<'_>) -> T) -> T {
+        let mut judge = Judge::new(slice, || context(&self.plan.tool.signature.attributes, arguments, self.now));
         let result = work(&mut judge);
         self.trace.note_rules(&judge);
         result
@@ -86,16 +74,11 @@ impl<'a> Pass<'a> {
 
     /// The verdict on a nested, echoed or referred record, if it is visible.
     pub(crate) fn view(&mut self, kind: &RecordType, record: &Record<'_>) -> Option<Rc<Verdict>> {
-        let is_for_kind = |judge: &Judge<'_>| {
-            judge.slice.record.as_ref().is_some_and(|own| own.name == kind.name)
-        };
+        let is_for_kind = |judge: &Judge<'_>| judge.slice.record.as_ref().is_some_and(|own| own.name == kind.name);
         if !self.views.iter().any(is_for_kind) {
-            self.views.push(Judge::new(self.plan.outlook.view(kind)?, || {
-                context(&[], &Value::Null, self.now)
-            }));
+            self.views.push(Judge::new(self.plan.outlook.view(kind)?, || context(&[], &Value::Null, self.now)));
         }
-        Some(self.views.iter_mut().find(|judge| is_for_kind(judge))?.record(record))
-            .filter(|verdict| verdict.shows())
+        Some(self.views.iter_mut().find(|judge| is_for_kind(judge))?.record(record)).filter(|verdict| verdict.shows())
     }
 
     /// The verdict on the record with this id, if it exists and is visible.
@@ -107,8 +90,7 @@ impl<'a> Pass<'a> {
     /// `None` if the look-up was refused, or has yet to be made.
     pub(crate) fn locate(&mut self, kind: &Arc<RecordType>, id: &str) -> Option<Arc<Located>> {
         if kind.is_file() {
-            let (file, parents) =
-                self.files(kind, FileQuery::Resolve(id.to_owned()))?.split_first()?;
+            let (file, parents) = self.files(kind, FileQuery::Resolve(id.to_owned()))?.split_first()?;
             let (id, exists) = (file.path.clone(), file.state.is_some());
             let parents = parents.iter().filter(|_| self.plan.is_write());
             let parents = parents.map(|parent| file_record(kind, &parent.as_folder())).collect();

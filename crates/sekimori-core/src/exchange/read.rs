@@ -25,17 +25,11 @@ struct Fetch {
 
 pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
-    let is_given = |path: &Path| {
-        path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some())
-    };
+    let is_given = |path: &Path| path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some());
     if plan.barred.iter().any(is_given) {
         return Err(Reason::QueriesHiddenField.into());
     }
-    let targets = if spec.reads_by_id() {
-        Vec::new()
-    } else {
-        targets::locate(pass, arguments, &Role::Target)?
-    };
+    let targets = if spec.reads_by_id() { Vec::new() } else { targets::locate(pass, arguments, &Role::Target)? };
     let mut judged = arguments.clone();
     if let Some(kind) = &spec.subject {
         targets::judged_ids(&mut judged, &targets, kind);
@@ -60,8 +54,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     }
     let page = Page::plan(plan, arguments, restrictions.cap);
     page.ask(&mut request);
-    let targets =
-        targets.into_iter().map(|target| target.located).collect();
+    let targets = targets.into_iter().map(|target| target.located).collect();
     Ok(Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page })
 }
 
@@ -86,8 +79,7 @@ fn judge(
 impl Page {
     /// The agent's limit is never forwarded as it is: a page that policy thinned would tell of hidden rows.
     fn plan(plan: &Plan, arguments: &Value, cap: Option<usize>) -> Self {
-        let (signature, count) =
-            (&plan.tool.signature, |value: &Value| usize::try_from(value.as_u64()?).ok());
+        let (signature, count) = (&plan.tool.signature, |value: &Value| usize::try_from(value.as_u64()?).ok());
         let limit = plan.tool.spec.arguments.iter().find(|argument| argument.role == Role::Limit);
         let limit = limit
             .and_then(|limit| Some((&limit.path, limit.path.as_key()?)))
@@ -119,14 +111,9 @@ impl Page {
 impl Cleared {
     /// The same read for more records, if the upstream filled the page and the bound allows more.
     pub(crate) fn larger(&self, received: usize) -> Option<Self> {
-        let fetch = self
-            .page
-            .fetch
-            .as_ref()
-            .filter(|fetch| received >= fetch.count && fetch.count < fetch.bound)?;
+        let fetch = self.page.fetch.as_ref().filter(|fetch| received >= fetch.count && fetch.count < fetch.bound)?;
         let mut larger = self.clone();
-        larger.page.fetch =
-            Some(Fetch { count: fetch.count.saturating_mul(4).min(fetch.bound), ..fetch.clone() });
+        larger.page.fetch = Some(Fetch { count: fetch.count.saturating_mul(4).min(fetch.bound), ..fetch.clone() });
         larger.page.ask(&mut larger.request);
         Some(larger)
     }

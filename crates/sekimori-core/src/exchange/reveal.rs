@@ -20,12 +20,7 @@ pub(super) fn check(
 ) -> Result<(), Reason> {
     check_shown_fields(pass, kind, changes, restrictions)?;
     check_references(pass, kind, arguments)?;
-    for slice in pass
-        .plan
-        .outlook
-        .reads(kind)
-        .filter(|slice| slice.rules.iter().any(|sliced| sliced.is_per_record))
-    {
+    for slice in pass.plan.outlook.reads(kind).filter(|slice| slice.rules.iter().any(|sliced| sliced.is_per_record)) {
         // Nobody knows the arguments or the time of a later read, so a rule that needs them fails.
         let mut judge = Judge::new(slice, Context::empty);
         if changes.iter().any(|change| lifts(&mut judge, change)) {
@@ -43,46 +38,26 @@ fn check_shown_fields(
     restrictions: &Restrictions,
 ) -> Result<(), Reason> {
     let spec = &pass.plan.tool.spec;
-    let shown: Vec<_> = spec
-        .reveals
-        .iter()
-        .chain(spec.arguments.iter().flat_map(|argument| argument.role.queried()))
-        .collect();
+    let shown: Vec<_> =
+        spec.reveals.iter().chain(spec.arguments.iter().flat_map(|argument| argument.role.queried())).collect();
     let mut is_readable = |record: &Record<'_>| {
-        let is_untouched = |view: &Verdict, field| {
-            view.restrictions.field(field).and(restrictions.field(field)).is_untouched()
-        };
-        pass.view(kind, record)
-            .is_some_and(|view| shown.iter().all(|field| is_untouched(&view, **field)))
+        let is_untouched =
+            |view: &Verdict, field| view.restrictions.field(field).and(restrictions.field(field)).is_untouched();
+        pass.view(kind, record).is_some_and(|view| shown.iter().all(|field| is_untouched(&view, **field)))
     };
     let mut records = changes.iter().map(|change| change.before.as_ref().unwrap_or(&change.after));
-    if shown.is_empty() || records.all(&mut is_readable) {
-        Ok(())
-    } else {
-        Err(Reason::ShowsHiddenField)
-    }
+    if shown.is_empty() || records.all(&mut is_readable) { Ok(()) } else { Err(Reason::ShowsHiddenField) }
 }
 
 /// Whether an id is accepted would tell whether a hidden record exists.
-fn check_references(
-    pass: &mut Pass<'_>,
-    kind: &RecordType,
-    arguments: &Value,
-) -> Result<(), Reason> {
+fn check_references(pass: &mut Pass<'_>, kind: &RecordType, arguments: &Value) -> Result<(), Reason> {
     let (plan, mut all_visible) = (pass.plan, true);
     for argument in &plan.tool.spec.arguments {
         let Role::Writes(field, _) = argument.role else { continue };
-        let referred = kind
-            .fields
-            .get(field)
-            .and_then(|field| plan.outlook.service.records.get(field.refers.as_ref()?));
+        let referred =
+            kind.fields.get(field).and_then(|field| plan.outlook.service.records.get(field.refers.as_ref()?));
         let Some(referred) = referred else { continue };
-        for value in argument
-            .path
-            .sites(arguments)
-            .iter()
-            .filter_map(|site| arguments.pointer(&site.pointer))
-        {
+        for value in argument.path.sites(arguments).iter().filter_map(|site| arguments.pointer(&site.pointer)) {
             for id in Json::from(value).items().iter().filter_map(id_text) {
                 all_visible &= pass.view_by_id(referred, id).is_some();
             }
@@ -99,23 +74,19 @@ fn lifts(judge: &mut Judge<'_>, change: &Change) -> bool {
         before.slot(*field) != change.after.slot(*field)
             || (change.written.contains(field) && *before.slot(*field) == Slot::Unknown)
     };
-    let is_affected = |sliced: &SlicedRule| sliced.reads.iter().any(is_changed) && !judge.is_indifferent(sliced, [before, &change.after]);
+    let is_affected = |sliced: &SlicedRule| {
+        sliced.reads.iter().any(is_changed) && !judge.is_indifferent(sliced, [before, &change.after])
+    };
     let affected: Vec<_> = rules.iter().map(|sliced| is_affected(sliced)).collect();
     if !affected.contains(&true) {
         return false;
     }
     let (before, after) = (judge.record(before), judge.record(&change.after));
-    let was_permitted = |tier| {
-        rules
-            .iter()
-            .zip(&before.matches)
-            .any(|(r, m)| r.tier == tier && r.rule.permits && *m == Match::Yes)
-    };
+    let was_permitted =
+        |tier| rules.iter().zip(&before.matches).any(|(r, m)| r.tier == tier && r.rule.permits && *m == Match::Yes);
     let outcomes = rules.iter().zip(before.matches.iter().zip(&after.matches));
     outcomes.zip(affected).filter(|(_, is_affected)| *is_affected).any(|((sliced, (was, is)), _)| {
-        let hides = sliced.rule.denies()
-            || sliced.restrictions.held
-            || !sliced.restrictions.overall().is_untouched();
+        let hides = sliced.rule.denies() || sliced.restrictions.held || !sliced.restrictions.overall().is_untouched();
         let grants = sliced.rule.permits && *is != Match::No && !was_permitted(sliced.tier);
         *was == Match::Failed || grants || (hides && *was == Match::Yes && *is != Match::Yes)
     })

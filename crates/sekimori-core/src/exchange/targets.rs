@@ -17,30 +17,16 @@ pub(super) struct Target<'a> {
 }
 
 /// Looks up what the arguments with `role` name.
-pub(super) fn locate<'a>(
-    pass: &mut Pass<'a>,
-    arguments: &Value,
-    role: &Role,
-) -> Result<Vec<Target<'a>>, Reason> {
+pub(super) fn locate<'a>(pass: &mut Pass<'a>, arguments: &Value, role: &Role) -> Result<Vec<Target<'a>>, Reason> {
     let spec = &pass.plan.tool.spec;
     let Some(kind) = &spec.subject else { return Ok(Vec::new()) };
     let mut targets = Vec::new();
-    for path in spec
-        .arguments
-        .iter()
-        .filter(|argument| argument.role == *role)
-        .map(|argument| &argument.path)
-    {
+    for path in spec.arguments.iter().filter(|argument| argument.role == *role).map(|argument| &argument.path) {
         for site in path.sites(arguments) {
-            let id = arguments
-                .pointer(&site.pointer)
-                .map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+            let id =
+                arguments.pointer(&site.pointer).map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
             // Going on past a miss asks for all the look-ups at once.
-            targets.push(id.and_then(|id| pass.locate(kind, &id)).map(|located| Target {
-                path,
-                site,
-                located,
-            }));
+            targets.push(id.and_then(|id| pass.locate(kind, &id)).map(|located| Target { path, site, located }));
         }
     }
     targets.into_iter().collect::<Option<_>>().ok_or(Reason::TargetNotFound)
@@ -49,11 +35,7 @@ pub(super) fn locate<'a>(
 /// Puts in the ids that rules judge.
 pub(super) fn judged_ids(arguments: &mut Value, targets: &[Target<'_>], kind: &RecordType) {
     for target in targets {
-        put_id(
-            arguments,
-            &target.site,
-            target.located.record.id(kind).unwrap_or(&target.located.id),
-        );
+        put_id(arguments, &target.site, target.located.record.id(kind).unwrap_or(&target.located.id));
     }
 }
 

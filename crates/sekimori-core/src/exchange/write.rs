@@ -24,10 +24,8 @@ struct Narrowed {
 
 pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Halt> {
     let tool = &pass.plan.tool;
-    let (targets, destinations) = (
-        targets::locate(pass, arguments, &Role::Target),
-        targets::locate(pass, arguments, &Role::Moves),
-    );
+    let (targets, destinations) =
+        (targets::locate(pass, arguments, &Role::Target), targets::locate(pass, arguments, &Role::Moves));
     let (targets, destinations) = (targets?, destinations?);
     if !tool.spec.creates && targets.iter().any(|target| !target.located.exists) {
         return Err(Reason::TargetNotFound.into());
@@ -38,26 +36,13 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
         targets::judged_ids(&mut asked, &targets, kind);
         targets::judged_ids(&mut asked, &destinations, kind);
         if let Some((from, to)) = targets.first().zip(destinations.first()) {
-            moves = if to.located.exists {
-                Err(Reason::TargetExists)
-            } else {
-                change::moves(pass, kind, from, to)
-            }?;
+            moves = if to.located.exists { Err(Reason::TargetExists) } else { change::moves(pass, kind, from, to) }?;
         }
     }
     let (narrowed, changes, restrictions) = settle(pass, &asked, &targets, &moves)?;
-    narrowed
-        .adjusted
-        .iter()
-        .for_each(|(verb, name)| pass.trace.note_transform(format!("{verb} {name}")));
+    narrowed.adjusted.iter().for_each(|(verb, name)| pass.trace.note_transform(format!("{verb} {name}")));
     check_something_is_left(tool, &narrowed)?;
-    if pass
-        .plan
-        .outlook
-        .placeholders
-        .iter()
-        .any(|placeholder| holds_text(&narrowed.arguments, placeholder))
-    {
+    if pass.plan.outlook.placeholders.iter().any(|placeholder| holds_text(&narrowed.arguments, placeholder)) {
         return Err(Reason::StoresPlaceholder.into());
     }
     if let Some(kind) = &tool.spec.subject {
@@ -91,8 +76,7 @@ fn settle(
     targets: &[Target<'_>],
     moves: &[Change],
 ) -> Result<(Narrowed, Vec<Change>, Restrictions), Reason> {
-    let (plan, mut restrictions, mut arguments) =
-        (pass.plan, Restrictions::default(), asked.clone());
+    let (plan, mut restrictions, mut arguments) = (pass.plan, Restrictions::default(), asked.clone());
     loop {
         let subject = plan.tool.spec.subject.as_ref();
         let changes = match subject {
@@ -101,8 +85,7 @@ fn settle(
         };
         pass.judging(&plan.gate, &arguments, |judge| {
             judge.call().require(&mut restrictions)?;
-            let mut states =
-                changes.iter().flat_map(|change| change.before.iter().chain([&change.after]));
+            let mut states = changes.iter().flat_map(|change| change.before.iter().chain([&change.after]));
             states.try_for_each(|record| judge.record(record).require(&mut restrictions))
         })?;
         // Rules about records have said nothing of a write that changes none.
@@ -122,29 +105,19 @@ fn narrow(tool: &Tool, asked: &Value, restrictions: &Restrictions) -> Narrowed {
     let mut narrowed = Narrowed { arguments: asked.clone(), adjusted: Vec::new() };
     for Argument { path, role, absence_safe, .. } in &tool.spec.arguments {
         let Role::Writes(position, operation) = *role else { continue };
-        let Some(field) = tool.spec.subject.as_ref().and_then(|kind| kind.fields.get(position))
-        else {
+        let Some(field) = tool.spec.subject.as_ref().and_then(|kind| kind.fields.get(position)) else {
             continue;
         };
         let is_dropped = restrictions.field(position).removed && *absence_safe;
-        let bounds = || {
-            restrictions
-                .clamps
-                .iter()
-                .filter(|(clamped, _)| *clamped == position)
-                .map(|(_, bound)| bound)
-        };
+        let bounds = || restrictions.clamps.iter().filter(|(clamped, _)| *clamped == position).map(|(_, bound)| bound);
         let mut is_adjusted = false;
         for site in path.sites(asked) {
             let Some(given) = asked.pointer(&site.pointer) else { continue };
             let clamp = |value, bound| {
                 if field.is_within(&Json::from(value), &Json::from(bound)) { value } else { bound }
             };
-            let clamped = if operation == Operation::Set && !given.is_null() {
-                bounds().fold(given, clamp)
-            } else {
-                given
-            };
+            let clamped =
+                if operation == Operation::Set && !given.is_null() { bounds().fold(given, clamp) } else { given };
             if is_dropped {
                 site.remove(&mut narrowed.arguments);
             } else if clamped != given {
@@ -152,36 +125,22 @@ fn narrow(tool: &Tool, asked: &Value, restrictions: &Restrictions) -> Narrowed {
             }
             is_adjusted |= is_dropped || clamped != given;
         }
-        narrowed.adjusted.extend(
-            is_adjusted.then(|| (if is_dropped { "drop" } else { "clamp" }, path.to_string())),
-        );
+        narrowed.adjusted.extend(is_adjusted.then(|| (if is_dropped { "drop" } else { "clamp" }, path.to_string())));
     }
     narrowed
 }
 
 fn check_something_is_left(tool: &Tool, narrowed: &Narrowed) -> Result<(), Reason> {
     let (spec, arguments) = (&tool.spec, &narrowed.arguments);
-    let is_given = |a: &&Argument| {
-        a.path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some())
-    };
+    let is_given =
+        |a: &&Argument| a.path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some());
     let writes = |argument: &Argument| matches!(argument.role, Role::Writes(..) | Role::Moves);
-    let only_updates = spec.verb == Verb::Write
-        && !spec.creates
-        && spec.implies.is_empty()
-        && spec.arguments.iter().any(writes);
-    let left: Vec<_> = spec
-        .arguments
-        .iter()
-        .filter(is_given)
-        .filter(|argument| argument.role != Role::Target)
-        .collect();
-    let lost_its_point =
-        !narrowed.adjusted.is_empty() && !left.iter().any(|argument| writes(argument));
-    if only_updates && (left.is_empty() || lost_its_point) {
-        Err(Reason::NothingLeft)
-    } else {
-        Ok(())
-    }
+    let only_updates =
+        spec.verb == Verb::Write && !spec.creates && spec.implies.is_empty() && spec.arguments.iter().any(writes);
+    let left: Vec<_> =
+        spec.arguments.iter().filter(is_given).filter(|argument| argument.role != Role::Target).collect();
+    let lost_its_point = !narrowed.adjusted.is_empty() && !left.iter().any(|argument| writes(argument));
+    if only_updates && (left.is_empty() || lost_its_point) { Err(Reason::NothingLeft) } else { Ok(()) }
 }
 
 /// Refuses what narrowing could not mend: it never adds an argument, and some cannot be dropped.
@@ -195,13 +154,10 @@ fn check_fields(
         return Err(Reason::FieldNotWritable);
     }
     let is_in_bounds = |(position, bound): &(usize, Value)| {
-        let is_changed = change.before.is_none()
-            || change.written.contains(position)
-            || tool.spec.affects.contains(position);
+        let is_changed =
+            change.before.is_none() || change.written.contains(position) || tool.spec.affects.contains(position);
         match (change.after.slot(*position), kind.fields.get(*position)) {
-            (Slot::Known(value), Some(field)) if is_changed => {
-                field.is_within(value, &bound.into())
-            }
+            (Slot::Known(value), Some(field)) if is_changed => field.is_within(value, &bound.into()),
             (slot, _) => !is_changed || *slot == Slot::Absent,
         }
     };
@@ -212,9 +168,7 @@ fn holds_text(value: &Value, wanted: &str) -> bool {
     match value {
         Value::String(text) => text.contains(wanted),
         Value::Array(items) => items.iter().any(|item| holds_text(item, wanted)),
-        Value::Object(members) => {
-            members.iter().any(|(key, inner)| key.contains(wanted) || holds_text(inner, wanted))
-        }
+        Value::Object(members) => members.iter().any(|(key, inner)| key.contains(wanted) || holds_text(inner, wanted)),
         _ => false,
     }
 }

@@ -9,24 +9,10 @@ use crate::duration::parse_duration;
 use crate::pattern::{Masks, Patterns};
 use crate::problem::Problem;
 
-const KEYS: [&str; 10] = [
-    "id",
-    "transform",
-    "field_group",
-    "pattern",
-    "cap_limit",
-    "clamp",
-    "approver",
-    "defer_timeout",
-    "delay",
-    "budget",
-];
-const TRANSFORMS: [(&str, Transform); 4] = [
-    ("strip", Transform::Strip),
-    ("keep", Transform::Keep),
-    ("redact", Transform::Redact),
-    ("mask", Transform::Mask),
-];
+const KEYS: [&str; 10] =
+    ["id", "transform", "field_group", "pattern", "cap_limit", "clamp", "approver", "defer_timeout", "delay", "budget"];
+const TRANSFORMS: [(&str, Transform); 4] =
+    [("strip", Transform::Strip), ("keep", Transform::Keep), ("redact", Transform::Redact), ("mask", Transform::Mask)];
 
 /// The names from the config that annotations can use.
 pub(crate) struct Vocabulary<'a> {
@@ -93,59 +79,40 @@ impl Annotations {
         vocabulary: &Vocabulary<'_>,
         problem: &dyn Fn(String) -> Problem,
     ) -> Result<(), Problem> {
-        let unknown = |what: &str, name: &str, known: Vec<&str>| {
-            problem(format!("unknown {what} `{name}`")).suggest(name, known)
-        };
+        let unknown =
+            |what: &str, name: &str, known: Vec<&str>| problem(format!("unknown {what} `{name}`")).suggest(name, known);
         let items = || value.split(',').map(str::trim);
         match key {
             _ if !KEYS.contains(&key) => return Err(unknown("annotation", key, KEYS.to_vec())),
             _ if value.is_empty() => return Err(problem(format!("@{key} needs a value"))),
             "id" => self.id = Some(value.to_owned()),
             "transform" => {
-                let found = TRANSFORMS
-                    .iter()
-                    .find(|(name, _)| *name == value)
-                    .map(|(_, transform)| *transform);
-                self.transform = Some(
-                    found.ok_or_else(|| unknown(key, value, TRANSFORMS.map(|t| t.0).to_vec()))?,
-                );
+                let found = TRANSFORMS.iter().find(|(name, _)| *name == value).map(|(_, transform)| *transform);
+                self.transform = Some(found.ok_or_else(|| unknown(key, value, TRANSFORMS.map(|t| t.0).to_vec()))?);
             }
             "field_group" => self.fields = items().map(str::to_owned).collect(),
             "pattern" => {
                 for name in items() {
                     let found = vocabulary.patterns.named(name);
-                    self.masks = self.masks.union(found.ok_or_else(|| {
-                        unknown(key, name, vocabulary.patterns.names().collect())
-                    })?);
+                    self.masks = self
+                        .masks
+                        .union(found.ok_or_else(|| unknown(key, name, vocabulary.patterns.names().collect()))?);
                 }
             }
             "cap_limit" => {
                 let cap = value.parse().ok().filter(|cap| *cap > 0);
-                self.cap = Some(cap.ok_or_else(|| {
-                    problem(format!("`{value}` is not a number of records above 0"))
-                })?);
+                self.cap = Some(cap.ok_or_else(|| problem(format!("`{value}` is not a number of records above 0")))?);
             }
-            "clamp" => {
-                self.clamps = items().map(parse_clamp).collect::<Result<_, _>>().map_err(problem)?
-            }
+            "clamp" => self.clamps = items().map(parse_clamp).collect::<Result<_, _>>().map_err(problem)?,
             "approver" => {
                 self.approvers = items().map(str::to_owned).collect();
-                if let Some(role) =
-                    self.approvers.iter().find(|role| !vocabulary.roles.contains(role))
-                {
-                    return Err(unknown(
-                        "approver role",
-                        role,
-                        vocabulary.roles.iter().map(String::as_str).collect(),
-                    ));
+                if let Some(role) = self.approvers.iter().find(|role| !vocabulary.roles.contains(role)) {
+                    return Err(unknown("approver role", role, vocabulary.roles.iter().map(String::as_str).collect()));
                 }
             }
             "defer_timeout" => self.defer_timeout = Some(parse_duration(value).map_err(problem)?),
             "delay" => self.delay = Some(parse_duration(value).map_err(problem)?),
-            _ => {
-                self.budgets =
-                    items().map(parse_budget).collect::<Result<_, _>>().map_err(problem)?
-            }
+            _ => self.budgets = items().map(parse_budget).collect::<Result<_, _>>().map_err(problem)?,
         }
         Ok(())
     }
@@ -154,11 +121,7 @@ impl Annotations {
     fn check_together(&self) -> Result<(), (&'static str, &'static str)> {
         let is_mask = self.transform == Some(Transform::Mask);
         let faults = [
-            (
-                self.transform.is_none() && !self.fields.is_empty(),
-                "field_group",
-                "@field_group needs a @transform",
-            ),
+            (self.transform.is_none() && !self.fields.is_empty(), "field_group", "@field_group needs a @transform"),
             (
                 self.transform.is_some() && !is_mask && self.fields.is_empty(),
                 "transform",
@@ -177,10 +140,7 @@ impl Annotations {
                 "@budget needs an @id, under which it is counted",
             ),
         ];
-        faults
-            .into_iter()
-            .find(|fault| fault.0)
-            .map_or(Ok(()), |(_, key, message)| Err((key, message)))
+        faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |(_, key, message)| Err((key, message)))
     }
 
     pub(super) fn restricts(&self) -> bool {
@@ -199,27 +159,18 @@ impl fmt::Display for Annotations {
 }
 
 fn parse_clamp(text: &str) -> Result<(String, String), String> {
-    let (field, bound) = text
-        .split_once(':')
-        .ok_or_else(|| format!("`{text}` is not a clamp such as `priority: Medium`"))?;
+    let (field, bound) =
+        text.split_once(':').ok_or_else(|| format!("`{text}` is not a clamp such as `priority: Medium`"))?;
     Ok((field.trim().to_owned(), bound.trim().to_owned()))
 }
 
 fn parse_budget(text: &str) -> Result<Budget, String> {
-    let unreadable = || {
-        format!(
-            "`{text}` is not a budget such as `5 per 1h`, `amount: 100 per 1h` or `1 per target`"
-        )
-    };
-    let (argument, rest) =
-        text.split_once(':').map_or((None, text), |(name, rest)| (Some(name.trim()), rest));
+    let unreadable = || format!("`{text}` is not a budget such as `5 per 1h`, `amount: 100 per 1h` or `1 per target`");
+    let (argument, rest) = text.split_once(':').map_or((None, text), |(name, rest)| (Some(name.trim()), rest));
     let (total, window) = rest.split_once(" per ").ok_or_else(unreadable)?;
     Ok(Budget {
         argument: argument.map(str::to_owned),
         total: total.trim().parse().map_err(|_| unreadable())?,
-        window: Some(window.trim())
-            .filter(|window| *window != "target")
-            .map(parse_duration)
-            .transpose()?,
+        window: Some(window.trim()).filter(|window| *window != "target").map(parse_duration).transpose()?,
     })
 }

@@ -44,20 +44,15 @@ impl Condition {
             "==" => Self::equality(left?, right?)?,
             "!=" => Self::Not(Box::new(Self::equality(left?, right?)?)),
             "." => Self::Equals(attribute_of("resource", expression)?.to_owned(), true.into()),
-            "is" if operands.get("in").is_none() => Self::Is(
-                variable(left?)?.to_owned(),
-                operands.get("entity_type")?.as_str()?.to_owned(),
-            ),
+            "is" if operands.get("in").is_none() => {
+                Self::Is(variable(left?)?.to_owned(), operands.get("entity_type")?.as_str()?.to_owned())
+            }
             "in" => match right?.get("Set") {
-                Some(entities) => {
-                    Self::any_of(entities, |entity| Self::naming(left?, entity, true))?
-                }
+                Some(entities) => Self::any_of(entities, |entity| Self::naming(left?, entity, true))?,
                 None => Self::naming(left?, right?, true)?,
             },
             "contains" => Self::any_of(left?.get("Set")?, |item| Self::equality(right?, item))?,
-            "has" if variable(left?) == Some("resource") => {
-                Self::HasField(attribute_name(operands)?.to_owned())
-            }
+            "has" if variable(left?) == Some("resource") => Self::HasField(attribute_name(operands)?.to_owned()),
             "has" if is_arguments(left?) => Self::HasArgument(attribute_name(operands)?.to_owned()),
             _ => return None,
         })
@@ -65,24 +60,15 @@ impl Condition {
 
     fn equality(left: &Value, right: &Value) -> Option<Self> {
         let field_is = |field, literal: &Value| {
-            let literal = literal
-                .get("Value")
-                .filter(|literal| !literal.is_object() && !literal.is_array())?;
+            let literal = literal.get("Value").filter(|literal| !literal.is_object() && !literal.is_array())?;
             Some(Self::Equals(attribute_of("resource", field)?.to_owned(), literal.clone()))
         };
-        Self::naming(left, right, false)
-            .or_else(|| field_is(left, right))
-            .or_else(|| field_is(right, left))
+        Self::naming(left, right, false).or_else(|| field_is(left, right)).or_else(|| field_is(right, left))
     }
 
     fn naming(subject: &Value, entity: &Value, inherited: bool) -> Option<Self> {
         let part = |key| Some(entity.get("Value")?.get("__entity")?.get(key)?.as_str()?.to_owned());
-        Some(Self::Names {
-            variable: variable(subject)?.to_owned(),
-            kind: part("type")?,
-            id: part("id")?,
-            inherited,
-        })
+        Some(Self::Names { variable: variable(subject)?.to_owned(), kind: part("type")?, id: part("id")?, inherited })
     }
 
     fn any_of(items: &Value, one: impl Fn(&Value) -> Option<Self>) -> Option<Self> {
@@ -94,9 +80,7 @@ impl Condition {
     fn balanced(alternatives: &[Self]) -> Option<Self> {
         match alternatives.split_at(alternatives.len() / 2) {
             ([], only) => only.first().cloned(),
-            (left, right) => {
-                Some(Self::Or(Box::new([Self::balanced(left)?, Self::balanced(right)?])))
-            }
+            (left, right) => Some(Self::Or(Box::new([Self::balanced(left)?, Self::balanced(right)?]))),
         }
     }
 
@@ -118,12 +102,8 @@ impl Condition {
                 Self::Settled(value) => Self::Settled(!value),
                 inner => Self::Not(Box::new(inner)),
             },
-            Self::Is(variable, kind) => {
-                or_open(setting.type_of(variable).map(|actual| actual == kind))
-            }
-            Self::Names { variable, kind, id, inherited } => {
-                or_open(setting.names(variable, kind, id, *inherited))
-            }
+            Self::Is(variable, kind) => or_open(setting.type_of(variable).map(|actual| actual == kind)),
+            Self::Names { variable, kind, id, inherited } => or_open(setting.names(variable, kind, id, *inherited)),
             Self::HasField(name) if setting.attribute(name).is_none() => Self::Settled(false),
             Self::HasArgument(name) if !setting.has_argument(name) => Self::Settled(false),
             _ => self.clone(),
@@ -136,8 +116,7 @@ impl Condition {
             Self::Settled(value) => Some(*value),
             Self::Not(inner) => inner.constant().map(|value| !value),
             Self::And(pair) | Self::Or(pair) => {
-                let (values, decisive) =
-                    (pair.each_ref().map(Self::constant), Some(matches!(self, Self::Or(_))));
+                let (values, decisive) = (pair.each_ref().map(Self::constant), Some(matches!(self, Self::Or(_))));
                 if values.contains(&decisive) { decisive } else { values.into_iter().min()? }
             }
             _ => None,
@@ -152,11 +131,7 @@ impl Condition {
             Self::Not(inner) => inner.values(field, !outcome),
             Self::And(pair) | Self::Or(pair) => {
                 let [left, right] = pair.each_ref().map(|side| side.values(field, outcome));
-                if matches!(self, Self::And(_)) == outcome {
-                    left.both(right)
-                } else {
-                    left.either(right)
-                }
+                if matches!(self, Self::And(_)) == outcome { left.both(right) } else { left.either(right) }
             }
             _ => Values::Any,
         }
@@ -171,9 +146,7 @@ pub(super) enum Values<'a> {
 impl Values<'_> {
     pub(super) fn both(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Only(a), Self::Only(b)) => {
-                Self::Only(a.into_iter().filter(|value| b.contains(value)).collect())
-            }
+            (Self::Only(a), Self::Only(b)) => Self::Only(a.into_iter().filter(|value| b.contains(value)).collect()),
             (Self::Any, values) | (values, Self::Any) => values,
         }
     }

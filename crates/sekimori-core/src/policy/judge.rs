@@ -25,19 +25,11 @@ impl<'a> Judge<'a> {
     /// `context` is asked for only if a rule reads it.
     pub(crate) fn new(slice: &'a Slice, context: impl FnOnce() -> Context) -> Self {
         let context = if slice.reads_context() { context() } else { Context::empty() };
-        let start =
-            |sliced: &Arc<SlicedRule>| if sliced.is_per_record { Match::Open } else { Match::Yes };
+        let start = |sliced: &Arc<SlicedRule>| if sliced.is_per_record { Match::Open } else { Match::Yes };
         let mut call: Vec<_> = slice.rules.iter().map(start).collect();
         let about_the_call = || Some((request(slice, slice.resource.clone(), &context)?, slice.groups.clone()));
         slice.probes(false).evaluate(about_the_call, &mut call);
-        Self {
-            slice,
-            context,
-            call,
-            by_values: HashMap::new(),
-            by_matches: HashMap::new(),
-            key: String::new(),
-        }
+        Self { slice, context, call, by_values: HashMap::new(), by_matches: HashMap::new(), key: String::new() }
     }
 
     /// What the rules that do not depend on a record decide.
@@ -94,14 +86,17 @@ impl<'a> Judge<'a> {
     }
 
     fn lacks_id(&self, sliced: &SlicedRule, record: &Record<'_>) -> bool {
-        sliced.is_per_record && sliced.rule.reads.identity && self.slice.record.as_ref().and_then(|kind| record.id(kind)).is_none()
+        sliced.is_per_record
+            && sliced.rule.reads.identity
+            && self.slice.record.as_ref().and_then(|kind| record.id(kind)).is_none()
     }
 
     fn about(&self, record: &Record<'_>) -> Option<(Request, Entities)> {
         let (slice, kind) = (self.slice, self.slice.record.as_ref()?);
         let id = EntityId::new(record.id(kind).unwrap_or_default());
         let uid = EntityUid::from_type_name_and_id(slice.resource.type_name().clone(), id);
-        let entities = slice.groups.clone().add_entities([entity(uid.clone(), kind, record, &slice.reads)?], None).ok()?;
+        let entities =
+            slice.groups.clone().add_entities([entity(uid.clone(), kind, record, &slice.reads)?], None).ok()?;
         Some((request(slice, uid, &self.context)?, entities))
     }
 }

@@ -66,7 +66,8 @@ impl Literal {
             Subject::Field(name) => Some((record, record.position(name)?)),
             _ => Some((record, record.id)),
         };
-        let misfits: Option<Vec<_>> = records.filter_map(field_of).map(|(record, field)| self.misfit_for(record, field)).collect();
+        let misfits: Option<Vec<_>> =
+            records.filter_map(field_of).map(|(record, field)| self.misfit_for(record, field)).collect();
         misfits?.pop()
     }
 

@@ -15,7 +15,8 @@ pub(super) fn probe(mut condition: Value) -> Result<Policy, String> {
     fail_on_unknown(&mut condition);
     let any = json!({ "op": "All" });
     let conditions = json!([{ "kind": "when", "body": condition }]);
-    let tree = json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
+    let tree =
+        json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
     Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
 }
 
@@ -28,7 +29,8 @@ pub(super) struct Probes {
 
 impl Probes {
     pub(super) fn new<'a>(probes: impl Iterator<Item = (usize, &'a Policy)>) -> Self {
-        let (positions, probes): (Vec<_>, Vec<_>) = probes.map(|(at, probe)| (at, probe.new_id(PolicyId::new(at.to_string())))).unzip();
+        let (positions, probes): (Vec<_>, Vec<_>) =
+            probes.map(|(at, probe)| (at, probe.new_id(PolicyId::new(at.to_string())))).unzip();
         Self { positions, set: PolicySet::from_policies(probes).ok() }
     }
 
@@ -47,7 +49,11 @@ impl Probes {
             }
         };
         let position = |id: &PolicyId| AsRef::<str>::as_ref(id).parse().ok();
-        let response = self.set.as_ref().zip(request()).map(|(set, (request, entities))| AUTHORIZER.is_authorized(&request, set, &entities));
+        let response = self
+            .set
+            .as_ref()
+            .zip(request())
+            .map(|(set, (request, entities))| AUTHORIZER.is_authorized(&request, set, &entities));
         let otherwise = if response.is_some() { Match::No } else { Match::Failed };
         self.positions.iter().for_each(|position| record(Some(*position), otherwise));
         let Some(response) = response else { return };

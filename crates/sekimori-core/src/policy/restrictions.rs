@@ -27,26 +27,18 @@ impl Treatment {
 
     pub(crate) fn and(self, other: Self) -> Self {
         let masks = self.masks.union(other.masks);
-        Self {
-            removed: self.removed || other.removed,
-            redacted: self.redacted || other.redacted,
-            masks,
-        }
+        Self { removed: self.removed || other.removed, redacted: self.redacted || other.redacted, masks }
     }
 
     /// `field` is `None` for the content of a tool that names no record.
     fn under(annotations: &Annotations, field: Option<&Field>) -> Self {
-        let is_named =
-            field.is_some_and(|field| annotations.fields.iter().any(|name| field.is_called(name)));
-        let is_masked =
-            (is_named || annotations.fields.is_empty()) && field.is_none_or(Field::holds_text);
+        let is_named = field.is_some_and(|field| annotations.fields.iter().any(|name| field.is_called(name)));
+        let is_masked = (is_named || annotations.fields.is_empty()) && field.is_none_or(Field::holds_text);
         match annotations.transform {
             Some(Transform::Strip) => Self { removed: is_named, ..Self::default() },
             Some(Transform::Keep) => Self { removed: !is_named, ..Self::default() },
             Some(Transform::Redact) => Self { redacted: is_named, ..Self::default() },
-            Some(Transform::Mask) if is_masked => {
-                Self { masks: annotations.masks, ..Self::default() }
-            }
+            Some(Transform::Mask) if is_masked => Self { masks: annotations.masks, ..Self::default() },
             _ => Self::default(),
         }
     }
@@ -73,11 +65,7 @@ impl Restrictions {
         };
         Self {
             fields: fields.iter().map(|field| Treatment::under(annotations, Some(field))).collect(),
-            content: if record.is_none() {
-                Treatment::under(annotations, None)
-            } else {
-                Treatment::default()
-            },
+            content: if record.is_none() { Treatment::under(annotations, None) } else { Treatment::default() },
             cap: annotations.cap,
             clamps: annotations.clamps.iter().filter_map(clamp).collect(),
             held: annotations.holds(),
@@ -115,7 +103,6 @@ impl Restrictions {
 
 /// A clamp's bound as a value of the field, if the field can be clamped to it.
 pub(super) fn bound_for(field: &Field, written: &str) -> Option<Value> {
-    let bound =
-        if field.order.is_empty() { Value::Number(written.parse().ok()?) } else { written.into() };
+    let bound = if field.order.is_empty() { Value::Number(written.parse().ok()?) } else { written.into() };
     (field.safe.is_some() && field.admits(&Json::from(&bound))).then_some(bound)
 }

@@ -57,24 +57,14 @@ impl RuleText {
 
     /// A problem at the first of `words` that the rule's text holds, or else at the whole rule.
     pub(crate) fn problem(&self, words: &[&str], message: impl Into<String>) -> Problem {
-        let found = words
-            .iter()
-            .find_map(|word| Some((self.span.start + self.as_str().find(word)?, word.len())));
-        Problem::at(
-            &self.source,
-            found.map_or(self.span.clone(), |(start, length)| start..start + length),
-            message,
-        )
+        let found = words.iter().find_map(|word| Some((self.span.start + self.as_str().find(word)?, word.len())));
+        Problem::at(&self.source, found.map_or(self.span.clone(), |(start, length)| start..start + length), message)
     }
 }
 
 impl PolicyFile {
-    pub(crate) fn parse(
-        source: &Source,
-        vocabulary: &Vocabulary<'_>,
-    ) -> Result<Self, Vec<Problem>> {
-        let parsed: PolicySet =
-            source.text().parse().map_err(|error| vec![Problem::restate(source, &error, 0..0)])?;
+    pub(crate) fn parse(source: &Source, vocabulary: &Vocabulary<'_>) -> Result<Self, Vec<Problem>> {
+        let parsed: PolicySet = source.text().parse().map_err(|error| vec![Problem::restate(source, &error, 0..0)])?;
         let (mut rules, mut problems, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         let whole = |message: &str| Problem::at(source, 0..0, message);
         if parsed.templates().next().is_some() {
@@ -83,10 +73,7 @@ impl PolicyFile {
         for policy in parsed.policies() {
             match Rule::parse(policy, source, vocabulary) {
                 Ok(rule) if rule.annotations.id.is_some() && !names.insert(rule.name.clone()) => {
-                    problems.push(
-                        rule.text
-                            .problem(&["@id"], format!("two rules have the id `{}`", rule.name)),
-                    );
+                    problems.push(rule.text.problem(&["@id"], format!("two rules have the id `{}`", rule.name)));
                 }
                 Ok(rule) => rules.push(Arc::new(rule)),
                 Err(problem) => problems.push(problem),
@@ -94,42 +81,27 @@ impl PolicyFile {
         }
         if !parsed.policies().any(|policy| policy.effect() == Effect::Permit) {
             let hint = "every tier must permit; to only take things away, add `permit (principal, action, resource);`";
-            problems
-                .push(whole("this policy has no `permit`, so it would deny everything").hint(hint));
+            problems.push(whole("this policy has no `permit`, so it would deny everything").hint(hint));
         }
-        if problems.is_empty() {
-            Ok(Self { source: source.clone(), parsed, rules })
-        } else {
-            Err(problems)
-        }
+        if problems.is_empty() { Ok(Self { source: source.clone(), parsed, rules }) } else { Err(problems) }
     }
 }
 
 impl Rule {
-    fn parse(
-        policy: &Policy,
-        source: &Source,
-        vocabulary: &Vocabulary<'_>,
-    ) -> Result<Self, Problem> {
+    fn parse(policy: &Policy, source: &Source, vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
         let span = policy.as_ref().loc().map_or(0..0, |place| place.start()..place.end());
         let text = RuleText { source: source.clone(), span };
-        let annotations = Annotations::parse(policy, vocabulary, &|key, message| {
-            text.problem(&[&format!("@{key}")], message)
-        })?;
+        let annotations =
+            Annotations::parse(policy, vocabulary, &|key, message| text.problem(&[&format!("@{key}")], message))?;
         if ["&&", "||"].iter().map(|join| text.as_str().matches(join).count()).sum::<usize>() > MOST_JOINS {
             let message = format!("this rule has more than {MOST_JOINS} `&&` and `||`");
             return Err(text.problem(&[], message).hint("split it, or test a list with `[…].contains(…)`"));
         }
         let tree = policy.to_json().map_err(|error| text.problem(&[], error.to_string()))?;
         // Slicing settles the scope, except where it names a particular record.
-        let scope = ["principal", "action"]
-            .into_iter()
-            .filter_map(|variable| scope_entities(&tree, variable));
-        let scope = scope.chain(
-            ["principal", "resource"]
-                .into_iter()
-                .filter_map(|variable| scope_type(&tree, variable)),
-        );
+        let scope = ["principal", "action"].into_iter().filter_map(|variable| scope_entities(&tree, variable));
+        let scope =
+            scope.chain(["principal", "resource"].into_iter().filter_map(|variable| scope_type(&tree, variable)));
         let body = balanced(&all_of(scope_entities(&tree, "resource").into_iter().chain(clauses(&tree))));
         let reads = Reads::of(&body).map_err(|whole| {
             let hint = "read its parts by name, as in `resource.team` or `context.args has limit`";

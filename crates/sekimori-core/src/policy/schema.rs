@@ -24,21 +24,16 @@ pub(super) fn resource_type(service: &Service, record: Option<&RecordType>) -> S
 
 /// The schema in Cedar's JSON form.
 pub(super) fn generate(services: &[&Service]) -> Value {
-    let mut actions: Map<_, _> =
-        VERBS.into_iter().map(|verb| (verb.to_string(), verb_group(verb))).collect();
+    let mut actions: Map<_, _> = VERBS.into_iter().map(|verb| (verb.to_string(), verb_group(verb))).collect();
     let mut namespaces = Map::new();
     for service in services {
-        actions.extend(
-            service.tools.iter().map(|tool| (tool.action.clone(), tool_action(service, tool))),
-        );
+        actions.extend(service.tools.iter().map(|tool| (tool.action.clone(), tool_action(service, tool))));
         if service.records.is_empty() {
             continue;
         }
-        let resources =
-            service.records.values().map(|record| resource_type(service, Some(record))).collect();
+        let resources = service.records.values().map(|record| resource_type(service, Some(record))).collect();
         actions.insert(service.view_action(), action(Verb::Read, resources, &[]));
-        let types: Map<_, _> =
-            service.records.iter().map(|(name, record)| (name.clone(), entity(record))).collect();
+        let types: Map<_, _> = service.records.iter().map(|(name, record)| (name.clone(), entity(record))).collect();
         namespaces.insert(service.name.clone(), json!({ "entityTypes": types, "actions": {} }));
     }
     let types = json!({ AGENT: { "memberOfTypes": [GROUP] }, GROUP: {}, TOOL: {} });
@@ -47,23 +42,20 @@ pub(super) fn generate(services: &[&Service]) -> Value {
 }
 
 fn verb_group(verb: Verb) -> Value {
-    let parents: Vec<_> =
-        action_groups(verb).iter().skip(1).map(|group| json!({ "id": group })).collect();
+    let parents: Vec<_> = action_groups(verb).iter().skip(1).map(|group| json!({ "id": group })).collect();
     json!({ "memberOf": parents })
 }
 
 fn tool_action(service: &Service, tool: &Tool) -> Value {
     let records = [tool.gated()].into_iter().chain(tool.listed().map(Some));
-    let mut resources: Vec<_> =
-        records.map(|record| resource_type(service, record.map(AsRef::as_ref))).collect();
+    let mut resources: Vec<_> = records.map(|record| resource_type(service, record.map(AsRef::as_ref))).collect();
     resources.dedup();
     action(tool.spec.verb, resources, &tool.signature.attributes)
 }
 
 fn action(verb: Verb, resources: Vec<String>, arguments: &[Attribute]) -> Value {
     let now = json!({ "hour": { "type": "Long" }, "minute": { "type": "Long" }, "weekday": { "type": "String" } });
-    let context =
-        json!({ "args": record_of(arguments), "now": { "type": "Record", "attributes": now } });
+    let context = json!({ "args": record_of(arguments), "now": { "type": "Record", "attributes": now } });
     json!({
         "memberOf": [{ "id": verb.to_string() }],
         "appliesTo": {
@@ -75,8 +67,7 @@ fn action(verb: Verb, resources: Vec<String>, arguments: &[Attribute]) -> Value 
 }
 
 fn entity(record: &RecordType) -> Value {
-    let attribute =
-        |field: &Field| Some((field.name.clone(), attribute(&field_type(field)?, !field.optional)));
+    let attribute = |field: &Field| Some((field.name.clone(), attribute(&field_type(field)?, !field.optional)));
     let attributes: Map<_, _> = record.fields.iter().filter_map(attribute).collect();
     json!({ "shape": { "type": "Record", "attributes": attributes } })
 }
@@ -94,8 +85,7 @@ pub(super) fn field_type(field: &Field) -> Option<ArgumentType> {
 }
 
 fn record_of(attributes: &[Attribute]) -> Value {
-    let attributes: Map<_, _> =
-        attributes.iter().map(|a| (a.name.clone(), attribute(&a.kind, a.is_certain))).collect();
+    let attributes: Map<_, _> = attributes.iter().map(|a| (a.name.clone(), attribute(&a.kind, a.is_certain))).collect();
     json!({ "type": "Record", "attributes": attributes })
 }
 

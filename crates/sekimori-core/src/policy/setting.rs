@@ -49,13 +49,7 @@ impl<'a> Setting<'a> {
     }
 
     /// Whether a variable is the entity or, with `inherited`, in it. `None` if that depends on the record.
-    pub(super) fn names(
-        &self,
-        variable: &str,
-        kind: &str,
-        id: &str,
-        inherited: bool,
-    ) -> Option<bool> {
+    pub(super) fn names(&self, variable: &str, kind: &str, id: &str, inherited: bool) -> Option<bool> {
         let is_in = |groups: &[String]| inherited && groups.iter().any(|group| group == id);
         match (variable, kind) {
             ("principal", AGENT) => Some(self.agent.name == id),
@@ -73,17 +67,14 @@ impl<'a> Setting<'a> {
     }
 
     pub(super) fn has_argument(&self, name: &str) -> bool {
-        self.tool.is_some_and(|tool| {
-            tool.signature.attributes.iter().any(|attribute| attribute.name == name)
-        })
+        self.tool.is_some_and(|tool| tool.signature.attributes.iter().any(|attribute| attribute.name == name))
     }
 }
 
 /// The agent and the action, each in its groups.
 pub(super) fn groups(setting: &Setting<'_>) -> Result<Entities, Problem> {
     let member = |own: EntityUid, kind: &str, groups: &[String]| -> Result<Entity, Problem> {
-        let parents =
-            groups.iter().map(|group| uid(kind, group)).collect::<Result<HashSet<_>, _>>()?;
+        let parents = groups.iter().map(|group| uid(kind, group)).collect::<Result<HashSet<_>, _>>()?;
         Ok(Entity::new_no_attrs(own, parents))
     };
     let agent = member(uid(AGENT, &setting.agent.name)?, GROUP, &setting.agent.groups)?;
@@ -92,8 +83,6 @@ pub(super) fn groups(setting: &Setting<'_>) -> Result<Entities, Problem> {
 }
 
 pub(super) fn uid(kind: &str, id: &str) -> Result<EntityUid, Problem> {
-    let name = kind
-        .parse()
-        .map_err(|_| Problem::new(format!("Cedar does not allow `{kind}` as a type's name")))?;
+    let name = kind.parse().map_err(|_| Problem::new(format!("Cedar does not allow `{kind}` as a type's name")))?;
     Ok(EntityUid::from_type_name_and_id(name, EntityId::new(id)))
 }

@@ -47,13 +47,11 @@ pub(crate) struct SlicedRule {
 
 impl SlicedRule {
     fn new(rule: &Arc<Rule>, tier: Tier, setting: &Setting<'_>) -> Option<Self> {
-        let condition = Some(rule.condition.settle(setting))
-            .filter(|settled| *settled != Condition::Settled(false))?;
+        let condition = Some(rule.condition.settle(setting)).filter(|settled| *settled != Condition::Settled(false))?;
         let record = setting.record.map(AsRef::as_ref);
         let fields = rule.reads.fields.iter().filter_map(|name| setting.attribute(name));
         let identity = record.filter(|_| rule.reads.identity).map(|record| record.id);
-        let is_per_record =
-            record.is_some() && rule.reads.resource && condition != Condition::Settled(true);
+        let is_per_record = record.is_some() && rule.reads.resource && condition != Condition::Settled(true);
         Some(Self {
             rule: rule.clone(),
             tier,
@@ -95,11 +93,19 @@ pub(crate) struct Slice {
 }
 
 impl Slice {
-    pub(crate) fn new(setting: &Setting<'_>, tiers: &[(Tier, &PolicyFile)], shared: &mut SharedRules) -> Result<Self, Problem> {
+    pub(crate) fn new(
+        setting: &Setting<'_>,
+        tiers: &[(Tier, &PolicyFile)],
+        shared: &mut SharedRules,
+    ) -> Result<Self, Problem> {
         let shared = shared.0.entry((setting.action.clone(), setting.resource_type.clone())).or_default();
         let mut slice_rule = |(rule, tier): (&Arc<Rule>, Tier)| {
             let fresh = || SlicedRule::new(rule, tier, setting).map(Arc::new);
-            if rule.names_principal { fresh() } else { shared.entry((Arc::as_ptr(rule), tier)).or_insert_with(fresh).clone() }
+            if rule.names_principal {
+                fresh()
+            } else {
+                shared.entry((Arc::as_ptr(rule), tier)).or_insert_with(fresh).clone()
+            }
         };
         let rules = tiers.iter().flat_map(|(tier, file)| file.rules.iter().map(move |rule| (rule, *tier)));
         let rules: Vec<_> = rules.filter_map(&mut slice_rule).collect();
@@ -128,7 +134,9 @@ impl Slice {
     pub(super) fn probes(&self, per_record: bool) -> &Probes {
         let [once_a_call, once_a_record] = &self.probes;
         if per_record { once_a_record } else { once_a_call }.get_or_init(|| {
-            let is_wanted = |sliced: &SlicedRule| sliced.is_per_record == per_record && sliced.condition != Condition::Settled(true);
+            let is_wanted = |sliced: &SlicedRule| {
+                sliced.is_per_record == per_record && sliced.condition != Condition::Settled(true)
+            };
             let numbered = self.rules.iter().enumerate().filter(|(_, sliced)| is_wanted(sliced));
             Probes::new(numbered.map(|(position, sliced)| (position, &sliced.rule.probe)))
         })
@@ -161,16 +169,11 @@ impl Slice {
     pub(crate) fn only_value(&self, field: &str) -> Option<&Value> {
         let permitted = |tier: &Tier| {
             let permits = self.rules.iter().filter(|r| r.tier == *tier && r.rule.permits);
-            permits
-                .map(|r| r.condition.values(field, true))
-                .fold(Values::Only(Vec::new()), Values::either)
+            permits.map(|r| r.condition.values(field, true)).fold(Values::Only(Vec::new()), Values::either)
         };
-        let spared =
-            self.rules.iter().filter(|r| r.rule.denies()).map(|r| r.condition.values(field, false));
+        let spared = self.rules.iter().filter(|r| r.rule.denies()).map(|r| r.condition.values(field, false));
         match self.tiers.iter().map(permitted).chain(spared).fold(Values::Any, Values::both) {
-            Values::Only(values) => {
-                values.first().copied().filter(|first| values.iter().all(|value| value == first))
-            }
+            Values::Only(values) => values.first().copied().filter(|first| values.iter().all(|value| value == first)),
             Values::Any => None,
         }
     }
@@ -185,11 +188,7 @@ fn sum<'a>(rules: impl Iterator<Item = &'a Arc<SlicedRule>>) -> Restrictions {
 /// The restrictions of the rules that always match, and of a tier's only `permit`, without which nothing passes.
 fn certain(rules: &[Arc<SlicedRule>]) -> Restrictions {
     let is_sole_permit = |sliced: &SlicedRule| {
-        sliced.rule.permits
-            && rules.iter().filter(|r| r.tier == sliced.tier && r.rule.permits).take(2).count() == 1
+        sliced.rule.permits && rules.iter().filter(|r| r.tier == sliced.tier && r.rule.permits).take(2).count() == 1
     };
-    sum(rules
-        .iter()
-        .filter(|sliced| sliced.condition.constant() == Some(true) || is_sole_permit(sliced)))
+    sum(rules.iter().filter(|sliced| sliced.condition.constant() == Some(true) || is_sole_permit(sliced)))
 }
-

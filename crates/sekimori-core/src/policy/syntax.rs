@@ -74,12 +74,8 @@ impl Reads {
                 return other.map_or(Ok(()), |other| self.visit(other));
             }
             _ => match operands {
-                Value::Array(operands) => {
-                    operands.iter().try_for_each(|inner| self.visit(inner))?
-                }
-                Value::Object(operands) => {
-                    operands.values().try_for_each(|inner| self.visit(inner))?
-                }
+                Value::Array(operands) => operands.iter().try_for_each(|inner| self.visit(inner))?,
+                Value::Object(operands) => operands.values().try_for_each(|inner| self.visit(inner))?,
                 _ => {}
             },
         }
@@ -95,9 +91,7 @@ pub(super) fn unknown_marker(name: &str) -> String {
 /// Makes `has` fail on an unknown field or argument. Cedar would answer false, which could erase a `forbid`.
 pub(super) fn fail_on_unknown(expression: &mut Value) {
     let guarded = expression.get("has").and_then(|operands| {
-        let owner = operands
-            .get("left")
-            .filter(|left| variable(left) == Some("resource") || is_arguments(left))?;
+        let owner = operands.get("left").filter(|left| variable(left) == Some("resource") || is_arguments(left))?;
         let name = attribute_name(operands)?;
         Some(json!({ "if-then-else": {
             "if": { "has": { "left": owner, "attr": unknown_marker(name) } },
@@ -144,7 +138,9 @@ fn terms<'a>(expression: &'a Value, joins: &[&str]) -> Vec<&'a Value> {
     let (mut terms, mut waiting) = (Vec::new(), vec![expression]);
     while let Some(next) = waiting.pop() {
         match operator(next).filter(|(name, _)| joins.contains(name)) {
-            Some((_, operands)) => waiting.extend(["right", "left", "arg"].iter().filter_map(|side| operands.get(side))),
+            Some((_, operands)) => {
+                waiting.extend(["right", "left", "arg"].iter().filter_map(|side| operands.get(side)))
+            }
             None => terms.push(next),
         }
     }
@@ -155,11 +151,7 @@ fn terms<'a>(expression: &'a Value, joins: &[&str]) -> Vec<&'a Value> {
 pub(super) fn clauses(policy: &Value) -> impl Iterator<Item = Value> {
     policy.get("conditions").and_then(Value::as_array).into_iter().flatten().map(|clause| {
         let body = clause.get("body").cloned().unwrap_or_default();
-        if clause.get("kind").is_some_and(|kind| kind == "when") {
-            body
-        } else {
-            json!({ "!": { "arg": body } })
-        }
+        if clause.get("kind").is_some_and(|kind| kind == "when") { body } else { json!({ "!": { "arg": body } }) }
     })
 }
 

@@ -20,9 +20,7 @@ pub(crate) fn validate(
     let schema = match Schema::from_json_value(generate(services)) {
         Ok(schema) => schema,
         Err(error) => {
-            return vec![Problem::new(format!(
-                "the connectors do not make a Cedar schema: {error}"
-            ))];
+            return vec![Problem::new(format!("the connectors do not make a Cedar schema: {error}"))];
         }
     };
     let all_pinned = services.iter().all(|service| service.is_pinned);
@@ -32,12 +30,10 @@ pub(crate) fn validate(
     let restate = |rule: &Rule, error: &dyn miette::Diagnostic| {
         // Cedar names a rule by its position, which the line number already tells.
         let prefix = format!("for policy `{}`, ", rule.written.id());
-        Problem::restate(&file.source, error, rule.text.span.clone())
-            .reworded(|text| text.replace(&prefix, ""))
+        Problem::restate(&file.source, error, rule.text.span.clone()).reworded(|text| text.replace(&prefix, ""))
     };
     let result = Validator::new(schema).validate(&file.parsed, ValidationMode::Strict);
-    let mut problems: Vec<_> =
-        checked.iter().flat_map(|rule| unknown_names(rule, services, agents)).collect();
+    let mut problems: Vec<_> = checked.iter().flat_map(|rule| unknown_names(rule, services, agents)).collect();
     // Cedar reports a mistake once for each action in the rule's scope.
     let mut seen = HashSet::new();
     for error in result.validation_errors() {
@@ -49,11 +45,8 @@ pub(crate) fn validate(
     for warning in result.validation_warnings() {
         let Some(rule) = rule_of(warning.policy_id()) else { continue };
         match warning {
-            ValidationWarning::ImpossiblePolicy(_) if is_sound && all_pinned => {
-                problems.push(rule.never_matches())
-            }
-            ValidationWarning::BidiCharsInString(_)
-            | ValidationWarning::BidiCharsInIdentifier(_) => {
+            ValidationWarning::ImpossiblePolicy(_) if is_sound && all_pinned => problems.push(rule.never_matches()),
+            ValidationWarning::BidiCharsInString(_) | ValidationWarning::BidiCharsInIdentifier(_) => {
                 warnings.push(restate(rule, warning).warning());
             }
             _ => {}
@@ -99,8 +92,7 @@ fn awaits_pins(rule: &Rule, services: &[&Service]) -> bool {
     let names = rule.written.entity_literals();
     let mentions = |service: &Service| {
         let prefix = format!("{}.", service.name);
-        names.iter().any(|name| name.id().unescaped().starts_with(&prefix))
-            || !rule.reads.arguments.is_empty()
+        names.iter().any(|name| name.id().unescaped().starts_with(&prefix)) || !rule.reads.arguments.is_empty()
     };
     services.iter().any(|service| !service.is_pinned && mentions(service))
 }
@@ -113,18 +105,15 @@ fn unknown_names(rule: &Rule, services: &[&Service], agents: &[AgentSetup]) -> V
         let known: Vec<&str> = match kind.as_str() {
             AGENT => agents.iter().map(|agent| agent.name.as_str()).collect(),
             GROUP => agents.iter().flat_map(|agent| &agent.groups).map(String::as_str).collect(),
-            TOOL => tools()
-                .filter(|tool| tool.gated().is_none())
-                .map(|tool| tool.action.as_str())
-                .collect(),
+            TOOL => tools().filter(|tool| tool.gated().is_none()).map(|tool| tool.action.as_str()).collect(),
             _ => return None,
         };
         let problem = rule.text.problem(&[&name.to_string()], format!("there is no {name}"));
         match (known.contains(&id), tools().any(|tool| kind == TOOL && tool.action == id)) {
             (true, _) => None,
-            (_, true) => Some(problem.hint(format!(
-                "that tool's resource is a record; write `action == {ACTION}::{id:?}`"
-            ))),
+            (_, true) => {
+                Some(problem.hint(format!("that tool's resource is a record; write `action == {ACTION}::{id:?}`")))
+            }
             _ => Some(problem.suggest(id, known)),
         }
     };

@@ -35,12 +35,7 @@ pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime
 }
 
 /// A record as an entity with only the given fields, since building one costs more than judging it.
-pub(super) fn entity(
-    uid: EntityUid,
-    kind: &RecordType,
-    record: &Record<'_>,
-    fields: &[usize],
-) -> Option<Entity> {
+pub(super) fn entity(uid: EntityUid, kind: &RecordType, record: &Record<'_>, fields: &[usize]) -> Option<Entity> {
     let mut attributes = HashMap::new();
     for &position in fields {
         let field = kind.fields.get(position)?;
@@ -60,10 +55,7 @@ pub(super) fn entity(
 }
 
 fn known_or_marked(name: &str, value: Option<Expression>) -> (String, Expression) {
-    value.map_or_else(
-        || (unknown_marker(name), Expression::new_bool(true)),
-        |value| (name.to_owned(), value),
-    )
+    value.map_or_else(|| (unknown_marker(name), Expression::new_bool(true)), |value| (name.to_owned(), value))
 }
 
 /// `None` if the attribute is absent, `Some(None)` if it is unknown. Null is absent, unless there is a
@@ -78,17 +70,15 @@ fn member(attribute: &Attribute, given: Option<&Json<'_>>) -> Option<Option<Expr
 
 fn convert(value: &Json<'_>, kind: &ArgumentType) -> Option<Expression> {
     Some(match (kind, value) {
-        (ArgumentType::String, Json::String(text)) => {
-            Expression::new_string(text.as_str().to_owned())
-        }
+        (ArgumentType::String, Json::String(text)) => Expression::new_string(text.as_str().to_owned()),
         (ArgumentType::Boolean, Json::Bool(value)) => Expression::new_bool(*value),
         (ArgumentType::Integer, Json::Number(digits)) => {
             Expression::new_long(digits.strip_suffix(".0").unwrap_or(digits).parse().ok()?)
         }
         (ArgumentType::Decimal, Json::Number(digits)) => Expression::new_decimal(decimal(digits)?),
-        (ArgumentType::Set(kind), Json::Array(items)) => Expression::new_set(
-            items.iter().map(|item| convert(item, kind)).collect::<Option<Vec<_>>>()?,
-        ),
+        (ArgumentType::Set(kind), Json::Array(items)) => {
+            Expression::new_set(items.iter().map(|item| convert(item, kind)).collect::<Option<Vec<_>>>()?)
+        }
         (ArgumentType::Record(attributes), Json::Object(_)) => {
             let mut members = Vec::new();
             for attribute in attributes {

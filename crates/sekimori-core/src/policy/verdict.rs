@@ -31,13 +31,9 @@ pub(crate) struct Verdict {
 impl Verdict {
     pub(super) fn of(slice: &Slice, matches: Vec<Match>) -> Self {
         let rules = || slice.rules.iter().zip(&matches);
-        let matched =
-            || rules().filter(|(_, outcome)| **outcome == Match::Yes).map(|(sliced, _)| sliced);
-        let permits = |tier| {
-            rules().any(|(r, m)| {
-                r.tier == tier && r.rule.permits && matches!(m, Match::Yes | Match::Open)
-            })
-        };
+        let matched = || rules().filter(|(_, outcome)| **outcome == Match::Yes).map(|(sliced, _)| sliced);
+        let permits =
+            |tier| rules().any(|(r, m)| r.tier == tier && r.rule.permits && matches!(m, Match::Yes | Match::Open));
         let mut restrictions = Restrictions::default();
         matched().for_each(|sliced| restrictions.add(&sliced.restrictions));
         let unpermitted = slice.tiers.iter().copied().find(|tier| !permits(*tier));

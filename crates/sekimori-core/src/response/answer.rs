@@ -18,11 +18,7 @@ pub struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub(super) fn blocks(&self, depth: usize) -> Result<Vec<Json<'a>>, Fault> {
-        match self
-            .content
-            .map(|content| Json::parse(content, depth.saturating_add(2)))
-            .transpose()?
-        {
+        match self.content.map(|content| Json::parse(content, depth.saturating_add(2))).transpose()? {
             Some(Json::Array(blocks)) => Ok(blocks),
             None => Ok(Vec::new()),
             Some(_) => Err(Fault::Malformed),

@@ -26,11 +26,7 @@ impl<'a> From<Record<'a>> for Row<'a> {
 
 /// Takes the values at a path out of a document: a list's items, or the one value. Null is none.
 pub(super) fn take_values<'a>(document: &mut Json<'a>, at: &Path) -> Result<Vec<Json<'a>>, Fault> {
-    let value = at
-        .keys
-        .iter()
-        .try_fold(document, |value, key| value.get_mut(key))
-        .ok_or(Fault::Malformed)?;
+    let value = at.keys.iter().try_fold(document, |value, key| value.get_mut(key)).ok_or(Fault::Malformed)?;
     match (std::mem::take(value), at.is_list()) {
         (Json::Null, _) => Ok(Vec::new()),
         (Json::Array(items), true) => Ok(items),
@@ -45,9 +41,7 @@ pub(crate) fn json_rows<'a>(
     types: &RecordTypes,
 ) -> Result<Vec<Record<'a>>, Fault> {
     let objects = take_values(document, &rows.at)?.into_iter();
-    Ok(objects
-        .filter_map(|object| Record::decode(object, &rows.record, rows.partial, types))
-        .collect())
+    Ok(objects.filter_map(|object| Record::decode(object, &rows.record, rows.partial, types)).collect())
 }
 
 pub(super) fn prose_rows(
@@ -59,17 +53,14 @@ pub(super) fn prose_rows(
     let depth = pass.plan.outlook.limits.depth;
     let text = answer.text(depth)?;
     let folder = cleared.targets.first().map_or("", |target| target.id.trim_end_matches('/'));
-    let inside =
-        |name: &str| (!name.is_empty() && !name.contains('/')).then(|| format!("{folder}/{name}"));
+    let inside = |name: &str| (!name.is_empty() && !name.contains('/')).then(|| format!("{folder}/{name}"));
     let paths: IndexSet<String> = match rows.codec {
         Codec::PathLines => {
             let listed = pass.files(&rows.record, FileQuery::Lines(text)).unwrap_or_default();
             listed.iter().map(|file| file.path.clone()).collect()
         }
         Codec::FolderLines => text.split('\n').filter_map(|line| inside(entry(line)?.1)).collect(),
-        Codec::FolderSizes => {
-            text.split('\n').filter_map(|line| inside(name_before_size(line)?)).collect()
-        }
+        Codec::FolderSizes => text.split('\n').filter_map(|line| inside(name_before_size(line)?)).collect(),
         Codec::FolderTree => {
             let mut paths = IndexSet::new();
             walk_tree(&Json::parse(text.as_bytes(), depth)?, folder, &mut paths);
@@ -108,22 +99,16 @@ fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a st
             .strip_prefix(':')
             .filter(|body| body.starts_with('\n') || body.starts_with(" Error - "))
     };
-    let starts_file = |at: &usize| {
-        text.get(*at..).is_some_and(|rest| paths.iter().any(|path| heading(rest, path).is_some()))
-    };
+    let starts_file =
+        |at: &usize| text.get(*at..).is_some_and(|rest| paths.iter().any(|path| heading(rest, path).is_some()));
     let later = text
         .match_indices("\n---")
         .map(|(at, _)| at)
         .filter(|at| text.get(*at..).is_some_and(|t| t.starts_with(SEPARATOR)));
-    let starts: Vec<_> =
-        [0].into_iter().chain(later.map(|at| at + SEPARATOR.len()).filter(starts_file)).collect();
+    let starts: Vec<_> = [0].into_iter().chain(later.map(|at| at + SEPARATOR.len()).filter(starts_file)).collect();
     let ends = starts.iter().skip(1).map(|start| start - SEPARATOR.len()).chain([text.len()]);
     let part = |((start, end), path): ((&usize, usize), &&str)| {
-        Some(
-            heading(text.get(*start..end)?, path)?
-                .strip_prefix('\n')
-                .and_then(|body| body.strip_suffix('\n')),
-        )
+        Some(heading(text.get(*start..end)?, path)?.strip_prefix('\n').and_then(|body| body.strip_suffix('\n')))
     };
     let parts: Option<Vec<_>> = starts.iter().zip(ends).zip(&paths).map(part).collect();
     parts.filter(|_| starts.len() == paths.len()).ok_or(Fault::Malformed)
@@ -131,9 +116,7 @@ fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a st
 
 /// Whether a line names a file, as opposed to a folder, and the rest of it.
 fn entry(line: &str) -> Option<(bool, &str)> {
-    line.strip_prefix("[FILE] ")
-        .map(|rest| (true, rest))
-        .or_else(|| Some((false, line.strip_prefix("[DIR] ")?)))
+    line.strip_prefix("[FILE] ").map(|rest| (true, rest)).or_else(|| Some((false, line.strip_prefix("[DIR] ")?)))
 }
 
 /// The name in `[FILE] name    1.20 KB` or `[DIR] name   `.

@@ -12,13 +12,8 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
     if !masks.is_empty() {
         pass.trace.note_transform("mask content".into());
     }
-    let blocks =
-        answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
-    let structured = answer
-        .structured
-        .filter(|_| !answer.is_error)
-        .map(|json| Json::parse(json, depth))
-        .transpose()?;
+    let blocks = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
+    let structured = answer.structured.filter(|_| !answer.is_error).map(|json| Json::parse(json, depth)).transpose()?;
     let structured = structured.filter(|value| matches!(value, Json::Object(_))).map(|value| {
         let mut out = String::new();
         write_masked(&value, masks, patterns, &mut out);
@@ -31,13 +26,10 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
 fn rebuild(block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String> {
     let kind = block.get("type")?.as_str()?;
     let members = |object: &Json<'_>, keys: &[&str], out: &mut String| {
-        for (key, value) in keys
-            .iter()
-            .filter_map(|key| Some((key, object.get(key).filter(|v| v.as_str().is_some())?)))
+        for (key, value) in keys.iter().filter_map(|key| Some((key, object.get(key).filter(|v| v.as_str().is_some())?)))
         {
             // Base64 is not text: a chance match would only corrupt it.
-            let masks =
-                if matches!(*key, "data" | "blob" | "type") { Masks::default() } else { masks };
+            let masks = if matches!(*key, "data" | "blob" | "type") { Masks::default() } else { masks };
             write_string(key, out);
             out.push(':');
             write_masked(value, masks, patterns, out);
@@ -48,9 +40,7 @@ fn rebuild(block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String
     match kind {
         "text" => members(block, &["type", "text"], &mut out),
         "image" | "audio" => members(block, &["type", "data", "mimeType"], &mut out),
-        "resource_link" => {
-            members(block, &["type", "uri", "name", "title", "description", "mimeType"], &mut out)
-        }
+        "resource_link" => members(block, &["type", "uri", "name", "title", "description", "mimeType"], &mut out),
         "resource" => {
             out.push_str(r#""type":"resource","resource":{"#);
             members(block.get("resource")?, &["uri", "mimeType", "text", "blob"], &mut out);

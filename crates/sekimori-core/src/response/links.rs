@@ -27,17 +27,14 @@ pub(super) fn write(
     rows: &[Judged<'_>],
     out: &mut String,
 ) {
-    let rows: HashMap<_, _> =
-        rows.iter().filter_map(|row| Some((row.record.id(kind)?, row))).collect();
+    let rows: HashMap<_, _> = rows.iter().filter_map(|row| Some((row.record.id(kind)?, row))).collect();
     let is_handed = |id: &&str| rows.get(id).is_some_and(|row| row.handed.is_some());
     let mut known: HashMap<&str, Option<End>> = HashMap::new();
     out.push('[');
     for link in links {
         let ids: Option<Vec<_>> = spec.ends.iter().map(|key| id_text(link.get(key)?)).collect();
         let Some(ids) = ids.filter(|ids| ids.iter().any(is_handed)) else { continue };
-        let mut end_of = |id| {
-            *known.entry(id).or_insert_with(|| end(pass, kind, spec, id, rows.get(id).copied()))
-        };
+        let mut end_of = |id| *known.entry(id).or_insert_with(|| end(pass, kind, spec, id, rows.get(id).copied()));
         // Going on past a miss asks for all the look-ups at once.
         let ends: Vec<_> = ids.into_iter().map(&mut end_of).collect();
         if let Some(ends) = ends.into_iter().collect::<Option<Vec<_>>>() {
@@ -47,13 +44,7 @@ pub(super) fn write(
     close(out, ']');
 }
 
-fn end(
-    pass: &mut Pass<'_>,
-    kind: &Arc<RecordType>,
-    spec: &Links,
-    id: &str,
-    row: Option<&Judged<'_>>,
-) -> Option<End> {
+fn end(pass: &mut Pass<'_>, kind: &Arc<RecordType>, spec: &Links, id: &str, row: Option<&Judged<'_>>) -> Option<End> {
     let viewed = match row {
         Some(row) => pass.view(kind, &row.record),
         None => pass.view_by_id(kind, id),
@@ -61,9 +52,7 @@ fn end(
     let handed = row.and_then(|row| row.handed.as_ref());
     let treatment = |field| {
         let verdicts = viewed.iter().chain(handed);
-        verdicts
-            .map(|verdict| verdict.restrictions.field(field))
-            .fold(Treatment::default(), Treatment::and)
+        verdicts.map(|verdict| verdict.restrictions.field(field)).fold(Treatment::default(), Treatment::and)
     };
     let end = End { id: treatment(kind.id), links: treatment(spec.field) };
     ((viewed.is_some() || handed.is_some()) && !end.id.and(end.links).is_withheld()).then_some(end)
@@ -72,8 +61,7 @@ fn end(
 fn write_link(pass: &Pass<'_>, spec: &Links, link: &Json<'_>, ends: &[End], out: &mut String) {
     let masks = ends.iter().map(|end| end.links).fold(Treatment::default(), Treatment::and).masks;
     let ids = spec.ends.iter().zip(ends).map(|(key, end)| (key, masks.union(end.id.masks)));
-    let texts =
-        spec.text.iter().filter(|key| link.get(key).is_some_and(|text| text.as_str().is_some()));
+    let texts = spec.text.iter().filter(|key| link.get(key).is_some_and(|text| text.as_str().is_some()));
     out.push('{');
     for (key, masks) in ids.chain(texts.map(|key| (key, masks))) {
         write_string(key, out);

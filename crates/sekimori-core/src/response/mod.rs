@@ -56,22 +56,14 @@ impl Shaped {
     }
 }
 
-pub(crate) fn shape(
-    pass: &mut Pass<'_>,
-    cleared: &Cleared,
-    answer: Answer<'_>,
-) -> Result<Shaped, Halt> {
+pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
     match &spec.returns {
-        Returns::Content if !answer.is_error || spec.subject.is_none() => Ok(Shaped::new(
-            cleared,
-            content::shape(pass, cleared.restrictions.content.masks, answer)?,
-            false,
-        )),
-        // A missing record must look like a hidden one.
-        _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => {
-            Err(Reason::TargetNotFound.into())
+        Returns::Content if !answer.is_error || spec.subject.is_none() => {
+            Ok(Shaped::new(cleared, content::shape(pass, cleared.restrictions.content.masks, answer)?, false))
         }
+        // A missing record must look like a hidden one.
+        _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => Err(Reason::TargetNotFound.into()),
         _ if answer.is_error => Err(Fault::Refused.into()),
         Returns::Records(rows) => rows::shape(pass, cleared, rows, answer),
         Returns::Nothing | Returns::Content => Ok(Shaped::empty(cleared)),

@@ -24,27 +24,16 @@ impl<'a> Showing<'a> {
     }
 }
 
-pub(super) fn write_record(
-    pass: &mut Pass<'_>,
-    record: &Record<'_>,
-    showing: &Showing<'_>,
-    out: &mut String,
-) {
+pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &Showing<'_>, out: &mut String) {
     if !showing.verdict.is_noted.replace(true) {
         pass.trace.note_fields(showing.kind, &showing.verdict.restrictions);
     }
     showing.kind.layout.write(out, &mut |position, out| {
-        let Some(field) =
-            showing.kind.fields.get(position).filter(|field| field.kind != Kind::Links)
-        else {
+        let Some(field) = showing.kind.fields.get(position).filter(|field| field.kind != Kind::Links) else {
             return false;
         };
         let treatment = showing.verdict.restrictions.field(position);
-        let masks = if field.holds_text() {
-            treatment.masks.union(showing.inherited)
-        } else {
-            Masks::default()
-        };
+        let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
         match record.slot(position) {
             _ if treatment.removed => return false,
             // Whether the field is there at all is part of what is hidden.
@@ -74,9 +63,7 @@ fn write_others(
     let start = out.len();
     match (slot, &field.kind) {
         (Slot::Nested(records), Kind::Record { name, partial }) => {
-            for (kind, record) in
-                types.get(name).into_iter().flat_map(|kind| records.iter().map(move |r| (kind, r)))
-            {
+            for (kind, record) in types.get(name).into_iter().flat_map(|kind| records.iter().map(move |r| (kind, r))) {
                 let Some(verdict) = pass.view(kind, record) else { continue };
                 write_record(
                     pass,
@@ -89,13 +76,9 @@ fn write_others(
         }
         (Slot::Known(ids), _) => {
             let referred = field.refers.as_ref().and_then(|name| types.get(name));
-            for (kind, id) in
-                referred.into_iter().flat_map(|kind| ids.items().iter().map(move |id| (kind, id)))
-            {
+            for (kind, id) in referred.into_iter().flat_map(|kind| ids.items().iter().map(move |id| (kind, id))) {
                 let verdict = id_text(id).and_then(|id| pass.view_by_id(kind, id));
-                let Some(of_id) =
-                    verdict.map(|v| v.restrictions.field(kind.id)).filter(|t| !t.is_withheld())
-                else {
+                let Some(of_id) = verdict.map(|v| v.restrictions.field(kind.id)).filter(|t| !t.is_withheld()) else {
                     continue;
                 };
                 write_masked(id, masks.union(of_id.masks), &pass.plan.outlook.patterns, out);

@@ -19,12 +19,7 @@ pub(super) struct Judged<'a> {
     pub(super) handed: Option<Rc<Verdict>>,
 }
 
-pub(super) fn shape(
-    pass: &mut Pass<'_>,
-    cleared: &Cleared,
-    rows: &Rows,
-    answer: Answer<'_>,
-) -> Result<Shaped, Halt> {
+pub(super) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, answer: Answer<'_>) -> Result<Shaped, Halt> {
     let outlook = &pass.plan.outlook;
     if !rows.codec.is_json() {
         let found = prose_rows(pass, cleared, rows, answer)?;
@@ -32,12 +27,8 @@ pub(super) fn shape(
     }
     let bytes = answer.document(rows.codec, outlook.limits.depth)?;
     let mut document = Json::parse(&bytes, outlook.limits.depth)?;
-    let links =
-        rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
-    let found = json_rows(&mut document, rows, &outlook.service.records)?
-        .into_iter()
-        .map(Row::from)
-        .collect();
+    let links = rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
+    let found = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
     shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
 }
 
@@ -51,8 +42,7 @@ fn shape_rows(
 ) -> Result<Shaped, Halt> {
     let verdicts = judge(pass, cleared, rows, &found);
     if !rows.at.is_list() {
-        let refusal =
-            verdicts.first().map_or(Some(Reason::TargetNotFound), |verdict| verdict.refusal());
+        let refusal = verdicts.first().map_or(Some(Reason::TargetNotFound), |verdict| verdict.refusal());
         match refusal {
             Some(_) if pass.plan.is_write() => return Ok(Shaped::empty(cleared)),
             Some(reason) => return Err(reason.into()),
@@ -73,9 +63,7 @@ fn shape_rows(
         rows.envelope.write(&mut out, &mut |part, out| {
             match (Rows::PARTS.get(part), &rows.links) {
                 (Some(Part::Records), _) => write_records(pass, rows, &judged, out),
-                (Some(Part::Links), Some(spec)) => {
-                    links::write(pass, &rows.record, spec, links, &judged, out)
-                }
+                (Some(Part::Links), Some(spec)) => links::write(pass, &rows.record, spec, links, &judged, out),
                 (Some(Part::Total), _) => out.push_str(&pass.trace.returned.to_string()),
                 _ => return false,
             }
@@ -87,22 +75,14 @@ fn shape_rows(
 
 /// A read's records are judged under its own action. A write's echo is judged under `view`, and also
 /// loses what the write's own rules take away.
-fn judge(
-    pass: &mut Pass<'_>,
-    cleared: &Cleared,
-    rows: &Rows,
-    found: &[Row<'_>],
-) -> Vec<Rc<Verdict>> {
+fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: &[Row<'_>]) -> Vec<Rc<Verdict>> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
     let Some(slice) = &plan.rows else {
-        let same_type =
-            spec.subject.as_ref().is_some_and(|subject| subject.name == rows.record.name);
-        let own =
-            if same_type { cleared.restrictions.fields_only() } else { Restrictions::default() };
+        let same_type = spec.subject.as_ref().is_some_and(|subject| subject.name == rows.record.name);
+        let own = if same_type { cleared.restrictions.fields_only() } else { Restrictions::default() };
         let hidden = Rc::new(Verdict::denied(Reason::NotPermitted));
         let echo = |row: &Row<'_>| {
-            pass.view(&rows.record, &row.record)
-                .map_or(hidden.clone(), |view| Rc::new(view.with(&own)))
+            pass.view(&rows.record, &row.record).map_or(hidden.clone(), |view| Rc::new(view.with(&own)))
         };
         return found.iter().map(echo).collect();
     };
@@ -116,11 +96,8 @@ fn judge(
         put_id(arguments.to_mut(), &target.path.site(None), id);
     }
     pass.judging(slice, &arguments, |judge| {
-        let verdict = |row: &Row<'_>| match row.leads_to.as_ref().map(|target| judge.record(target))
-        {
-            Some(of_target) if of_target.shows() => {
-                Rc::new(judge.record(&row.record).with(&of_target.restrictions))
-            }
+        let verdict = |row: &Row<'_>| match row.leads_to.as_ref().map(|target| judge.record(target)) {
+            Some(of_target) if of_target.shows() => Rc::new(judge.record(&row.record).with(&of_target.restrictions)),
             Some(of_target) => of_target,
             None => judge.record(&row.record),
         };
@@ -129,11 +106,7 @@ fn judge(
 }
 
 /// Takes visible records in order. Only a record that is handed over brings its cap to bear.
-fn hand_over<'a>(
-    found: Vec<Row<'a>>,
-    verdicts: Vec<Rc<Verdict>>,
-    wanted: Option<usize>,
-) -> Vec<Judged<'a>> {
+fn hand_over<'a>(found: Vec<Row<'a>>, verdicts: Vec<Rc<Verdict>>, wanted: Option<usize>) -> Vec<Judged<'a>> {
     let (mut most, mut count) = (wanted.unwrap_or(usize::MAX), 0);
     let choose = |(row, verdict): (Row<'a>, Rc<Verdict>)| {
         let most_with_it = most.min(verdict.restrictions.cap.unwrap_or(usize::MAX));
@@ -149,9 +122,7 @@ fn hand_over<'a>(
 fn write_records(pass: &mut Pass<'_>, rows: &Rows, judged: &[Judged<'_>], out: &mut String) {
     let is_list = rows.at.is_list();
     out.extend(is_list.then_some('['));
-    for (record, verdict) in
-        judged.iter().filter_map(|row| Some((&row.record, row.handed.as_ref()?)))
-    {
+    for (record, verdict) in judged.iter().filter_map(|row| Some((&row.record, row.handed.as_ref()?))) {
         write_record(pass, record, &Showing::top(rows, verdict), out);
         out.extend(is_list.then_some(','));
     }

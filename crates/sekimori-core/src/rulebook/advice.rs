@@ -25,14 +25,20 @@ pub(super) fn other_routes(outlook: &Outlook) -> Vec<Problem> {
             let Some(other) = open.find_map(|route| returner(outlook, route, record, position)) else { continue };
             let message = format!("this rule hides `{}`, but `{other}` still returns it", field.name);
             let hiders = rules().filter(|sliced| hides(sliced, position));
-            warnings.extend(hiders.map(|hider| hider.rule.text.problem(&["@transform"], &message).hint(COVER_ALL).warning()));
+            warnings.extend(
+                hiders.map(|hider| hider.rule.text.problem(&["@transform"], &message).hint(COVER_ALL).warning()),
+            );
         }
         let Some(view) = routes.iter().find(|route| route.tool.is_none()) else { continue };
         let Some(other) = returner(outlook, view, record, record.id) else { continue };
         let covered: HashSet<_> = view.slice.rules.iter().map(|sliced| Arc::as_ptr(&sliced.rule)).collect();
-        let is_partial = |sliced: &&Arc<SlicedRule>| sliced.rule.denies() && sliced.is_per_record && !covered.contains(&Arc::as_ptr(&sliced.rule));
+        let is_partial = |sliced: &&Arc<SlicedRule>| {
+            sliced.rule.denies() && sliced.is_per_record && !covered.contains(&Arc::as_ptr(&sliced.rule))
+        };
         let message = format!("this rule hides records from some reads, but `{other}` can still show them");
-        warnings.extend(rules().filter(is_partial).map(|sliced| sliced.rule.text.problem(&[], &message).hint(COVER_ALL).warning()));
+        warnings.extend(
+            rules().filter(is_partial).map(|sliced| sliced.rule.text.problem(&[], &message).hint(COVER_ALL).warning()),
+        );
     }
     warnings
 }
@@ -59,12 +65,17 @@ fn returner(outlook: &Outlook, route: &Route, record: &Arc<RecordType>, field: u
 
 /// Where a tool is permitted, but would not work.
 pub(super) fn on_plan(agent: &str, plan: &Plan) -> impl Iterator<Item = Problem> {
-    [barred_query(agent, plan), missing_view(agent, plan), unknown_after_write(plan)].into_iter().flatten().map(Problem::warning)
+    [barred_query(agent, plan), missing_view(agent, plan), unknown_after_write(plan)]
+        .into_iter()
+        .flatten()
+        .map(Problem::warning)
 }
 
 fn barred_query(agent: &str, plan: &Plan) -> Option<Problem> {
-    let path = plan.barred.iter().find(|path| path.keys.first().is_some_and(|key| plan.tool.signature.is_required(key)))?;
-    let message = format!("every call of {} by `{agent}` is denied: `{path}` queries a field that may be hidden", plan.action());
+    let path =
+        plan.barred.iter().find(|path| path.keys.first().is_some_and(|key| plan.tool.signature.is_required(key)))?;
+    let message =
+        format!("every call of {} by `{agent}` is denied: `{path}` queries a field that may be hidden", plan.action());
     Some(Problem::new(message).hint("a search would give the hidden value away, a guess at a time"))
 }
 
@@ -74,8 +85,10 @@ fn missing_view(agent: &str, plan: &Plan) -> Option<Problem> {
     let can_read = outlook.reads(&rows.record).any(|slice| slice.can_permit());
     let can_view = outlook.view(&rows.record).is_some_and(|view| view.can_permit());
     let view = outlook.service.view_action();
-    let message = format!("`{agent}` has no `{view}`, so it gets no echoes or links, and a write that shows a field is denied");
-    (can_read && !can_view).then(|| Problem::new(message).hint(format!("add Action::{view:?} to the actions that it may take")))
+    let message =
+        format!("`{agent}` has no `{view}`, so it gets no echoes or links, and a write that shows a field is denied");
+    (can_read && !can_view)
+        .then(|| Problem::new(message).hint(format!("add Action::{view:?} to the actions that it may take")))
 }
 
 fn unknown_after_write(plan: &Plan) -> Option<Problem> {
@@ -85,8 +98,13 @@ fn unknown_after_write(plan: &Plan) -> Option<Problem> {
         let mut names = changers.filter_map(|argument| argument.path.keys.first());
         spec.affects.contains(&field) || names.any(|name| plan.tool.signature.is_required(name))
     };
-    let (sliced, field) = plan.gate.rules.iter().find_map(|sliced| Some((sliced, sliced.reads.iter().find(|field| always_changes(**field))?)))?;
+    let (sliced, field) = plan
+        .gate
+        .rules
+        .iter()
+        .find_map(|sliced| Some((sliced, sliced.reads.iter().find(|field| always_changes(**field))?)))?;
     let name = &spec.subject.as_ref()?.fields.get(*field)?.name;
-    let message = format!("this rule reads `{name}`, which is not known after a write, so it denies those that reach it");
+    let message =
+        format!("this rule reads `{name}`, which is not known after a write, so it denies those that reach it");
     Some(sliced.rule.text.problem(&[], message).hint(r#"if it is about reading, write `action in Action::"read"`"#))
 }

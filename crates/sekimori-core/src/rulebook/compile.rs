@@ -23,18 +23,11 @@ impl Rulebook {
     }
 
     fn build(setup: &Setup) -> Result<Self, Vec<Problem>> {
-        let patterns = Arc::new(
-            Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?,
-        );
+        let patterns = Arc::new(Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?);
         let mut warnings = Vec::new();
-        let services: Vec<_> =
-            catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(Arc::new).collect();
+        let services: Vec<_> = catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(Arc::new).collect();
         let files = parse_policies(setup, &services, &patterns)?;
-        none_of(
-            files.values().flat_map(|(file, governed)| {
-                validate(file, governed, &setup.agents, &mut warnings)
-            }),
-        )?;
+        none_of(files.values().flat_map(|(file, governed)| validate(file, governed, &setup.agents, &mut warnings)))?;
 
         let (mut lint, mut errors, mut plans) = (Lint::default(), Vec::new(), IndexMap::new());
         let mut shared = SharedRules::default();
@@ -42,16 +35,11 @@ impl Rulebook {
         for agent in &setup.agents {
             let mut tools = IndexMap::new();
             for (service, upstream) in services.iter().zip(&setup.upstreams) {
-                let tiers =
-                    [(Tier::Owner, Some(&upstream.policy)), (Tier::Agent, agent.policy.as_ref())];
-                let tiers: Vec<_> = tiers
-                    .iter()
-                    .filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0)))
-                    .collect();
-                let routes =
-                    routes(agent, service, &tiers, &mut lint, &mut shared).map_err(|problem| vec![problem])?;
-                let outlook =
-                    Arc::new(Outlook::new(service.clone(), routes, patterns.clone(), setup.limits));
+                let tiers = [(Tier::Owner, Some(&upstream.policy)), (Tier::Agent, agent.policy.as_ref())];
+                let tiers: Vec<_> =
+                    tiers.iter().filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0))).collect();
+                let routes = routes(agent, service, &tiers, &mut lint, &mut shared).map_err(|problem| vec![problem])?;
+                let outlook = Arc::new(Outlook::new(service.clone(), routes, patterns.clone(), setup.limits));
                 errors.extend(review::hidden_fields_read(&outlook));
                 warnings.extend(advice::other_routes(&outlook));
                 for plan in service.tools.iter().filter_map(|tool| Plan::new(tool, &outlook)) {
@@ -63,11 +51,12 @@ impl Rulebook {
             plans.insert(agent.name.clone(), tools);
         }
         // Where tools are still unknown, so is what a rule can match.
-        let complete =
-            files.values().filter(|(_, governed)| governed.iter().all(|service| service.is_pinned));
-        none_of(errors.into_iter().chain(
-            complete.filter(|_| !setup.agents.is_empty()).flat_map(|(file, _)| lint.problems(file)),
-        ))?;
+        let complete = files.values().filter(|(_, governed)| governed.iter().all(|service| service.is_pinned));
+        none_of(
+            errors
+                .into_iter()
+                .chain(complete.filter(|_| !setup.agents.is_empty()).flat_map(|(file, _)| lint.problems(file))),
+        )?;
         Ok(Self { services: services.clone(), plans, outlooks, warnings: distinct(warnings) })
     }
 }
@@ -109,12 +98,8 @@ fn routes(
 ) -> Result<Vec<Route>, Problem> {
     let mut pairs = Vec::new();
     for tool in &service.tools {
-        let other = tool
-            .listed()
-            .filter(|listed| tool.gated().is_some_and(|gated| !Arc::ptr_eq(gated, listed)));
-        pairs.extend(
-            [tool.gated()].into_iter().chain(other.map(Some)).map(|record| (Some(tool), record)),
-        );
+        let other = tool.listed().filter(|listed| tool.gated().is_some_and(|gated| !Arc::ptr_eq(gated, listed)));
+        pairs.extend([tool.gated()].into_iter().chain(other.map(Some)).map(|record| (Some(tool), record)));
     }
     pairs.extend(service.records.values().map(|record| (None, Some(record))));
     let route = |(tool, record): (Option<&Arc<Tool>>, _)| {

@@ -12,8 +12,7 @@ const NOTICE: &str = "Policy may limit this tool's results.";
 pub(super) fn of(plan: &Plan) -> Value {
     let (tool, spec) = (&plan.tool, &plan.tool.spec);
     let pinned_text = |key: &str| tool.pinned.get(key).and_then(Value::as_str);
-    let description =
-        spec.description.as_deref().or(pinned_text("description")).unwrap_or_default();
+    let description = spec.description.as_deref().or(pinned_text("description")).unwrap_or_default();
     let members = [
         ("name", Some(tool.exposed.as_str().into())),
         ("title", pinned_text("title").map(Value::from)),
@@ -30,12 +29,7 @@ pub(super) fn of(plan: &Plan) -> Value {
 fn input_schema(plan: &Plan) -> Value {
     let (signature, mut schema) = (&plan.tool.signature, plan.tool.signature.schema.clone());
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        for name in plan
-            .barred
-            .iter()
-            .filter_map(|path| path.as_key())
-            .filter(|name| !signature.is_required(name))
-        {
+        for name in plan.barred.iter().filter_map(|path| path.as_key()).filter(|name| !signature.is_required(name)) {
             properties.shift_remove(name);
         }
     }
@@ -46,12 +40,9 @@ fn output_schema(plan: &Plan) -> Option<Value> {
     match &plan.tool.spec.returns {
         Returns::Nothing => Some(json!({ "type": "object" })),
         // A masked value may no longer fit a format or an enum.
-        Returns::Content => plan
-            .tool
-            .pinned
-            .get("outputSchema")
-            .filter(|_| plan.gate.may.content.is_untouched())
-            .cloned(),
+        Returns::Content => {
+            plan.tool.pinned.get("outputSchema").filter(|_| plan.gate.may.content.is_untouched()).cloned()
+        }
         Returns::Records(rows) => {
             let shown = plan.rows.as_deref().or(plan.outlook.view(&rows.record))?;
             let record = record_schema(rows, shown, &plan.gate);
@@ -72,8 +63,7 @@ fn record_schema(rows: &Rows, shown: &Slice, gate: &Slice) -> Value {
     let same_type = gate.record.as_ref().is_some_and(|record| record.name == rows.record.name);
     rows.record.layout.schema(&|position| {
         let field = rows.record.fields.get(position).filter(|field| field.kind != Kind::Links)?;
-        let may_be_redacted =
-            shown.may.field(position).redacted || (same_type && gate.may.field(position).redacted);
+        let may_be_redacted = shown.may.field(position).redacted || (same_type && gate.may.field(position).redacted);
         let schema = field_schema(field);
         match (shown.always.field(position).removed, may_be_redacted) {
             (true, _) => None,
@@ -98,8 +88,7 @@ fn field_schema(field: &Field) -> Value {
 }
 
 fn link_schema(links: &Links) -> Value {
-    let properties: Map<_, _> =
-        links.ends.iter().chain(&links.text).map(|key| (key.clone(), json!({}))).collect();
+    let properties: Map<_, _> = links.ends.iter().chain(&links.text).map(|key| (key.clone(), json!({}))).collect();
     json!({ "type": "object", "properties": properties })
 }
 

@@ -89,10 +89,8 @@ impl Rulebook {
 
     /// Why an agent has no plan for a tool, given by the name that agents see.
     pub fn why_not(&self, agent: &str, tool: &str) -> Trace {
-        let routes =
-            self.outlooks.get(agent).into_iter().flatten().flat_map(|outlook| &outlook.routes);
-        let mut of_tool =
-            routes.filter(|route| route.tool.as_ref().is_some_and(|own| own.exposed == tool));
+        let routes = self.outlooks.get(agent).into_iter().flatten().flat_map(|outlook| &outlook.routes);
+        let mut of_tool = routes.filter(|route| route.tool.as_ref().is_some_and(|own| own.exposed == tool));
         of_tool
             .find(|route| !route.slice.can_permit())
             .map(|route| Trace::of_impossible(&route.slice))
@@ -108,11 +106,8 @@ impl Rulebook {
     }
 
     fn summarise(&self, tool: &Tool) -> ToolSummary {
-        let users: Vec<_> = self
-            .plans
-            .iter()
-            .filter_map(|(agent, plans)| Some((agent, plans.get(&tool.exposed)?)))
-            .collect();
+        let users: Vec<_> =
+            self.plans.iter().filter_map(|(agent, plans)| Some((agent, plans.get(&tool.exposed)?))).collect();
         let is_masked = users.iter().any(|(_, plan)| !plan.gate.may.content.masks.is_empty());
         ToolSummary {
             name: tool.exposed.clone(),

@@ -37,34 +37,16 @@ pub(crate) struct Outlook {
 }
 
 impl Outlook {
-    pub(super) fn new(
-        service: Arc<Service>,
-        routes: Vec<Route>,
-        patterns: Arc<Patterns>,
-        limits: Limits,
-    ) -> Self {
-        let may = routes
-            .iter()
-            .map(|route| route.slice.may.overall())
-            .fold(Treatment::default(), Treatment::and);
+    pub(super) fn new(service: Arc<Service>, routes: Vec<Route>, patterns: Arc<Patterns>, limits: Limits) -> Self {
+        let may = routes.iter().map(|route| route.slice.may.overall()).fold(Treatment::default(), Treatment::and);
         let redacted = (may.redacted || !may.masks.is_empty()).then_some(REDACTED);
-        let placeholders =
-            patterns.placeholders(may.masks).chain(redacted).map(str::to_owned).collect();
+        let placeholders = patterns.placeholders(may.masks).chain(redacted).map(str::to_owned).collect();
         Self { service, routes, patterns, limits, placeholders }
     }
 
-    pub(super) fn slice(
-        &self,
-        tool: Option<&Arc<Tool>>,
-        record: Option<&RecordType>,
-    ) -> Option<&Arc<Slice>> {
-        let is_action =
-            |route: &&Route| route.tool.as_ref().map(Arc::as_ptr) == tool.map(Arc::as_ptr);
-        self.routes
-            .iter()
-            .filter(is_action)
-            .find(|route| route.is_about(record))
-            .map(|route| &route.slice)
+    pub(super) fn slice(&self, tool: Option<&Arc<Tool>>, record: Option<&RecordType>) -> Option<&Arc<Slice>> {
+        let is_action = |route: &&Route| route.tool.as_ref().map(Arc::as_ptr) == tool.map(Arc::as_ptr);
+        self.routes.iter().filter(is_action).find(|route| route.is_about(record)).map(|route| &route.slice)
     }
 
     /// The rules for nested and echoed records of a type.

@@ -28,22 +28,17 @@ impl Plan {
     /// `None` if no call of the tool could be permitted.
     pub(super) fn new(tool: &Arc<Tool>, outlook: &Arc<Outlook>) -> Option<Self> {
         let gate = outlook.slice(Some(tool), tool.gated().map(AsRef::as_ref))?.clone();
-        let rows =
-            tool.listed().and_then(|record| outlook.slice(Some(tool), Some(record))).cloned();
+        let rows = tool.listed().and_then(|record| outlook.slice(Some(tool), Some(record))).cloned();
         if !gate.can_permit() || rows.as_ref().is_some_and(|rows| !rows.can_permit()) {
             return None;
         }
         let queried = tool.listed().or(tool.gated()).filter(|_| tool.spec.verb == Verb::Read);
         let is_barred = |argument: &&Argument| {
-            queried.is_some_and(|record| {
-                argument.role.queried().iter().any(|field| outlook.may_hide(record, *field))
-            })
+            queried.is_some_and(|record| argument.role.queried().iter().any(|field| outlook.may_hide(record, *field)))
         };
         let arguments = || tool.spec.arguments.iter();
         Some(Self {
-            pushdown: arguments()
-                .filter_map(|argument| pushdown(tool, argument, &gate, rows.as_ref()?))
-                .collect(),
+            pushdown: arguments().filter_map(|argument| pushdown(tool, argument, &gate, rows.as_ref()?)).collect(),
             barred: arguments().filter(is_barred).map(|argument| argument.path.clone()).collect(),
             tool: tool.clone(),
             outlook: outlook.clone(),
@@ -77,23 +72,14 @@ impl Plan {
     }
 }
 
-fn pushdown(
-    tool: &Tool,
-    argument: &Argument,
-    gate: &Slice,
-    rows: &Slice,
-) -> Option<(String, Value)> {
+fn pushdown(tool: &Tool, argument: &Argument, gate: &Slice, rows: &Slice) -> Option<(String, Value)> {
     let Role::Equals(field) = argument.role else { return None };
     let (name, signature) = (argument.path.as_key()?, &tool.signature);
     let value = rows.only_value(&rows.record.as_ref()?.fields.get(field)?.name)?;
-    let is_listed = signature
-        .keyword(&argument.path, "enum")
-        .and_then(Value::as_array)
-        .is_none_or(|all| all.contains(value));
+    let is_listed =
+        signature.keyword(&argument.path, "enum").and_then(Value::as_array).is_none_or(|all| all.contains(value));
     // A rule that reads the argument has judged the call without it, and a default is a filter of the agent's.
-    let is_free = !gate.reads_argument(name)
-        && !rows.reads_argument(name)
-        && signature.default_at(&argument.path).is_none();
-    (signature.accepts(name, value) && is_listed && is_free)
-        .then(|| (name.to_owned(), value.clone()))
+    let is_free =
+        !gate.reads_argument(name) && !rows.reads_argument(name) && signature.default_at(&argument.path).is_none();
+    (signature.accepts(name, value) && is_listed && is_free).then(|| (name.to_owned(), value.clone()))
 }

@@ -13,27 +13,14 @@ pub(super) fn hidden_fields_read(outlook: &Outlook) -> Vec<Problem> {
         for (position, field) in record.fields.iter().enumerate() {
             let hiders = rules.iter().filter(|sliced| hides(sliced, position));
             let Some(hider) = hiders.min_by_key(|sliced| sliced.tier) else { continue };
-            for reader in rules
-                .iter()
-                .filter(|sliced| sliced.tier > hider.tier && sliced.reads.contains(&position))
-            {
-                let (name, words) =
-                    (&field.name, [format!(".{}", field.name), format!("has {}", field.name)]);
-                let message = format!(
-                    "this rule reads `{name}`, which the {} may hide from this agent",
-                    hider.tier
-                );
+            for reader in rules.iter().filter(|sliced| sliced.tier > hider.tier && sliced.reads.contains(&position)) {
+                let (name, words) = (&field.name, [format!(".{}", field.name), format!("has {}", field.name)]);
+                let message = format!("this rule reads `{name}`, which the {} may hide from this agent", hider.tier);
                 let hint = format!(
                     "see the rule at {}; a mask with no @field_group covers every text field",
                     hider.rule.place
                 );
-                problems.push(
-                    reader
-                        .rule
-                        .text
-                        .problem(&words.each_ref().map(String::as_str), message)
-                        .hint(hint),
-                );
+                problems.push(reader.rule.text.problem(&words.each_ref().map(String::as_str), message).hint(hint));
             }
         }
     }
@@ -43,4 +30,3 @@ pub(super) fn hidden_fields_read(outlook: &Outlook) -> Vec<Problem> {
 pub(super) fn hides(sliced: &SlicedRule, field: usize) -> bool {
     sliced.can_match() && !sliced.restrictions.field(field).is_untouched()
 }
-

@@ -13,16 +13,8 @@ fn a_mistake_is_named_at_its_line() {
         (r#"lookup = "get_order""#, r#"lookup = "report""#, "cannot look up"),
         (r#"extra = { type = "json""#, r#"extra = { type = "blob""#, "unknown variant `blob`"),
         (r#"extra = { type = "json""#, r#"extra = { typ = "json""#, "unknown field `typ`"),
-        (
-            r#"extra = { type = "json""#,
-            r#"extra = { path = "buyer", type = "json""#,
-            "`extra` and `phone` overlap",
-        ),
-        (
-            r#"extra = { type = "json""#,
-            r#"extra = { safe = "lower", type = "json""#,
-            "`safe` needs",
-        ),
+        (r#"extra = { type = "json""#, r#"extra = { path = "buyer", type = "json""#, "`extra` and `phone` overlap"),
+        (r#"extra = { type = "json""#, r#"extra = { safe = "lower", type = "json""#, "`safe` needs"),
         (r#"path = "tags[]""#, r#"path = "tags[][]""#, "is not a path"),
         (r#"default = "express""#, r#"default = "fast""#, "`default` does not fit"),
         (r#"refers = "Order""#, r#"refers = "Ordr""#, "unknown record `Ordr`"),
@@ -40,10 +32,7 @@ fn a_mistake_is_named_at_its_line() {
         setup.upstreams[0].connector = Source::new("shop.toml", CONNECTOR.replacen(old, new, 1));
         let line = CONNECTOR[..CONNECTOR.find(old).unwrap()].matches('\n').count() + 1;
         let found = errors(&setup);
-        assert!(
-            found.starts_with(&format!("shop.toml:{line}: ")) && found.contains(expected),
-            "{new}\n{found}"
-        );
+        assert!(found.starts_with(&format!("shop.toml:{line}: ")) && found.contains(expected), "{new}\n{found}");
     }
 }
 

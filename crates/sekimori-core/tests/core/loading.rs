@@ -9,9 +9,8 @@ const ANY: &str = "forbid (principal, action, resource);";
 
 #[test]
 fn a_mistake_is_named_at_its_line() {
-    let on_orders = |condition: &str| {
-        format!("forbid (principal, action, resource is shop::Order) when {{ {condition} }};")
-    };
+    let on_orders =
+        |condition: &str| format!("forbid (principal, action, resource is shop::Order) when {{ {condition} }};");
     let annotated = |annotations: &str| format!("{annotations} {ANY}");
     let cases = [
         ("permit (principal, action, resource)".into(), "unexpected"),
@@ -25,21 +24,12 @@ fn a_mistake_is_named_at_its_line() {
         (on_orders("resource has extra"), "never match"),
         (on_orders("[resource].contains(resource)"), "`resource` as a whole"),
         (on_orders("context.args == {}"), "`context.args` as a whole"),
-        (
-            r#"forbid (principal == Agent::"clark", action, resource);"#.into(),
-            r#"no Agent::"clark""#,
-        ),
-        (
-            r#"forbid (principal in Group::"stuff", action, resource);"#.into(),
-            r#"no Group::"stuff""#,
-        ),
+        (r#"forbid (principal == Agent::"clark", action, resource);"#.into(), r#"no Agent::"clark""#),
+        (r#"forbid (principal in Group::"stuff", action, resource);"#.into(), r#"no Group::"stuff""#),
         (r#"forbid (principal, action == Action::"shop.nope", resource);"#.into(), "shop.nope"),
         (r#"forbid (principal, action == Action::"read", resource);"#.into(), "never match"),
         (r#"forbid (principal, action in Action::"send", resource);"#.into(), "never match"),
-        (
-            r#"forbid (principal, action, resource == Tool::"shop.get_order");"#.into(),
-            "there is no Tool",
-        ),
+        (r#"forbid (principal, action, resource == Tool::"shop.get_order");"#.into(), "there is no Tool"),
         (annotated(r#"@transfrom("strip")"#), "unknown annotation `transfrom`"),
         (annotated(r#"@transform("hide")"#), "unknown transform `hide`"),
         (annotated(r#"@transform("strip")"#), "needs a @field_group"),
@@ -50,15 +40,11 @@ fn a_mistake_is_named_at_its_line() {
         (annotated(r#"@transform("mask") @pattern("email") @field_group("id")"#), "no free text"),
         (annotated(r#"@cap_limit("many")"#), "`many` is not a number"),
         (annotated("@cap_limit"), "needs a value"),
-        (
-            r#"@cap_limit("5") forbid (principal, action in Action::"write", resource);"#.into(),
-            "can affect nothing",
-        ),
+        (r#"@cap_limit("5") forbid (principal, action in Action::"write", resource);"#.into(), "can affect nothing"),
         (annotated(r#"@clamp("speed: fast")"#), "`fast` is no bound"),
         (annotated(r#"@clamp("region: east")"#), "cannot be clamped"),
         (
-            r#"@clamp("speed: slow") forbid (principal, action in Action::"read", resource);"#
-                .into(),
+            r#"@clamp("speed: slow") forbid (principal, action in Action::"read", resource);"#.into(),
             "can affect nothing",
         ),
         (annotated(r#"@approver("boss")"#), "unknown approver role `boss`"),
@@ -70,53 +56,35 @@ fn a_mistake_is_named_at_its_line() {
     ];
     for (rule, expected) in cases {
         let found = errors(&setup(&format!("@id(\"all\") {ALL}\n// 注記\n{rule}"), None));
-        assert!(
-            found.starts_with("owner.cedar:3: ") && found.contains(expected),
-            "{rule}\n{found}"
-        );
+        assert!(found.starts_with("owner.cedar:3: ") && found.contains(expected), "{rule}\n{found}");
     }
 }
 
 #[test]
 fn a_tier_needs_a_permit() {
-    assert!(
-        errors(&setup(ALL, Some(ANY))).starts_with("agent.cedar:1: this policy has no `permit`")
-    );
+    assert!(errors(&setup(ALL, Some(ANY))).starts_with("agent.cedar:1: this policy has no `permit`"));
 }
 
 #[test]
 fn a_tier_may_not_read_what_a_higher_one_hides() {
-    let agent = |condition: &str| {
-        format!("permit (principal, action, resource is shop::Order)\nwhen {{ {condition} }};")
-    };
+    let agent =
+        |condition: &str| format!("permit (principal, action, resource is shop::Order)\nwhen {{ {condition} }};");
     for transform in [r#"@transform("strip")"#, r#"@transform("redact")"#] {
         let owner = format!(r#"{ALL} {transform} @field_group("note, id") {ANY}"#);
         assert!(
             errors(&setup(&owner, Some(&agent("resource has note"))))
                 .starts_with("agent.cedar:2: this rule reads `note`")
         );
-        assert!(
-            errors(&setup(&owner, Some(&agent(r#"resource == shop::Order::"1""#))))
-                .contains("reads `id`")
-        );
-        assert!(
-            Rulebook::compile(&setup(&owner, Some(&agent(r#"resource.region == "east""#)))).is_ok()
-        );
+        assert!(errors(&setup(&owner, Some(&agent(r#"resource == shop::Order::"1""#)))).contains("reads `id`"));
+        assert!(Rulebook::compile(&setup(&owner, Some(&agent(r#"resource.region == "east""#)))).is_ok());
     }
 }
 
 #[test]
 fn a_transform_on_one_route_is_warned_of() {
     let warnings = |scope: &str| {
-        let owner = format!(
-            r#"{ALL} @transform("strip") @field_group("note") forbid (principal, {scope}, resource);"#
-        );
-        Rulebook::compile(&setup(&owner, None))
-            .unwrap()
-            .warnings()
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
+        let owner = format!(r#"{ALL} @transform("strip") @field_group("note") forbid (principal, {scope}, resource);"#);
+        Rulebook::compile(&setup(&owner, None)).unwrap().warnings().iter().map(ToString::to_string).collect::<Vec<_>>()
     };
     let expected = "owner.cedar:1: this rule hides `note`, but `shop.list_orders` still returns it";
     assert_eq!(warnings(r#"action == Action::"shop.get_order""#), [expected]);
@@ -143,42 +111,30 @@ fn tool_names_are_unique_and_fit_every_client() {
     let mut setup = setup(ALL, None);
     let mut other = setup.upstreams[0].clone();
     let long = "x".repeat(70);
-    let names =
-        ["report", "a.b", "a/b", "sekimori_status", &format!("{long}1"), &format!("{long}2")];
-    other.tools =
-        Some(names.iter().map(|name| json!({ "name": name, "inputSchema": {} })).collect());
-    (other.name, other.connector) = (
-        "other".into(),
-        Source::new("opaque", sekimori_core::bundled_connector("opaque").unwrap()),
-    );
+    let names = ["report", "a.b", "a/b", "sekimori_status", &format!("{long}1"), &format!("{long}2")];
+    other.tools = Some(names.iter().map(|name| json!({ "name": name, "inputSchema": {} })).collect());
+    (other.name, other.connector) =
+        ("other".into(), Source::new("opaque", sekimori_core::bundled_connector("opaque").unwrap()));
     setup.upstreams.push(other);
-    let names: Vec<_> =
-        Rulebook::compile(&setup).unwrap().summary().into_iter().map(|tool| tool.name).collect();
-    let fits = |name: &String| {
-        name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
+    let names: Vec<_> = Rulebook::compile(&setup).unwrap().summary().into_iter().map(|tool| tool.name).collect();
+    let fits = |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(names.iter().all(fits), "{names:?}");
     assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 12);
     assert!(
-        ["shop_report", "other_report", "other_sekimori_status"]
-            .iter()
-            .all(|name| names.contains(&name.to_string()))
+        ["shop_report", "other_report", "other_sekimori_status"].iter().all(|name| names.contains(&name.to_string()))
     );
 }
 
 #[test]
 fn a_schema_that_refers_to_itself_or_abroad_does_no_harm() {
     let mut setup = setup(ALL, None);
-    let node = json!({ "type": "object", "properties": { "a": { "$ref": "#/$defs/n" }, "b": { "$ref": "#/$defs/n" } } });
-    let recursive =
-        json!({ "properties": { "tree": { "$ref": "#/$defs/n" } }, "$defs": { "n": node } });
+    let node =
+        json!({ "type": "object", "properties": { "a": { "$ref": "#/$defs/n" }, "b": { "$ref": "#/$defs/n" } } });
+    let recursive = json!({ "properties": { "tree": { "$ref": "#/$defs/n" } }, "$defs": { "n": node } });
     let remote = json!({ "properties": { "x": { "$ref": "https://schemas.invalid/x.json" } } });
-    setup.upstreams[0].connector =
-        Source::new("opaque", sekimori_core::bundled_connector("opaque").unwrap());
-    setup.upstreams[0].tools = Some(vec![
-        json!({ "name": "a", "inputSchema": recursive }),
-        json!({ "name": "b", "inputSchema": remote }),
-    ]);
+    setup.upstreams[0].connector = Source::new("opaque", sekimori_core::bundled_connector("opaque").unwrap());
+    setup.upstreams[0].tools =
+        Some(vec![json!({ "name": "a", "inputSchema": recursive }), json!({ "name": "b", "inputSchema": remote })]);
     let rulebook = Rulebook::compile(&setup).unwrap();
     assert!(!rulebook.plan("clerk", "a").unwrap().definition().to_string().contains("$ref"));
     assert!(rulebook.plan("clerk", "b").is_none());
@@ -187,7 +143,8 @@ fn a_schema_that_refers_to_itself_or_abroad_does_no_harm() {
 
 #[test]
 fn a_mistake_that_many_actions_share_is_reported_once() {
-    let found = errors(&setup(&format!("{ALL} forbid (principal, action, resource) when {{ context.args.depth > 1 }};"), None));
+    let found =
+        errors(&setup(&format!("{ALL} forbid (principal, action, resource) when {{ context.args.depth > 1 }};"), None));
     assert_eq!(found.lines().count(), 1, "{found}");
 }
 

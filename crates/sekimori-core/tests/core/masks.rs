@@ -9,14 +9,8 @@ fn masked(patterns: &str, texts: &[&str]) -> Vec<String> {
     let rule = format!(r#"@transform("mask") @pattern("{patterns}") {ALL}"#);
     let mut setup = setup(&rule, None);
     setup.patterns.push(Pattern::new("host", r"example\.com/\w+").unwrap());
-    let listing = Shop::with(&setup, texts.iter().map(|text| json!({ "note": text })))
-        .value("list_orders", json!({}));
-    listing["page"]["orders"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|o| o["note"].as_str().unwrap().to_owned())
-        .collect()
+    let listing = Shop::with(&setup, texts.iter().map(|text| json!({ "note": text }))).value("list_orders", json!({}));
+    listing["page"]["orders"].as_array().unwrap().iter().map(|o| o["note"].as_str().unwrap().to_owned()).collect()
 }
 
 fn check(pattern: &str, cases: &[(&str, &str)], kept: &[&str]) {
@@ -84,18 +78,16 @@ fn text_inside_lists_json_and_nested_records_is_masked() {
     let mut shop = Shop::new(&format!(r#"@transform("mask") @pattern("email") {ALL}"#), []);
     let record = r#"{"tags":["a\u0040example.com"],"extra":{"a@example.com":["a@example.com"]},"parts":[{"note":"a@example.com"}]}"#;
     shop.canned = Some(record.into());
-    let expected = json!({ "tags": ["[email]"], "extra": { "[email]": ["[email]"] }, "parts": [{ "note": "[email]" }] });
+    let expected =
+        json!({ "tags": ["[email]"], "extra": { "[email]": ["[email]"] }, "parts": [{ "note": "[email]" }] });
     assert_eq!(shop.value("get_order", json!({ "id": 1 })), expected);
 }
 
 #[test]
 fn a_pattern_of_ones_own_must_be_usable() {
-    for (name, regex, expected) in [
-        ("email", "x", "built in"),
-        ("a b", "x", "letters"),
-        ("p", "x*", "empty"),
-        ("p", "(", "unclosed"),
-    ] {
+    for (name, regex, expected) in
+        [("email", "x", "built in"), ("a b", "x", "letters"), ("p", "x*", "empty"), ("p", "(", "unclosed")]
+    {
         assert!(Pattern::new(name, regex).unwrap_err().contains(expected), "{expected}");
     }
 }
@@ -103,6 +95,10 @@ fn a_pattern_of_ones_own_must_be_usable() {
 #[test]
 fn in_json_a_key_labels_its_value_and_numbers_are_read_too() {
     let mut shop = Shop::new(&format!(r#"@transform("mask") @pattern("secret, card") {ALL}"#), []);
-    shop.canned = Some(json!({ "extra": { "db_password": "hunter2", "pan": 4242424242424242_u64, "n": 5 } }).to_string());
-    assert_eq!(shop.value("get_order", json!({ "id": 1 }))["extra"], json!({ "db_password": "[secret]", "pan": "[card]", "n": 5 }));
+    shop.canned =
+        Some(json!({ "extra": { "db_password": "hunter2", "pan": 4242424242424242_u64, "n": 5 } }).to_string());
+    assert_eq!(
+        shop.value("get_order", json!({ "id": 1 }))["extra"],
+        json!({ "db_password": "[secret]", "pan": "[card]", "n": 5 })
+    );
 }

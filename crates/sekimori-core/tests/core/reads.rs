@@ -5,16 +5,10 @@ use serde_json::{Value, json};
 
 use crate::shop::{ALL, Refused, Shop, order, setup};
 
-const NOT_NORTH: &str =
-    r#"permit (principal, action, resource is shop::Order) unless { resource.region == "north" };"#;
+const NOT_NORTH: &str = r#"permit (principal, action, resource is shop::Order) unless { resource.region == "north" };"#;
 
 fn ids(listing: &Value) -> Vec<u64> {
-    listing["page"]["orders"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|order| order["id"].as_u64().unwrap())
-        .collect()
+    listing["page"]["orders"].as_array().unwrap().iter().map(|order| order["id"].as_u64().unwrap()).collect()
 }
 
 fn with(mut order: Value, more: Value) -> Value {
@@ -24,20 +18,15 @@ fn with(mut order: Value, more: Value) -> Value {
 
 #[test]
 fn the_envelope_is_rebuilt_with_only_what_the_connector_names() {
-    let mut shop =
-        Shop::new(NOT_NORTH, [with(order(1, "east"), json!({ "cost": 9 })), order(2, "north")]);
-    let expected =
-        r#"{"page":{"orders":[{"id":1,"region":"east","speed":"slow","parts":[]}],"count":1}}"#;
+    let mut shop = Shop::new(NOT_NORTH, [with(order(1, "east"), json!({ "cost": 9 })), order(2, "north")]);
+    let expected = r#"{"page":{"orders":[{"id":1,"region":"east","speed":"slow","parts":[]}],"count":1}}"#;
     assert_eq!(shop.text("list_orders", json!({})), expected);
 }
 
 #[test]
 fn a_thinned_page_is_refilled_up_to_the_upstreams_maximum() {
     let hidden = |count| (100..).take(count).map(|id| order(id, "north"));
-    let mut shop = Shop::new(
-        NOT_NORTH,
-        hidden(40).chain([order(1, "east"), order(2, "east"), order(3, "east")]),
-    );
+    let mut shop = Shop::new(NOT_NORTH, hidden(40).chain([order(1, "east"), order(2, "east"), order(3, "east")]));
     let shaped = shop.call("list_orders", json!({ "limit": 2 })).unwrap();
     assert!(shaped.truncated());
     assert_eq!(shop.sent("list_orders"), [6, 24, 96].map(|limit| json!({ "limit": limit })));
@@ -51,24 +40,16 @@ fn a_thinned_page_is_refilled_up_to_the_upstreams_maximum() {
 #[test]
 fn a_condition_is_pushed_down_only_when_it_leaves_one_value() {
     let pushed = |owner: &str, agent: &str| {
-        let permit = |condition| {
-            format!("permit (principal, action, resource is shop::Order) when {{ {condition} }};")
-        };
+        let permit = |condition| format!("permit (principal, action, resource is shop::Order) when {{ {condition} }};");
         let mut shop = Shop::with(&setup(&permit(owner), Some(&permit(agent))), []);
         shop.value("list_orders", json!({}));
         shop.sent("list_orders")[0].get("region").cloned()
     };
     let either = r#"["east", "west"].contains(resource.region)"#;
     assert_eq!(pushed(either, "true"), None);
-    assert_eq!(
-        pushed(either, r#"resource.region == "west" || resource.region == "north""#),
-        Some(json!("west"))
-    );
+    assert_eq!(pushed(either, r#"resource.region == "west" || resource.region == "north""#), Some(json!("west")));
     assert_eq!(pushed("true", r#"resource.region == "east" || resource.id > 5"#), None);
-    assert_eq!(
-        pushed("true", r#"principal in Group::"staff" && !(resource.region != "east")"#),
-        Some(json!("east"))
-    );
+    assert_eq!(pushed("true", r#"principal in Group::"staff" && !(resource.region != "east")"#), Some(json!("east")));
     assert_eq!(pushed("!(context.args has region)", r#"resource.region == "east""#), None);
 }
 
@@ -76,8 +57,7 @@ fn a_condition_is_pushed_down_only_when_it_leaves_one_value() {
 fn only_a_record_that_is_handed_over_brings_its_cap() {
     let cap = r#"@cap_limit("2") forbid (principal, action, resource is shop::Order) when { resource.id > 10 };"#;
     let listed = |orders: [(u32, &str); 4]| {
-        let mut shop =
-            Shop::new(&format!("{NOT_NORTH}{cap}"), orders.map(|(id, region)| order(id, region)));
+        let mut shop = Shop::new(&format!("{NOT_NORTH}{cap}"), orders.map(|(id, region)| order(id, region)));
         ids(&shop.value("list_orders", json!({})))
     };
     assert_eq!(listed([(11, "north"), (1, "east"), (2, "east"), (3, "east")]), [1, 2, 3]);
@@ -88,13 +68,9 @@ fn only_a_record_that_is_handed_over_brings_its_cap() {
 #[test]
 fn an_id_of_a_hidden_or_missing_record_is_left_out() {
     let replacing = |id: u32, other: u32| with(order(id, "east"), json!({ "replaces": other }));
-    let mut shop = Shop::new(
-        NOT_NORTH,
-        [replacing(1, 2), replacing(2, 9), replacing(3, 8), order(9, "north")],
-    );
+    let mut shop = Shop::new(NOT_NORTH, [replacing(1, 2), replacing(2, 9), replacing(3, 8), order(9, "north")]);
     let listing = shop.value("list_orders", json!({}));
-    let replaced: Vec<_> =
-        listing["page"]["orders"].as_array().unwrap().iter().map(|o| o.get("replaces")).collect();
+    let replaced: Vec<_> = listing["page"]["orders"].as_array().unwrap().iter().map(|o| o.get("replaces")).collect();
     assert_eq!(replaced, [Some(&json!(2)), None, None]);
 }
 
@@ -102,10 +78,7 @@ fn an_id_of_a_hidden_or_missing_record_is_left_out() {
 fn look_ups_past_the_limit_fail_the_call_before_they_are_made() {
     let mut setup = setup(NOT_NORTH, None);
     setup.limits.lookups = 2;
-    let mut shop = Shop::with(
-        &setup,
-        (1..4).map(|id| with(order(id, "east"), json!({ "replaces": id + 10 }))),
-    );
+    let mut shop = Shop::with(&setup, (1..4).map(|id| with(order(id, "east"), json!({ "replaces": id + 10 }))));
     assert_eq!(shop.call("list_orders", json!({})), Err(Refused::Failed(Fault::TooManyLookups)));
     assert!(shop.sent("get_order").is_empty());
 }
@@ -116,18 +89,12 @@ fn has_fails_on_an_unknown_field_but_only_if_it_is_reached() {
     let parts = json!({ "parts": [{ "id": 2, "region": "east" }, { "id": 3, "region": "west" }, { "id": 4, "region": "west", "note": null }] });
     let mut shop = Shop::new(&format!("{ALL}{forbid}"), [with(order(1, "west"), parts)]);
     let shown = shop.value("get_order", json!({ "id": 1 }));
-    assert_eq!(
-        shown["parts"],
-        json!([{ "id": 2, "region": "east" }, { "id": 4, "region": "west" }])
-    );
+    assert_eq!(shown["parts"], json!([{ "id": 2, "region": "east" }, { "id": 4, "region": "west" }]));
 }
 
 #[test]
 fn a_rule_can_name_one_record() {
-    let mut shop = Shop::new(
-        &format!(r#"{ALL} forbid (principal, action, resource == shop::Order::"2");"#),
-        [],
-    );
+    let mut shop = Shop::new(&format!(r#"{ALL} forbid (principal, action, resource == shop::Order::"2");"#), []);
     shop.orders = vec![order(1, "east"), order(2, "east"), json!({ "region": "east" })];
     assert_eq!(ids(&shop.value("list_orders", json!({}))), [1]);
     assert_eq!(shop.denial("get_order", json!({ "id": 2 })), Some(Reason::Forbidden));
@@ -135,10 +102,8 @@ fn a_rule_can_name_one_record() {
 
 #[test]
 fn a_redacted_field_looks_the_same_whether_or_not_it_is_there() {
-    let redact =
-        r#"@transform("redact") @field_group("phone, tags") forbid (principal, action, resource);"#;
-    let text =
-        |order| Shop::new(&format!("{ALL}{redact}"), [order]).text("get_order", json!({ "id": 1 }));
+    let redact = r#"@transform("redact") @field_group("phone, tags") forbid (principal, action, resource);"#;
+    let text = |order| Shop::new(&format!("{ALL}{redact}"), [order]).text("get_order", json!({ "id": 1 }));
     let full = text(with(order(1, "east"), json!({ "buyer": { "phone": "1" }, "tags": ["a"] })));
     assert_eq!(full, text(order(1, "east")));
     assert!(full.contains(r#""buyer":{"phone":"[redacted]"},"tags":"[redacted]""#), "{full}");
@@ -155,9 +120,7 @@ fn numbers_keep_their_digits_and_text_its_escapes() {
 #[test]
 fn a_reply_of_another_form_or_too_deep_fails() {
     let mut shop = Shop::new(ALL, []);
-    let deep = |levels| {
-        format!(r#"{{"page":{{"orders":[],"x":{}{}}}}}"#, "[".repeat(levels), "]".repeat(levels))
-    };
+    let deep = |levels| format!(r#"{{"page":{{"orders":[],"x":{}{}}}}}"#, "[".repeat(levels), "]".repeat(levels));
     for (reply, expected) in [
         (deep(126), None),
         (deep(127), Some(Fault::TooDeep)),
@@ -177,7 +140,8 @@ fn content_is_rebuilt_from_known_keys() {
     let blocks = json!([{ "type": "text", "text": "hi", "_meta": { "a": 1 } }, { "type": "new", "text": "x" },
         { "type": "resource", "resource": { "uri": "a:b", "text": "t", "_meta": {} }, "annotations": {} }]);
     shop.canned = Some(blocks.to_string());
-    let expected = json!([{ "type": "text", "text": "hi" }, { "type": "resource", "resource": { "uri": "a:b", "text": "t" } }]);
+    let expected =
+        json!([{ "type": "text", "text": "hi" }, { "type": "resource", "resource": { "uri": "a:b", "text": "t" } }]);
     assert_eq!(shop.value("report", json!({})), expected);
 }
 

@@ -2,8 +2,7 @@
 
 use jiff::civil::date;
 use sekimori_core::{
-    AgentSetup, Answer, Body, Exchange, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source,
-    Stop, UpstreamSetup,
+    AgentSetup, Answer, Body, Exchange, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source, Stop, UpstreamSetup,
 };
 use serde_json::{Value, json};
 
@@ -13,7 +12,8 @@ pub(crate) const ALL: &str = "permit (principal, action, resource);";
 pub(crate) fn tools() -> Vec<Value> {
     let tool = |name: &str, properties: Value, required: &[&str]| json!({ "name": name, "inputSchema": { "type": "object", "properties": properties, "required": required } });
     let (text, integer) = (json!({ "type": "string" }), json!({ "type": "integer" }));
-    let item = json!({ "type": "object", "properties": { "id": integer, "tag": text, "force": { "type": "boolean" } } });
+    let item =
+        json!({ "type": "object", "properties": { "id": integer, "tag": text, "force": { "type": "boolean" } } });
     let limit = json!({ "type": "integer", "maximum": 500 });
     let update = json!({ "id": integer, "region": text, "speed": text, "discount": { "type": "number" },
         "note": { "type": ["string", "null"] }, "replaces": integer });
@@ -39,12 +39,7 @@ pub(crate) fn setup(owner: &str, agent: Option<&str>) -> Setup {
     };
     let policy = agent.map(|text| Source::new("agent.cedar", text));
     let agent = AgentSetup { name: "clerk".into(), groups: vec!["staff".into()], policy };
-    Setup {
-        upstreams: vec![upstream],
-        agents: vec![agent],
-        roles: vec!["manager".into()],
-        ..Setup::default()
-    }
+    Setup { upstreams: vec![upstream], agents: vec![agent], roles: vec!["manager".into()], ..Setup::default() }
 }
 
 pub(crate) fn errors(setup: &Setup) -> String {
@@ -78,17 +73,12 @@ impl Shop {
     }
 
     pub(crate) fn with(setup: &Setup, orders: impl IntoIterator<Item = Value>) -> Self {
-        let rulebook =
-            Rulebook::compile(setup).unwrap_or_else(|problems| panic!("{}", problems[0]));
+        let rulebook = Rulebook::compile(setup).unwrap_or_else(|problems| panic!("{}", problems[0]));
         Self { rulebook, orders: orders.into_iter().collect(), log: Vec::new(), canned: None }
     }
 
     pub(crate) fn sent(&self, tool: &str) -> Vec<Value> {
-        self.log
-            .iter()
-            .filter(|(name, _)| name == tool)
-            .map(|(_, arguments)| arguments.clone())
-            .collect()
+        self.log.iter().filter(|(name, _)| name == tool).map(|(_, arguments)| arguments.clone()).collect()
     }
 
     pub(crate) fn value(&mut self, tool: &str, arguments: Value) -> Value {
@@ -112,10 +102,8 @@ impl Shop {
 
     /// The time is a Friday, 09:30.
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<Shaped, Refused> {
-        let plan =
-            self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
-        let (arguments, now) =
-            (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
+        let plan = self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
+        let (arguments, now) = (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
         let mut exchange = Exchange::decode(plan, arguments, now).map_err(Refused::Invalid)?;
         let mut dispatched = None;
         loop {
@@ -151,16 +139,12 @@ impl Shop {
         let value = match request.tool() {
             _ if self.canned.is_some() => return self.canned.clone(),
             "list_orders" => {
-                let wanted = |order: &&Value| {
-                    arguments.get("region").is_none_or(|region| order["region"] == *region)
-                };
+                let wanted = |order: &&Value| arguments.get("region").is_none_or(|region| order["region"] == *region);
                 let limit = arguments["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
                 let orders: Vec<_> = self.orders.iter().filter(wanted).take(limit).collect();
                 json!({ "page": { "orders": orders, "count": self.orders.len(), "next": "cursor" } })
             }
-            "get_order" | "update_order" => {
-                self.orders.iter().find(|order| order["id"] == arguments["id"])?.clone()
-            }
+            "get_order" | "update_order" => self.orders.iter().find(|order| order["id"] == arguments["id"])?.clone(),
             _ => json!([]),
         };
         Some(value.to_string())

@@ -33,8 +33,7 @@ impl AllowList {
         match single(headers, ORIGIN) {
             Ok(None) => true,
             Ok(Some(origin)) => {
-                is_own(origin, headers)
-                    || self.origins.iter().any(|listed| listed.eq_ignore_ascii_case(origin))
+                is_own(origin, headers) || self.origins.iter().any(|listed| listed.eq_ignore_ascii_case(origin))
             }
             Err(_) => false,
         }
@@ -43,9 +42,7 @@ impl AllowList {
 
 fn is_own(origin: &str, headers: &HeaderMap) -> bool {
     match (origin.split_once("://"), single(headers, HOST)) {
-        (Some(("http" | "https", authority)), Ok(Some(host))) => {
-            authority.eq_ignore_ascii_case(host)
-        }
+        (Some(("http" | "https", authority)), Ok(Some(host))) => authority.eq_ignore_ascii_case(host),
         _ => false,
     }
 }
@@ -61,8 +58,7 @@ fn is_loopback(name: &str) -> bool {
     match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
         Some(address) => address.parse().is_ok_and(|address: Ipv6Addr| address.is_loopback()),
         None => {
-            name.eq_ignore_ascii_case("localhost")
-                || name.parse().is_ok_and(|address: Ipv4Addr| address.is_loopback())
+            name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|address: Ipv4Addr| address.is_loopback())
         }
     }
 }

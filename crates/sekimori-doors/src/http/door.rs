@@ -66,11 +66,7 @@ impl Door {
         }
     }
 
-    async fn route(
-        &self,
-        caller: Option<&Caller>,
-        request: http::Request<Incoming>,
-    ) -> Result<Response, Rejection> {
+    async fn route(&self, caller: Option<&Caller>, request: http::Request<Incoming>) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
         if !self.allowed.allows_host(&head.headers) {
             return Err(Refusal::HostNotAllowed.into());
@@ -79,28 +75,19 @@ impl Door {
             return Err(Refusal::OriginNotAllowed.into());
         }
         match (head.uri.path(), &head.method, caller) {
-            (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => {
-                Ok(response::health(self.engine.is_healthy()))
-            }
+            (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => Ok(response::health(self.engine.is_healthy())),
             (HEALTH_PATH, ..) => Err(Refusal::HttpMethod.into()),
             ("/mcp", _, None) => Err(Refusal::Unauthenticated.into()),
             ("/mcp", &Method::POST, Some(caller)) => self.post(caller, &head.headers, body).await,
             // Clients ask for a stream and end their session as a matter of course. There is
             // neither, and 405 is the protocol's way to say so: nothing to audit.
-            ("/mcp", &Method::GET | &Method::DELETE, _) => {
-                Ok(response::rejected(&Refusal::HttpMethod.into(), "POST"))
-            }
+            ("/mcp", &Method::GET | &Method::DELETE, _) => Ok(response::rejected(&Refusal::HttpMethod.into(), "POST")),
             ("/mcp", ..) => Err(Refusal::HttpMethod.into()),
             _ => Err(Refusal::NoSuchPath.into()),
         }
     }
 
-    async fn post(
-        &self,
-        caller: &Caller,
-        headers: &HeaderMap,
-        body: Incoming,
-    ) -> Result<Response, Rejection> {
+    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: Incoming) -> Result<Response, Rejection> {
         if !headers::is_json(headers) {
             return Err(Refusal::MediaType.into());
         }
@@ -121,12 +108,7 @@ impl Door {
     }
 
     /// A closed connection cancels too: hyper then drops this future.
-    async fn answer(
-        &self,
-        caller: &Caller,
-        headers: &HeaderMap,
-        request: mcp::Request,
-    ) -> Response {
+    async fn answer(&self, caller: &Caller, headers: &HeaderMap, request: mcp::Request) -> Response {
         let opens_session = matches!(request.operation, Operation::Initialize { .. });
         let key = match request.era {
             Era::Handshake => RequestKey::new(caller, headers, &request.id),

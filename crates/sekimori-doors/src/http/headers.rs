@@ -45,8 +45,7 @@ pub(super) fn routing(headers: &HeaderMap) -> Result<Routing<'_>, Refusal> {
 
 /// MCP writes text that a header cannot hold as `=?base64?…?=`.
 fn unwrap_base64(value: &str) -> Result<Cow<'_, str>, Unreadable> {
-    let Some(encoded) = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="))
-    else {
+    let Some(encoded) = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) else {
         return Ok(value.into());
     };
     let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| Unreadable)?;

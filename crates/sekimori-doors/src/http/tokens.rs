@@ -25,12 +25,7 @@ impl<T> Tokens<T> {
             return None;
         }
         let offered = digest(token);
-        self.0.iter().fold(
-            None,
-            |found, (who, known)| {
-                if known.ct_eq(&offered).into() { Some(who) } else { found }
-            },
-        )
+        self.0.iter().fold(None, |found, (who, known)| if known.ct_eq(&offered).into() { Some(who) } else { found })
     }
 }
 

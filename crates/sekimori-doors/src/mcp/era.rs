@@ -78,24 +78,19 @@ impl Transport<'_> {
 }
 
 fn stated_version(meta: &Value) -> Result<&str, Refusal> {
-    let version = meta.get(VERSION_KEY).and_then(Value::as_str).ok_or(Refusal::BadMeta(
-        "params._meta needs the string io.modelcontextprotocol/protocolVersion",
-    ))?;
-    meta.get(CAPABILITIES_KEY).and_then(Value::as_object).ok_or(Refusal::BadMeta(
-        "params._meta needs the object io.modelcontextprotocol/clientCapabilities",
-    ))?;
+    let version = meta
+        .get(VERSION_KEY)
+        .and_then(Value::as_str)
+        .ok_or(Refusal::BadMeta("params._meta needs the string io.modelcontextprotocol/protocolVersion"))?;
+    meta.get(CAPABILITIES_KEY)
+        .and_then(Value::as_object)
+        .ok_or(Refusal::BadMeta("params._meta needs the object io.modelcontextprotocol/clientCapabilities"))?;
     Ok(version)
 }
 
 impl Routing<'_> {
     /// The older era needs none of these headers, but a proxy may have believed one that is there.
-    fn check(
-        &self,
-        era: Era,
-        version: Option<&str>,
-        method: &str,
-        params: &Map<String, Value>,
-    ) -> Result<(), Refusal> {
+    fn check(&self, era: Era, version: Option<&str>, method: &str, params: &Map<String, Value>) -> Result<(), Refusal> {
         let name = match method {
             "tools/call" => params.get("name").and_then(Value::as_str),
             _ => None,

@@ -24,9 +24,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn value(&mut self, next: Peek, depth: usize) -> Result<Value, Refusal> {
         match next {
-            Peek::Array | Peek::Object if depth >= self.limit => {
-                Err(Refusal::TooDeep { limit: self.limit })
-            }
+            Peek::Array | Peek::Object if depth >= self.limit => Err(Refusal::TooDeep { limit: self.limit }),
             Peek::Array => self.array(depth + 1).map(Value::Array),
             Peek::Object => self.object(depth + 1).map(Value::Object),
             _ => self.scalar(next),

@@ -56,11 +56,7 @@ impl From<Refusal> for Rejection {
     }
 }
 
-pub(crate) fn decode(
-    bytes: &[u8],
-    depth: usize,
-    transport: &Transport,
-) -> Result<Message, Rejection> {
+pub(crate) fn decode(bytes: &[u8], depth: usize, transport: &Transport) -> Result<Message, Rejection> {
     let Envelope { id, method, params } = json::parse(bytes, depth)
         .and_then(Envelope::open)
         .map_err(|refusal| Rejection { refusal, id: Outline::of(bytes).id(), era: None })?;
@@ -69,8 +65,7 @@ pub(crate) fn decode(
     };
     let reject = |refusal, era| Rejection { refusal, id: Some(id.clone()), era };
     let era = transport.era(&method, &params).map_err(|refusal| reject(refusal, None))?;
-    let operation =
-        operation(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
+    let operation = operation(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
     Ok(Message::Request(Request { id, era, operation }))
 }
 
@@ -97,8 +92,7 @@ impl Envelope {
         let id = take(&mut members, "id")
             .map(|id| Id::new(id).ok_or(Refusal::NotJsonRpc("id must be a string or an integer")))
             .transpose()?;
-        let params = take_object(&mut members, "params")
-            .ok_or(Refusal::NotJsonRpc("params must be an object"))?;
+        let params = take_object(&mut members, "params").ok_or(Refusal::NotJsonRpc("params must be an object"))?;
         Ok(Self { id, method, params })
     }
 }
@@ -130,9 +124,7 @@ fn operation(
             Some(_) => Err(Refusal::BadParams("Unknown cursor; all tools come in one page")),
         },
         ("initialize", Era::Handshake) => match params.get("protocolVersion") {
-            Some(Value::String(requested)) => {
-                Ok(Operation::Initialize { version: transport.negotiate(requested) })
-            }
+            Some(Value::String(requested)) => Ok(Operation::Initialize { version: transport.negotiate(requested) }),
             _ => Err(Refusal::BadParams("params.protocolVersion must be a string")),
         },
         ("ping", Era::Handshake) => Ok(Operation::Ping),

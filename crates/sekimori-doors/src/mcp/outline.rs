@@ -66,8 +66,7 @@ mod tests {
 
     #[test]
     fn a_doubtful_id_is_not_guessed() {
-        for text in [r#"{"method":"m","id":1,"id":2}"#, r#"{"method":"m","id":1"#, r#"[{"id":1}]"#]
-        {
+        for text in [r#"{"method":"m","id":1,"id":2}"#, r#"{"method":"m","id":1"#, r#"[{"id":1}]"#] {
             assert_eq!(Outline::of(text.as_bytes()).id(), None, "{text}");
         }
     }

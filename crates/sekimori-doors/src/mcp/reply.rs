@@ -11,8 +11,7 @@ use super::message::Id;
 use super::writer::Writer;
 use crate::refusal::INVALID_PARAMS;
 
-const SERVER_INFO: &str =
-    concat!(r#"{"name":"sekimori","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+const SERVER_INFO: &str = concat!(r#"{"name":"sekimori","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 const CAPABILITIES: &str = r#"{"tools":{}}"#;
 const TRUNCATED_NOTICE: &str = "This listing is cut short: there are more records than it holds.";
 
@@ -64,9 +63,7 @@ pub(super) fn call(id: &Id, era: Era, reply: &Reply) -> Vec<u8> {
             out.key("isError").json("true");
             meta(out, era, &[("sekimori/outcome", outcome.as_str().into())]);
         }),
-        Reply::NoSuchTool => {
-            error(Some(id), &json!({ "code": INVALID_PARAMS, "message": "Unknown tool" }))
-        }
+        Reply::NoSuchTool => error(Some(id), &json!({ "code": INVALID_PARAMS, "message": "Unknown tool" })),
     }
 }
 

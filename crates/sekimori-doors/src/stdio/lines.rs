@@ -14,9 +14,7 @@ pub(super) enum Line {
 impl Line {
     fn extend(&mut self, part: &[u8], limit: usize) {
         match self {
-            Self::Whole(bytes) if bytes.len() + part.len() <= limit => {
-                bytes.extend_from_slice(part)
-            }
+            Self::Whole(bytes) if bytes.len() + part.len() <= limit => bytes.extend_from_slice(part),
             Self::Whole(bytes) => {
                 let mut outline = Outline::of(bytes);
                 outline.feed(part);

@@ -29,8 +29,7 @@ pub async fn serve_stdio(
 ) -> io::Result<()> {
     let mut lines = Lines::new(Box::pin(input), limits.request_bytes);
     let mut output = pin!(output);
-    let mut door =
-        Door { engine, caller, limits, in_flight: InFlight::new(), running: JoinSet::new() };
+    let mut door = Door { engine, caller, limits, in_flight: InFlight::new(), running: JoinSet::new() };
     let mut open = true;
     loop {
         // Nothing is read while a reply is written, so a client that stops reading fills no memory.

@@ -39,13 +39,8 @@ impl Records {
             ["C-3", "Prairie Mills", "amer", "4012888888881881", "In merger talks"],
             ["C-4", "Harbour Tea", "apac", "5105105105105100", "Pays late"],
         ];
-        let customer = |[id, company, region, card, notes]: [&'static str; 5]| Customer {
-            id,
-            company,
-            region,
-            card,
-            notes,
-        };
+        let customer =
+            |[id, company, region, card, notes]: [&'static str; 5]| Customer { id, company, region, card, notes };
         let deals = vec![
             Deal { id: "D-1", title: "Fleet tracking", region: "emea", discount: 5 },
             Deal { id: "D-2", title: "Mill sensors", region: "amer", discount: 0 },

@@ -31,15 +31,10 @@ struct Params {
 
 pub(super) async fn run(listener: TcpListener, backend: Arc<Backend>) {
     // `serve` retries a failed accept, and so never returns an error.
-    let _ =
-        axum::serve(listener, Router::new().route("/mcp", post(answer)).with_state(backend)).await;
+    let _ = axum::serve(listener, Router::new().route("/mcp", post(answer)).with_state(backend)).await;
 }
 
-async fn answer(
-    State(backend): State<Arc<Backend>>,
-    headers: HeaderMap,
-    Json(message): Json<Message>,
-) -> Response {
+async fn answer(State(backend): State<Arc<Backend>>, headers: HeaderMap, Json(message): Json<Message>) -> Response {
     if headers.get(AUTHORIZATION).is_none_or(|sent| *sent != backend.authorization) {
         return StatusCode::UNAUTHORIZED.into_response();
     }

@@ -49,12 +49,10 @@ pub(super) fn hash(body: &str) -> String {
 
 /// Inserts by number of rows. Many rows a statement spread the driver's cost, and a few fixed
 /// sizes keep every statement prepared.
-static INSERTS: LazyLock<[(usize, String); 3]> =
-    LazyLock::new(|| [32, 6, 1].map(|rows| (rows, insert_sql(rows))));
+static INSERTS: LazyLock<[(usize, String); 3]> = LazyLock::new(|| [32, 6, 1].map(|rows| (rows, insert_sql(rows))));
 
 fn insert_sql(rows: usize) -> String {
-    let row =
-        |index: usize| format!("(${}, ${}, ${})", index * 3 + 1, index * 3 + 2, index * 3 + 3);
+    let row = |index: usize| format!("(${}, ${}, ${})", index * 3 + 1, index * 3 + 2, index * 3 + 3);
     let values: Vec<String> = (0..rows).map(row).collect();
     format!("INSERT INTO audit (seq, body, hash) VALUES {}", values.join(", "))
 }

@@ -9,8 +9,7 @@ use crate::error::cause;
 use crate::{Location, StoreError};
 
 const FORWARD: &str = "SELECT seq, body, hash FROM audit WHERE seq >= $1 ORDER BY seq LIMIT 512";
-const BACKWARD: &str =
-    "SELECT seq, body, hash FROM audit WHERE seq <= $1 ORDER BY seq DESC LIMIT 512";
+const BACKWARD: &str = "SELECT seq, body, hash FROM audit WHERE seq <= $1 ORDER BY seq DESC LIMIT 512";
 
 /// The reading side of the audit log.
 pub struct History {

@@ -58,9 +58,7 @@ fn follows(head: &Head, next: &Head, body: &str) -> Result<(), Break> {
         return Err(Break::Altered(next.seq));
     }
     match serde_json::from_str::<Link>(body) {
-        Ok(link) if next.seq == expected && link.seq == expected && link.prev == head.hash => {
-            Ok(())
-        }
+        Ok(link) if next.seq == expected && link.seq == expected && link.prev == head.hash => Ok(()),
         _ => Err(Break::Unlinked(next.seq)),
     }
 }

@@ -32,17 +32,11 @@ async fn filters_combine_and_a_limit_keeps_the_newest() {
 #[tokio::test]
 async fn tampering_is_found_at_the_first_broken_entry() {
     let cases = [
-        (
-            "UPDATE audit SET body = replace(body, 'done', 'denied') WHERE seq > 2",
-            Break::Altered(3),
-        ),
+        ("UPDATE audit SET body = replace(body, 'done', 'denied') WHERE seq > 2", Break::Altered(3)),
         ("UPDATE audit SET hash = 'x' WHERE seq = 5", Break::Altered(5)),
         ("DELETE FROM audit WHERE seq = 1", Break::Missing(1)),
         ("DELETE FROM audit WHERE seq = 3", Break::Missing(3)),
-        (
-            "DELETE FROM audit WHERE seq = 4; UPDATE audit SET seq = 4 WHERE seq = 5",
-            Break::Unlinked(4),
-        ),
+        ("DELETE FROM audit WHERE seq = 4; UPDATE audit SET seq = 4 WHERE seq = 5", Break::Unlinked(4)),
         ("INSERT INTO audit SELECT -1, body, hash FROM audit WHERE seq = 1", Break::Unlinked(-1)),
     ];
     for (sql, expected) in cases {

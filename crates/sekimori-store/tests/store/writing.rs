@@ -6,8 +6,7 @@ use sekimori_store::{Event, Filter, Store, StoreError};
 
 use crate::{Site, event};
 
-const BREAK: &str =
-    "CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
+const BREAK: &str = "CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
 
 async fn until(condition: impl AsyncFn() -> bool) {
     let poll = async {
@@ -63,8 +62,7 @@ async fn a_failing_log_refuses_keeps_its_entries_and_recovers() {
     site.sql(BREAK).await;
 
     let queued = audit.append(event("queued", "done"));
-    let (queued, durable) =
-        tokio::join!(biased; queued, audit.append_durably(event("write", "started")));
+    let (queued, durable) = tokio::join!(biased; queued, audit.append_durably(event("write", "started")));
     queued.unwrap();
     assert!(durable.unwrap_err().to_string().contains("disk is full"));
     assert!(audit.check().is_err());
@@ -78,8 +76,7 @@ async fn a_failing_log_refuses_keeps_its_entries_and_recovers() {
     audit.append_durably(event("later", "started")).await.unwrap();
     let entries = site.list(Filter::default()).await;
     let seen: Vec<_> = entries.iter().map(|e| (e.agent.as_deref().unwrap(), &*e.outcome)).collect();
-    let expected =
-        [("queued", "done"), ("write", "failed"), ("in flight", "done"), ("later", "started")];
+    let expected = [("queued", "done"), ("write", "failed"), ("in flight", "done"), ("later", "started")];
     assert_eq!(seen, expected);
     assert_eq!(site.intact_length().await, 4);
 }

@@ -18,8 +18,7 @@ use tokio::{
 use crate::{Failure, FailureKind, StartError};
 
 /// What programs need in order to run at all. Everything else may be a credential.
-const INHERITED: [&str; 9] =
-    ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"];
+const INHERITED: [&str; 9] = ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"];
 /// How long a child gets after its stdin closes, and again after each signal.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -43,11 +42,7 @@ pub(super) struct Child {
 }
 
 impl Program {
-    pub(crate) fn new(
-        command: &[String],
-        folder: &Path,
-        env: &[(String, SecretString)],
-    ) -> Result<Self, StartError> {
+    pub(crate) fn new(command: &[String], folder: &Path, env: &[(String, SecretString)]) -> Result<Self, StartError> {
         let (name, arguments) = command.split_first().ok_or(StartError::EmptyCommand)?;
         // The parent of a bare file name is the empty path, which means the current folder.
         let folder = Path::new(".").join(folder);
@@ -56,9 +51,10 @@ impl Program {
     }
 
     pub(super) fn spawn(&self) -> Result<(Child, Pipes), Failure> {
-        let started = self.command().spawn().and_then(|process| {
-            Child::adopt(process).ok_or_else(|| io::ErrorKind::BrokenPipe.into())
-        });
+        let started = self
+            .command()
+            .spawn()
+            .and_then(|process| Child::adopt(process).ok_or_else(|| io::ErrorKind::BrokenPipe.into()));
         started.map_err(|error| Failure::not_sent(FailureKind::Down, self.explain(&error)))
     }
 
@@ -95,11 +91,8 @@ impl Program {
 impl Child {
     fn adopt(mut process: process::Child) -> Option<(Self, Pipes)> {
         let group = Pid::from_raw(process.id()?.try_into().ok()?)?;
-        let pipes = Pipes {
-            stdin: process.stdin.take()?,
-            stdout: process.stdout.take()?,
-            stderr: process.stderr.take()?,
-        };
+        let pipes =
+            Pipes { stdin: process.stdin.take()?, stdout: process.stdout.take()?, stderr: process.stderr.take()? };
         Some((Self { process, group }, pipes))
     }
 

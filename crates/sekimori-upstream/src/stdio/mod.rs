@@ -37,11 +37,7 @@ pub(crate) struct StdioLink {
 impl StdioLink {
     pub(crate) fn spawn(program: &Program, context: Arc<Context>) -> Result<Self, Failure> {
         let (child, pipes) = program.spawn()?;
-        let link = Self {
-            mailbox: Arc::default(),
-            stop: CancellationToken::new(),
-            ended: CancellationToken::new(),
-        };
+        let link = Self { mailbox: Arc::default(), stop: CancellationToken::new(), ended: CancellationToken::new() };
         let attend = attend(child, pipes, link.mailbox.clone(), context, link.stop.clone());
         let ended = link.ended.clone().drop_guard();
         tokio::spawn(async move {
@@ -51,11 +47,7 @@ impl StdioLink {
         Ok(link)
     }
 
-    pub(crate) async fn ask(
-        &self,
-        request: Request,
-        deadline: Instant,
-    ) -> Result<Result<Answer, RpcError>, Failure> {
+    pub(crate) async fn ask(&self, request: Request, deadline: Instant) -> Result<Result<Answer, RpcError>, Failure> {
         let mut ticket = self.mailbox.submit(request)?;
         match timeout_at(deadline, ticket.outcome()).await {
             Ok(outcome) => outcome,

@@ -32,11 +32,7 @@ pub(super) async fn write_stdin(mut stdin: ChildStdin, mailbox: &Mailbox) {
 }
 
 /// Delivers messages until the pipe ends.
-pub(super) async fn read_stdout(
-    stdout: ChildStdout,
-    mailbox: &Mailbox,
-    context: &Context,
-) -> Result<(), Failure> {
+pub(super) async fn read_stdout(stdout: ChildStdout, mailbox: &Mailbox, context: &Context) -> Result<(), Failure> {
     let limit = context.max_response_bytes;
     let mut lines = Lines::new(stdout, limit);
     while let Some(piece) = lines.next().await {
@@ -74,12 +70,7 @@ fn deliver(line: &Bytes, mailbox: &Mailbox, context: &Context) {
 }
 
 /// Reads past an overlong line, and fails the call that it answers as soon as the id shows.
-async fn skip(
-    start: Bytes,
-    lines: &mut Lines<ChildStdout>,
-    mailbox: &Mailbox,
-    limit: usize,
-) -> Result<(), Failure> {
+async fn skip(start: Bytes, lines: &mut Lines<ChildStdout>, mailbox: &Mailbox, limit: usize) -> Result<(), Failure> {
     let mut outline = Some(Outline::default());
     let (mut next, mut skipped) = (Some(start), 0);
     while let Some(part) = next.take() {

@@ -60,8 +60,8 @@ fn headers(url: &Uri, configured: &[(HeaderName, SecretString)]) -> Result<Heade
         if is_reserved(name) {
             return Err(StartError::ReservedHeader(name.clone()));
         }
-        let mut value = HeaderValue::from_str(secret.expose_secret())
-            .map_err(|_| StartError::HeaderValue(name.clone()))?;
+        let mut value =
+            HeaderValue::from_str(secret.expose_secret()).map_err(|_| StartError::HeaderValue(name.clone()))?;
         value.set_sensitive(true);
         headers.insert(name, value);
     }
@@ -69,6 +69,5 @@ fn headers(url: &Uri, configured: &[(HeaderName, SecretString)]) -> Result<Heade
 }
 
 fn is_reserved(name: &HeaderName) -> bool {
-    [ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING].contains(name)
-        || name.as_str().starts_with("mcp-")
+    [ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING].contains(name) || name.as_str().starts_with("mcp-")
 }

@@ -25,8 +25,7 @@ impl Mirrors {
     pub(crate) fn new(tools: &[Value]) -> Self {
         let marked = tools.iter().filter_map(|tool| {
             let mut found = Vec::new();
-            let is_valid =
-                find_marks(tool.get("inputSchema")?, &mut Vec::new(), &mut found).is_some();
+            let is_valid = find_marks(tool.get("inputSchema")?, &mut Vec::new(), &mut found).is_some();
             let name = catalog::name(tool)?.to_owned();
             (!is_valid || !found.is_empty()).then_some((name, is_valid.then_some(found)))
         });
@@ -70,8 +69,7 @@ fn find_marks(schema: &Value, path: &mut Vec<String>, found: &mut Vec<Mirror>) -
         }
         found.push(Mirror { path: path.clone(), header });
     }
-    for (key, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten()
-    {
+    for (key, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
         path.push(key.clone());
         find_marks(property, path, found)?;
         path.pop();

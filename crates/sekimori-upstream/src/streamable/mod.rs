@@ -72,12 +72,7 @@ impl HttpLink {
         outcome
     }
 
-    pub(crate) async fn tell(
-        &self,
-        revision: Revision,
-        body: Vec<u8>,
-        deadline: Instant,
-    ) -> Result<(), Failure> {
+    pub(crate) async fn tell(&self, revision: Revision, body: Vec<u8>, deadline: Instant) -> Result<(), Failure> {
         self.revision.get_or_init(|| revision);
         let request = self.in_session(self.endpoint.request(body), revision);
         let (response, _connection) = self.endpoint.pool.send(request, deadline).await?;
@@ -134,8 +129,7 @@ impl HttpLink {
         deadline: Instant,
     ) -> Outcome {
         if !response.status().is_success() {
-            return status::read_refusal(response, self.session.get().is_some(), &self.context)
-                .await;
+            return status::read_refusal(response, self.session.get().is_some(), &self.context).await;
         }
         let (outcome, is_drained) = match body::framing(&response)? {
             body::Framing::Json => (body::read_json(response, id, &self.context).await?, true),

@@ -9,11 +9,7 @@ use crate::{Delivery, Failure, FailureKind, incoming::Message, link::Context};
 const ERROR_BYTES: usize = 64 << 10;
 
 /// Logs the body of a refusal, and lets a JSON-RPC error in it speak where the status allows.
-pub(super) async fn read_refusal(
-    response: Response<Incoming>,
-    in_session: bool,
-    context: &Context,
-) -> Outcome {
+pub(super) async fn read_refusal(response: Response<Incoming>, in_session: bool, context: &Context) -> Outcome {
     let status = response.status();
     let text = body::collect(response.into_body(), ERROR_BYTES).await.unwrap_or_default();
     let mut failure = failure(status, in_session);
@@ -39,12 +35,8 @@ pub(super) fn failure(status: StatusCode, in_session: bool) -> Failure {
         // Many servers answer so for a session or an era that they do not know. It is too
         // general a status to prove that nothing ran.
         400 => Failure::uncertain(FailureKind::Down, cause).ending_session(),
-        401 | 403 | 405 | 406 | 407 | 411 | 413 | 414 | 415 | 429 | 431 => {
-            Failure::not_sent(FailureKind::Down, cause)
-        }
-        300..400 => {
-            Failure::uncertain(FailureKind::Down, format!("{cause}; redirects are not followed"))
-        }
+        401 | 403 | 405 | 406 | 407 | 411 | 413 | 414 | 415 | 429 | 431 => Failure::not_sent(FailureKind::Down, cause),
+        300..400 => Failure::uncertain(FailureKind::Down, format!("{cause}; redirects are not followed")),
         _ => Failure::uncertain(FailureKind::Down, cause),
     }
 }

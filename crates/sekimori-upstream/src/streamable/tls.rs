@@ -14,8 +14,7 @@ use crate::StartError;
 pub(super) fn trusting(ca_file: Option<&Path>) -> Result<ClientConfig, StartError> {
     let mut roots = RootCertStore::empty();
     if let Some(path) = ca_file {
-        add_file(&mut roots, path)
-            .map_err(|reason| StartError::CaFile { path: path.to_owned(), reason })?;
+        add_file(&mut roots, path).map_err(|reason| StartError::CaFile { path: path.to_owned(), reason })?;
     }
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     if roots.is_empty() {

@@ -46,9 +46,8 @@ async fn stateless_calls_mirror_marked_arguments() {
     });
     client.value("é", arguments).await;
     let headers = server.seen("tools/call").remove(0).headers.into_iter();
-    let mut mirrored: Vec<_> = headers
-        .filter_map(|(name, value)| Some(format!("{}: {value}", name.strip_prefix("mcp-")?)))
-        .collect();
+    let mut mirrored: Vec<_> =
+        headers.filter_map(|(name, value)| Some(format!("{}: {value}", name.strip_prefix("mcp-")?))).collect();
     mirrored.sort();
     let expected = [
         "method: tools/call",

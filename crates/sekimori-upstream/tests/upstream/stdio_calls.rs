@@ -17,8 +17,7 @@ async fn concurrent_calls_get_their_own_replies() {
         let (session, arguments) = (session.clone(), json!({"text": "é\n".repeat(n * 1000)}));
         calls.spawn(async move {
             let reply = session.call("echo", arguments.as_object().unwrap()).await.unwrap();
-            arguments
-                == serde_json::from_slice::<serde_json::Value>(&reply.structured.unwrap()).unwrap()
+            arguments == serde_json::from_slice::<serde_json::Value>(&reply.structured.unwrap()).unwrap()
         });
     }
     assert_eq!(calls.join_all().await, [true; 50]);
@@ -61,11 +60,7 @@ async fn a_reply_that_is_not_a_complete_result_fails_its_call() {
         (json!({"result": {}, "error": {"code": -32602}}), Malformed),
         (json!({"error": {"message": "PRIVATE"}}), Malformed),
     ] {
-        assert_eq!(
-            child.fault("reply", reply.clone()).await,
-            (kind, Delivery::Uncertain),
-            "{reply}"
-        );
+        assert_eq!(child.fault("reply", reply.clone()).await, (kind, Delivery::Uncertain), "{reply}");
     }
 }
 
@@ -127,8 +122,5 @@ async fn a_full_pipe_leaves_no_half_line_and_a_queued_call_is_not_sent() {
     fs::write(child.folder.path().join("go"), "").unwrap();
     until(async || child.seen("notifications/cancelled").len() == 2).await;
     let calls = child.seen("tools/call");
-    assert_eq!(
-        calls.iter().map(|call| &call["params"]["name"]).collect::<Vec<_>>(),
-        ["stall", "half"]
-    );
+    assert_eq!(calls.iter().map(|call| &call["params"]["name"]).collect::<Vec<_>>(), ["stall", "half"]);
 }

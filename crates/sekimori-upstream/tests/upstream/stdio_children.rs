@@ -43,18 +43,14 @@ async fn stateless_servers_get_the_revision_with_each_request() {
 async fn a_failed_start_names_its_cause() {
     for (command, cause) in [
         (&["./absent", "PRIVATE"][..], "unavailable: program `./absent` was not found"),
-        (
-            &["sh", "-c", "echo PRIVATE >&2; exit 7"],
-            "unavailable: the program exited with status 7",
-        ),
+        (&["sh", "-c", "echo PRIVATE >&2; exit 7"], "unavailable: the program exited with status 7"),
         (&["python3", CHILD, "1999-01-01"], "unsupported: its revision of MCP is unknown"),
         (&["python3", CHILD, "duplicates"], "malformed reply: two tools have the same name"),
         (&["python3", CHILD, "endless-list"], "too large: the tool list is over 1000 pages"),
     ] {
         assert_eq!(Fixture::command(command, |_| {}).why_down().await, cause);
     }
-    let mute =
-        Fixture::command(&["sleep", "60"], |it| it.start_timeout = Duration::from_millis(100));
+    let mute = Fixture::command(&["sleep", "60"], |it| it.start_timeout = Duration::from_millis(100));
     assert_eq!(mute.why_down().await, "timed out: no answer came in time");
 }
 
@@ -132,8 +128,7 @@ async fn stderr_goes_to_a_private_log_without_secrets() {
     let log = child.read("logs/test.log");
     assert!(log.contains(r#"stderr: key [secret] or "[secret]" \x1b[2J"#), "{log}");
     assert!(log.ends_with("[cut]\n") && !log.contains("hunt"));
-    let mode =
-        fs::metadata(child.folder.path().join("logs/test.log")).unwrap().permissions().mode();
+    let mode = fs::metadata(child.folder.path().join("logs/test.log")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
 }
 
@@ -141,8 +136,7 @@ async fn stderr_goes_to_a_private_log_without_secrets() {
 async fn the_private_log_is_bounded() {
     let folder = TempDir::new().unwrap();
     let (command, path) = (vec!["./absent".into()], folder.path().into());
-    let child =
-        Fixture::start(folder, Transport::Stdio { command, folder: path, env: vec![] }, |_| {});
+    let child = Fixture::start(folder, Transport::Stdio { command, folder: path, env: vec![] }, |_| {});
     for _ in 0..1200 {
         child.upstream.note("filler", &[b'x'; 10_000]);
     }

@@ -45,11 +45,7 @@ impl Fixture {
         Self::start(folder, transport, adjust)
     }
 
-    pub(crate) fn start(
-        folder: TempDir,
-        transport: Transport,
-        adjust: impl FnOnce(&mut Settings),
-    ) -> Self {
+    pub(crate) fn start(folder: TempDir, transport: Transport, adjust: impl FnOnce(&mut Settings)) -> Self {
         let mut settings = settings(folder.path(), transport);
         adjust(&mut settings);
         Self { upstream: Upstream::start(settings).unwrap(), folder }

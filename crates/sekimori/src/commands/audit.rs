@@ -14,12 +14,8 @@ pub(super) async fn run(config: &Config, command: Audit) -> Result<()> {
     match command {
         Audit::List(options) => list(&history, options).await,
         Audit::Verify { anchor } => match history.verify(anchor.as_deref()).await? {
-            Verdict::Intact(head) => {
-                say(format!("intact: {} entries, head {}", head.seq, head.hash))
-            }
-            Verdict::Broken(found) => {
-                Err(Problems::one(format!("the audit log is broken: {found}")))
-            }
+            Verdict::Intact(head) => say(format!("intact: {} entries, head {}", head.seq, head.hash)),
+            Verdict::Broken(found) => Err(Problems::one(format!("the audit log is broken: {found}"))),
         },
     }
 }

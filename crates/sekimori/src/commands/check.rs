@@ -37,8 +37,7 @@ impl<'a> Findings<'a> {
         for name in config.upstreams.iter().map(|upstream| &upstream.name) {
             let Some(pinned) = lock.upstreams.get(name) else { continue };
             let offered = pins.propose(name, survey.offers.get(name).unwrap_or(&pinned.tools));
-            found
-                .extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
+            found.extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
         }
         Ok(Findings { config, survey, lock, rulebook, changes: found })
     }

@@ -11,11 +11,7 @@ use crate::output::{say, table};
 use crate::problems::Result;
 use crate::{gateway, signals};
 
-pub(super) async fn run(
-    config: &Config,
-    call: &Explain,
-    shutdown: &CancellationToken,
-) -> Result<()> {
+pub(super) async fn run(config: &Config, call: &Explain, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(&call.agent)?;
     let arguments = arguments(&call.arguments)?;
     gateway::run(config, shutdown, async |gateway| {
@@ -92,8 +88,7 @@ fn rule_line(rule: &RuleNote) -> String {
         Standing::Missed => "would permit, but its condition does not hold".to_owned(),
         Standing::Failed => "could not be evaluated, which denies".to_owned(),
     };
-    let name =
-        if rule.name() == rule.place() { String::new() } else { format!(" {}", rule.name()) };
+    let name = if rule.name() == rule.place() { String::new() } else { format!(" {}", rule.name()) };
     format!("{}{name} ({}): {effect}", rule.place(), rule.tier)
 }
 

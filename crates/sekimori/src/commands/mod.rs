@@ -19,18 +19,12 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
     match command {
         Command::Demo { listen } => watch(async |stop| demo::run(listen, &stop).await).await,
         Command::Serve => watch(async |stop| serve::http(&load()?, &stop).await).await,
-        Command::Stdio { agent } => {
-            watch(async |stop| serve::stdio(&load()?, &agent, &stop).await).await
-        }
-        Command::Check { json } => {
-            watch(async |stop| check::run(&load()?, json, &stop).await).await
-        }
+        Command::Stdio { agent } => watch(async |stop| serve::stdio(&load()?, &agent, &stop).await).await,
+        Command::Check { json } => watch(async |stop| check::run(&load()?, json, &stop).await).await,
         Command::Pin { upstream, dry_run } => {
             watch(async |stop| pin::run(&load()?, upstream.as_deref(), dry_run, &stop).await).await
         }
-        Command::Explain(call) => {
-            watch(async |stop| explain::run(&load()?, &call, &stop).await).await
-        }
+        Command::Explain(call) => watch(async |stop| explain::run(&load()?, &call, &stop).await).await,
         Command::Audit(command) => audit::run(&load()?, command).await,
     }
 }

@@ -42,8 +42,7 @@ pub(super) async fn run(
     } else if problems.keep(pins.accept(&differing, &dropped)).is_some() {
         say(format!("Wrote {}. Restart running gateways to use it.", config.lock.display()))?;
     } else {
-        problems
-            .add(Problem::new("nothing was pinned").hint("fix the above, then run `pin` again"));
+        problems.add(Problem::new("nothing was pinned").hint("fix the above, then run `pin` again"));
     }
     problems.or(())
 }

@@ -36,11 +36,7 @@ pub(super) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr
     bound.context(format!("cannot listen on {address}"))
 }
 
-pub(super) async fn stdio(
-    config: &Config,
-    agent: &str,
-    shutdown: &CancellationToken,
-) -> Result<()> {
+pub(super) async fn stdio(config: &Config, agent: &str, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(agent)?;
     gateway::run(config, shutdown, async |gateway| {
         let (engine, caller) = (gateway.engine.clone(), gateway.caller(agent)?);

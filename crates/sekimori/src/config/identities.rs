@@ -80,11 +80,7 @@ impl Config {
 }
 
 /// Fetches a token that is fit to identify `holder`, and nobody else.
-fn claim(
-    secret: &Secret,
-    holder: String,
-    holders: &mut HashMap<String, String>,
-) -> Result<SecretString> {
+fn claim(secret: &Secret, holder: String, holders: &mut HashMap<String, String>) -> Result<SecretString> {
     let token = secret.fetch()?;
     let text = token.expose_secret();
     let fault = if text.len() < SHORTEST_TOKEN {

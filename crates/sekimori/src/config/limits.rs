@@ -10,15 +10,8 @@ const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
 const MOST: usize = 1_000_000;
-const UNITS: [(&str, usize); 7] = [
-    ("B", 1),
-    ("KB", 1_000),
-    ("MB", 1_000_000),
-    ("GB", 1_000_000_000),
-    ("KiB", KIB),
-    ("MiB", MIB),
-    ("GiB", GIB),
-];
+const UNITS: [(&str, usize); 7] =
+    [("B", 1), ("KB", 1_000), ("MB", 1_000_000), ("GB", 1_000_000_000), ("KiB", KIB), ("MiB", MIB), ("GiB", GIB)];
 
 pub(crate) struct Limits {
     pub(crate) door: DoorLimits,
@@ -29,19 +22,15 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(super) fn read(file: &LimitsFile, reader: &mut Reader) -> Limits {
-        let mut count = |key, raw: &Option<Raw>, most| {
-            reader.parse(raw.as_ref()?, |value| count(key, value, most))
-        };
+        let mut count = |key, raw: &Option<Raw>, most| reader.parse(raw.as_ref()?, |value| count(key, value, most));
         let default = sekimori_core::Limits::default();
         let core = sekimori_core::Limits {
             depth: count("depth", &file.depth, DoorLimits::MAX_DEPTH).unwrap_or(default.depth),
-            fetched_records: count("fetched_records", &file.fetched_records, MOST)
-                .unwrap_or(default.fetched_records),
+            fetched_records: count("fetched_records", &file.fetched_records, MOST).unwrap_or(default.fetched_records),
             lookups: count("lookups", &file.lookups, MOST).unwrap_or(default.lookups),
         };
         let calls_in_flight = count("calls_in_flight", &file.calls_in_flight, MOST).unwrap_or(64);
-        let mut size =
-            |key, raw: &Option<Raw>| reader.parse(raw.as_ref()?, |value| size(key, value));
+        let mut size = |key, raw: &Option<Raw>| reader.parse(raw.as_ref()?, |value| size(key, value));
         let request_bytes = size("request_bytes", &file.request_bytes).unwrap_or(4 * MIB);
         let response_bytes = size("response_bytes", &file.response_bytes).unwrap_or(64 * MIB);
         let door = DoorLimits { request_bytes, depth: core.depth };

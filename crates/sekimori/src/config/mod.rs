@@ -25,8 +25,7 @@ use limits::Limits;
 use reader::{Reader, parse_toml};
 pub(crate) use upstream::{Bundled, UpstreamConfig};
 
-pub(crate) const DEFAULT_LISTEN: SocketAddr =
-    SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8400);
+pub(crate) const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8400);
 
 pub(crate) struct Config {
     pub(crate) listen: SocketAddr,
@@ -57,10 +56,7 @@ impl Config {
         if let VersionOnly { version: Some(version) } = parse_toml(&reader.source)?
             && version.get_ref().as_integer() != Some(1)
         {
-            return Err(reader
-                .place(&version)
-                .problem("this release reads only `version = 1`")
-                .into());
+            return Err(reader.place(&version).problem("this release reads only `version = 1`").into());
         }
         let config = Config::read(&parse_toml(&reader.source)?, path, &mut reader);
         reader.problems.or(config)

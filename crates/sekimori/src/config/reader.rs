@@ -73,11 +73,7 @@ impl Reader {
         self.parse(text.as_ref()?, |text| parse(text))
     }
 
-    pub(super) fn each<T, E: Into<String>>(
-        &mut self,
-        texts: &[Text],
-        parse: impl Fn(&str) -> Result<T, E>,
-    ) -> Vec<T> {
+    pub(super) fn each<T, E: Into<String>>(&mut self, texts: &[Text], parse: impl Fn(&str) -> Result<T, E>) -> Vec<T> {
         texts.iter().filter_map(|text| self.parse(text, |text| parse(text))).collect()
     }
 
@@ -106,9 +102,7 @@ pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(source: &Source) -> Res
             let mut names = rest.split('`').step_by(2);
             let key = names.next().unwrap_or_default();
             let known = names.filter(|name| !name.is_empty());
-            return place
-                .problem(format!("unknown key `{}`", key.escape_debug()))
-                .suggest(key, known);
+            return place.problem(format!("unknown key `{}`", key.escape_debug())).suggest(key, known);
         }
         match message.rsplit_once(", expected ") {
             Some((found, expected)) if found.starts_with("invalid type") => {

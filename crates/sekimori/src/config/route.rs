@@ -27,8 +27,7 @@ impl Route {
         match (&file.command, &file.url) {
             (Some(words), None) => {
                 if let Some(stray) = file.headers.keys().next().or(file.ca_file.as_ref()) {
-                    reader
-                        .refuse(stray, "`headers` and `ca_file` go with `url`, not with `command`");
+                    reader.refuse(stray, "`headers` and `ca_file` go with `url`, not with `command`");
                 }
                 let env = secrets(&file.env, Purpose::Variable, values::variable_name, reader);
                 return Some(Route::Command { command: reader.parse(words, command)?, env });
@@ -39,15 +38,9 @@ impl Route {
                 }
                 let headers = secrets(&file.headers, Purpose::Header, header_name, reader);
                 let ca_file = file.ca_file.as_ref().map(|path| reader.file(path).path);
-                return Some(Route::Url {
-                    url: reader.parse(text, |text| url(text))?,
-                    headers,
-                    ca_file,
-                });
+                return Some(Route::Url { url: reader.parse(text, |text| url(text))?, headers, ca_file });
             }
-            (Some(_), Some(text)) => {
-                reader.refuse(text, "an upstream has a `command` or a `url`, not both")
-            }
+            (Some(_), Some(text)) => reader.refuse(text, "an upstream has a `command` or a `url`, not both"),
             (None, None) => reader.refuse(name, "an upstream needs a `command` or a `url`"),
         }
         None
@@ -58,15 +51,12 @@ impl Route {
         Ok(match self {
             Route::Command { command, env } => Transport::Stdio {
                 command: command.clone(),
-                folder: std::path::absolute(folder.join("."))
-                    .context("cannot find the config's folder")?,
+                folder: std::path::absolute(folder.join(".")).context("cannot find the config's folder")?,
                 env: fetch(env)?,
             },
-            Route::Url { url, headers, ca_file } => Transport::Http {
-                url: url.clone(),
-                headers: fetch(headers)?,
-                ca_file: ca_file.clone(),
-            },
+            Route::Url { url, headers, ca_file } => {
+                Transport::Http { url: url.clone(), headers: fetch(headers)?, ca_file: ca_file.clone() }
+            }
         })
     }
 }
@@ -79,9 +69,8 @@ fn secrets<K>(
     key: fn(&str) -> Parsed<K>,
     reader: &mut Reader,
 ) -> Vec<(K, Secret)> {
-    let read = |(name, raw): (&Text, &Raw)| {
-        reader.parse(name, |name| key(name)).zip(Secret::read(raw, purpose, reader))
-    };
+    let read =
+        |(name, raw): (&Text, &Raw)| reader.parse(name, |name| key(name)).zip(Secret::read(raw, purpose, reader));
     table.iter().filter_map(read).collect()
 }
 
@@ -116,7 +105,6 @@ fn url(text: &str) -> Parsed<Uri> {
 }
 
 fn has_credential(query: &str) -> bool {
-    let mut names =
-        query.split('&').filter_map(|pair| Some(pair.split_once('=')?.0.to_lowercase()));
+    let mut names = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.0.to_lowercase()));
     names.any(|name| CREDENTIALS.iter().any(|ending| name.ends_with(ending)))
 }

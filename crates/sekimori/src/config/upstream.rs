@@ -50,9 +50,7 @@ impl UpstreamConfig {
         let timeout = reader.optional(&file.timeout, parse_duration);
         let start_timeout = reader.optional(&file.start_timeout, parse_duration);
         let connector = match bundled_connector(file.connector.get_ref()) {
-            Some(text) => {
-                Connector::Bundled(Bundled { name: file.connector.get_ref().clone(), text })
-            }
+            Some(text) => Connector::Bundled(Bundled { name: file.connector.get_ref().clone(), text }),
             None => Connector::File(reader.file(&file.connector)),
         };
         Some(UpstreamConfig {
@@ -79,9 +77,9 @@ impl UpstreamConfig {
     pub(super) fn setup(&self) -> Result<UpstreamSetup> {
         let connector = match &self.connector {
             Connector::Bundled(bundled) => bundled.source(bundled.text),
-            Connector::File(file) => file.read().map_err(|problem| {
-                problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", ")))
-            })?,
+            Connector::File(file) => file
+                .read()
+                .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
         };
         let (name, prefix) = (self.name.clone(), self.prefix);
         Ok(UpstreamSetup { name, prefix, connector, policy: self.policy.read()?, tools: None })

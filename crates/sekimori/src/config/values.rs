@@ -22,15 +22,13 @@ pub(super) fn store(text: &str, folder: &Path) -> Result<Location, &'static str>
 }
 
 pub(super) fn time_zone(text: &str) -> Result<TimeZone, String> {
-    TimeZone::get(text).map_err(|_| {
-        format!("this system knows no time zone {text:?}; use an IANA name such as \"Asia/Tokyo\"")
-    })
+    TimeZone::get(text)
+        .map_err(|_| format!("this system knows no time zone {text:?}; use an IANA name such as \"Asia/Tokyo\""))
 }
 
 pub(super) fn host(text: &str) -> Result<String, &'static str> {
     let fits = text.parse::<Authority>().is_ok() && !text.contains(['*', '@']);
-    fits.then(|| text.to_owned())
-        .ok_or("an allowed host is `name` or `name:port`, with no wildcard")
+    fits.then(|| text.to_owned()).ok_or("an allowed host is `name` or `name:port`, with no wildcard")
 }
 
 pub(super) fn origin(text: &str) -> Result<String, &'static str> {
@@ -44,9 +42,8 @@ pub(super) fn origin(text: &str) -> Result<String, &'static str> {
 pub(super) fn name(text: &str) -> Result<String, String> {
     let is_allowed = |character: char| character.is_alphanumeric() || "-_.@".contains(character);
     let fits = (1..=64).contains(&text.chars().count()) && text.chars().all(is_allowed);
-    fits.then(|| text.to_owned()).ok_or_else(|| {
-        format!("the name {text:?} must be 1 to 64 letters, digits, `-`, `_`, `.` or `@`")
-    })
+    fits.then(|| text.to_owned())
+        .ok_or_else(|| format!("the name {text:?} must be 1 to 64 letters, digits, `-`, `_`, `.` or `@`"))
 }
 
 /// It becomes a Cedar namespace and a tool's prefix, which `_` must end unambiguously.
@@ -65,6 +62,5 @@ pub(super) fn upstream_name(text: &str) -> Result<String, String> {
 pub(super) fn variable_name(text: &str) -> Result<String, &'static str> {
     let fits = text.starts_with(|first: char| !first.is_ascii_digit())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    fits.then(|| text.to_owned())
-        .ok_or("expected the name of an environment variable: letters, digits and `_`")
+    fits.then(|| text.to_owned()).ok_or("expected the name of an environment variable: letters, digits and `_`")
 }

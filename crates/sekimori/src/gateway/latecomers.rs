@@ -18,8 +18,7 @@ const POLL: Duration = Duration::from_millis(250);
 
 pub(super) async fn welcome(late: Vec<Upstream>, pins: Pins, lock: Lock, engine: Arc<Engine>) {
     // Offered again each time, so that deleting the lock cannot take away what is being served.
-    let mut offers: Offers =
-        lock.upstreams.into_iter().map(|(name, pin)| (name, pin.tools)).collect();
+    let mut offers: Offers = lock.upstreams.into_iter().map(|(name, pin)| (name, pin.tools)).collect();
     let mut arrivals: FuturesUnordered<_> = late.iter().map(arrival).collect();
     while let Some((name, session)) = arrivals.next().await {
         offers.insert(name.to_owned(), session.tools().to_vec());
@@ -32,9 +31,7 @@ pub(super) async fn welcome(late: Vec<Upstream>, pins: Pins, lock: Lock, engine:
             Err(problems) => {
                 offers.remove(name);
                 problems.report();
-                tracing::error!(
-                    "upstream `{name}` came up but is not served: fix the above and restart"
-                );
+                tracing::error!("upstream `{name}` came up but is not served: fix the above and restart");
             }
         }
     }

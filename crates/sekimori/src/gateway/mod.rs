@@ -51,11 +51,7 @@ pub(crate) async fn run(
 }
 
 impl<'a> Gateway<'a> {
-    async fn start(
-        config: &'a Config,
-        pins: Pins,
-        upstreams: &Upstreams,
-    ) -> Result<(Self, JoinHandle<()>)> {
+    async fn start(config: &'a Config, pins: Pins, upstreams: &Upstreams) -> Result<(Self, JoinHandle<()>)> {
         let known = pins.read()?.upstreams;
         let survey = upstreams.survey(|name| !known.contains_key(name), FIRST_SIGHT).await;
         let (lock, rulebook) = pins.adopt(&survey.offers)?;
@@ -64,25 +60,16 @@ impl<'a> Gateway<'a> {
             report(&unreachable.problem(name, "so it has no tools until it comes up").warning());
         }
         let store = Store::open(&config.store).await?;
-        let settings = EngineSettings {
-            time_zone: config.time_zone.clone(),
-            calls_in_flight: config.limits.calls_in_flight,
-        };
-        let engine =
-            Engine::new(rulebook, upstreams.iter().cloned().collect(), store.clone(), settings);
-        let late = upstreams
-            .iter()
-            .filter(|it| !lock.upstreams.contains_key(it.name()))
-            .cloned()
-            .collect();
+        let settings =
+            EngineSettings { time_zone: config.time_zone.clone(), calls_in_flight: config.limits.calls_in_flight };
+        let engine = Engine::new(rulebook, upstreams.iter().cloned().collect(), store.clone(), settings);
+        let late = upstreams.iter().filter(|it| !lock.upstreams.contains_key(it.name())).cloned().collect();
         let latecomers = tokio::spawn(latecomers::welcome(late, pins, lock, engine.clone()));
         Ok((Gateway { engine, config, store }, latecomers))
     }
 
     pub(crate) fn caller(&self, agent: &str) -> Result<Caller> {
-        self.engine
-            .caller(agent)
-            .ok_or_else(|| Problems::one(format!("there is no agent `{agent}`")))
+        self.engine.caller(agent).ok_or_else(|| Problems::one(format!("there is no agent `{agent}`")))
     }
 
     /// Serves until `shutdown`, then answers the requests that are in progress.

@@ -45,11 +45,8 @@ impl Survey {
 
 impl Unreachable {
     pub(crate) fn problem(&self, upstream: &str, consequence: &str) -> Problem {
-        Problem::new(format!(
-            "upstream `{upstream}` cannot be reached ({}), {consequence}",
-            self.cause
-        ))
-        .hint(format!("its log is {}", self.log.display()))
+        Problem::new(format!("upstream `{upstream}` cannot be reached ({}), {consequence}", self.cause))
+            .hint(format!("its log is {}", self.log.display()))
     }
 }
 
@@ -58,11 +55,9 @@ impl Upstreams {
     pub(crate) fn start(config: &Config, wanted: impl Fn(&str) -> bool) -> Result<Upstreams> {
         let mut problems = Problems::default();
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
-        let ready =
-            chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
+        let ready = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
         let ready: Vec<(&UpstreamConfig, _)> = problems.or(ready)?;
-        let start =
-            |(it, settings): (&UpstreamConfig, _)| Ok((it.start(settings)?, it.log(config)));
+        let start = |(it, settings): (&UpstreamConfig, _)| Ok((it.start(settings)?, it.log(config)));
         ready.into_iter().map(start).collect::<Result<_>>().map(Upstreams)
     }
 

@@ -102,8 +102,7 @@ impl Lock {
         // The file is replaced on each write, so it is the folder that is locked.
         let doing = format!("cannot write {}", path.display());
         let folder = path.with_file_name(".");
-        let held =
-            File::open(&folder).and_then(|held| held.lock().map(|()| held)).context(&doing)?;
+        let held = File::open(&folder).and_then(|held| held.lock().map(|()| held)).context(&doing)?;
         let (_, lock) = read_and_change()?;
         let accepted = accept(&lock)?;
         lock.replace(path, &folder).and_then(|()| held.sync_all()).context(&doing)?;

@@ -87,9 +87,7 @@ impl Pins {
         for upstream in &mut setup.upstreams {
             let Some(pin) = lock.upstreams.get(&upstream.name) else { continue };
             upstream.tools = Some(pin.tools.clone());
-            if let Some((bundled, pinned)) =
-                self.bundled.get(&upstream.name).zip(pin.connector.as_ref())
-            {
+            if let Some((bundled, pinned)) = self.bundled.get(&upstream.name).zip(pin.connector.as_ref()) {
                 upstream.connector = bundled.source(&pinned.lines.join("\n"));
             }
         }

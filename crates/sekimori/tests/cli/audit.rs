@@ -18,24 +18,17 @@ fn site_with_history() -> Site {
 fn list_filters_and_holds_no_values() {
     let site = site_with_history();
     let outcomes = |filters: &[&str]| -> Vec<Value> {
-        let entries =
-            site.run(&[&["audit", "list", "--json"], filters].concat()).succeeded().lines();
+        let entries = site.run(&[&["audit", "list", "--json"], filters].concat()).succeeded().lines();
         entries.iter().map(|entry| entry["outcome"].clone()).collect()
     };
     assert_eq!(outcomes(&[]), ["done", "denied", "started", "done"]);
     assert_eq!(outcomes(&["--limit", "2", "--since", "1h"]), ["started", "done"]);
-    assert_eq!(
-        outcomes(&["--action", "crm.get_customer", "--since", "2020-01-01"]),
-        ["done", "denied"]
-    );
+    assert_eq!(outcomes(&["--action", "crm.get_customer", "--since", "2020-01-01"]), ["done", "denied"]);
     assert_eq!(outcomes(&["--agent", "assistant", "--outcome", "denied"]), ["denied"]);
     assert!(outcomes(&["--agent", "manager"]).is_empty());
     assert!(outcomes(&["--since", "2999-01-01T00:00:00+09:00"]).is_empty());
     let text = site.run(&["audit", "list"]).succeeded().out;
-    assert!(
-        text.contains("small-discounts") && !text.contains("C-1") && !text.contains("Fjord"),
-        "{text}"
-    );
+    assert!(text.contains("small-discounts") && !text.contains("C-1") && !text.contains("Fjord"), "{text}");
     site.run(&["audit", "list", "--since", "lately"]).failed_with(&["--since"]);
 }
 

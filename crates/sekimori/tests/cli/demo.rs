@@ -22,9 +22,7 @@ fn the_demo_shows_both_sides_then_serves_then_cleans_up() {
     assert_eq!(client["mcpServers"]["sekimori"]["url"], url);
 
     let times = |text| demo.printed.matches(text).count();
-    for once in
-        ["4111111111111111", "ap@fjord", "[email]", "-> 90%", "-> 15%", "Optics) deleted", "denied"]
-    {
+    for once in ["4111111111111111", "ap@fjord", "[email]", "-> 90%", "-> 15%", "Optics) deleted", "denied"] {
         assert_eq!(times(once), 1, "{once} in:\n{}", demo.printed);
     }
     let (_, reply) = call(&url, &token, "crm_list_customers", json!({}));

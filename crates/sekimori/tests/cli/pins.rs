@@ -31,11 +31,7 @@ fn check_lists_each_tool_with_its_agents() {
 #[test]
 fn an_unreachable_upstream_fails_the_check_only_until_it_is_pinned() {
     let mut site = Site::with_backend_down();
-    site.run(&["check"]).failed_with(&[
-        "`crm` cannot be reached",
-        "never been pinned",
-        "logs/crm.log",
-    ]);
+    site.run(&["check"]).failed_with(&["`crm` cannot be reached", "never been pinned", "logs/crm.log"]);
     site.start_backend();
     site.run(&["check"]).succeeded();
     site.write("crm.key", "revoked");
@@ -48,9 +44,7 @@ fn a_changed_tool_is_withheld_until_it_is_pinned() {
     let site = Site::new();
     site.run(&["check"]).succeeded();
     let before = site.read("sekimori.lock");
-    site.crm().redefine(|tools| {
-        tools[0]["description"] = "Lists\u{200b}\u{e0041}\u{202e}\u{9b} 顧客".into()
-    });
+    site.crm().redefine(|tools| tools[0]["description"] = "Lists\u{200b}\u{e0041}\u{202e}\u{9b} 顧客".into());
     let list = || site.call(&[("crm_list_customers", json!({}))]).remove(0);
 
     let withheld = site.run(&["check", "--json"]).succeeded().lines_of_kind("withheld");
@@ -58,10 +52,7 @@ fn a_changed_tool_is_withheld_until_it_is_pinned() {
     assert!(list()["result"]["structuredContent"].is_null());
     let diff = site.run(&["pin", "--dry-run"]).failed_with(&["differ"]).out;
     assert!(diff.contains(r#"-  "description": "Lists customers.""#), "{diff}");
-    assert!(
-        diff.contains(r#"+  "description": "Lists\u{200b}\u{e0041}\u{202e}\u{9b} 顧客""#),
-        "{diff}"
-    );
+    assert!(diff.contains(r#"+  "description": "Lists\u{200b}\u{e0041}\u{202e}\u{9b} 顧客""#), "{diff}");
     assert_eq!(site.read("sekimori.lock"), before);
 
     assert!(site.run(&["pin", "crm"]).succeeded().out.starts_with(&diff));
@@ -88,8 +79,7 @@ fn pin_refuses_pins_that_break_a_policy_and_replaces_ones_that_do() {
     site.run(&["check"]).succeeded();
     let rule = r#"permit (principal, action == Action::"crm.ping", resource);"#;
     site.write("assistant.cedar", rule);
-    site.crm()
-        .redefine(|tools| tools.push(json!({"name": "ping", "inputSchema": {"type": "object"}})));
+    site.crm().redefine(|tools| tools.push(json!({"name": "ping", "inputSchema": {"type": "object"}})));
     site.run(&["check"]).failed_with(&["assistant.cedar:1"]);
     site.run(&["pin"]).succeeded();
     site.run(&["check"]).succeeded();
@@ -106,8 +96,7 @@ fn a_pinned_connector_stays_in_use_until_a_newer_one_is_accepted() {
     make_opaque(&site);
     site.run(&["check"]).succeeded();
     let mut older = lock(&site);
-    older["upstreams"]["crm"]["connector"]["lines"] =
-        json!(["[tools.get_deal]", "verb = 'read'", "args.id = {}"]);
+    older["upstreams"]["crm"]["connector"]["lines"] = json!(["[tools.get_deal]", "verb = 'read'", "args.id = {}"]);
     site.write("sekimori.lock", &older.to_string());
 
     let check = site.run(&["check", "--json"]).succeeded();
@@ -144,9 +133,7 @@ fn pin_forgets_an_upstream_that_left_the_config() {
 #[test]
 fn a_damaged_or_newer_lock_is_never_overwritten() {
     let site = Site::new();
-    for (text, words) in
-        [("{\n<<<<<<<", "sekimori.lock:2"), (r#"{"version": 2, "x": 1}"#, "version 2")]
-    {
+    for (text, words) in [("{\n<<<<<<<", "sekimori.lock:2"), (r#"{"version": 2, "x": 1}"#, "version 2")] {
         site.write("sekimori.lock", text);
         site.run(&["check"]).failed_with(&[words]);
         assert_eq!(site.read("sekimori.lock"), text);

@@ -23,10 +23,7 @@ fn serve_answers_and_flushes_its_audit_on_either_signal() {
         let (_, reply) = call(&url, TOKEN, "crm_get_deal", json!({"id": "D-1"}));
         assert_eq!(reply["result"]["structuredContent"]["discount"], 5, "{reply}");
         assert!(server.stop(signal));
-        assert_eq!(
-            site.run(&["audit", "list", "--json", "--outcome", "done"]).lines().len(),
-            entries
-        );
+        assert_eq!(site.run(&["audit", "list", "--json", "--outcome", "done"]).lines().len(), entries);
     }
 }
 
@@ -55,8 +52,7 @@ fn a_pinned_upstream_that_is_down_answers_failed() {
 fn stopping_ends_the_children() {
     let (inner, outer) = (Site::new(), Site::with_backend_down());
     // A second gateway makes a real stdio server. The shell around it ignores the end of input.
-    let script =
-        r#"echo $$ > child.pid; "$0" -c "$INNER" stdio --agent assistant && exec sleep 600"#;
+    let script = r#"echo $$ > child.pid; "$0" -c "$INNER" stdio --agent assistant && exec sleep 600"#;
     let config = format!(
         "listen = '127.0.0.1:0'\n\
          agents.assistant.token.file = 'assistant.token'\n\

@@ -68,8 +68,7 @@ impl Site {
 
     pub(crate) fn start_backend(&mut self) {
         let _runtime = self.runtime.enter();
-        self.crm =
-            Some(Crm::serve(self.reserved.take().unwrap().listen(64).unwrap(), "crm-SECRET"));
+        self.crm = Some(Crm::serve(self.reserved.take().unwrap().listen(64).unwrap(), "crm-SECRET"));
     }
 
     pub(crate) fn crm(&self) -> &Crm {
@@ -106,10 +105,7 @@ impl Site {
 
     /// Makes calls as the assistant over stdio, and returns the replies in the same order.
     pub(crate) fn call(&self, calls: &[(&str, Value)]) -> Vec<Value> {
-        let lines = calls
-            .iter()
-            .enumerate()
-            .map(|(id, (tool, arguments))| request(id, tool, arguments) + "\n");
+        let lines = calls.iter().enumerate().map(|(id, (tool, arguments))| request(id, tool, arguments) + "\n");
         let input: String = lines.collect();
         let done = finish(&mut self.command(&["stdio", "--agent", "assistant"]), &input);
         let mut replies = done.succeeded().lines();
@@ -130,8 +126,7 @@ pub(crate) fn finish(command: &mut Command, input: &str) -> Done {
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    let done =
-        Done { ok: output.status.success(), out: text(output.stdout), err: text(output.stderr) };
+    let done = Done { ok: output.status.success(), out: text(output.stdout), err: text(output.stderr) };
     assert!(!done.out.contains("SECRET") && !done.err.contains("SECRET"), "{done:#?}");
     done
 }
@@ -145,10 +140,7 @@ impl Done {
 
     #[track_caller]
     pub(crate) fn failed_with(self, words: &[&str]) -> Done {
-        assert!(
-            !self.ok && words.iter().all(|word| self.err.contains(word)),
-            "{words:?} {self:#?}"
-        );
+        assert!(!self.ok && words.iter().all(|word| self.err.contains(word)), "{words:?} {self:#?}");
         self
     }
 

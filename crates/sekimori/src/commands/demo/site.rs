@@ -56,8 +56,7 @@ policy = "assistant.cedar"
 
 fn write_files(files: &[(&str, &str)]) -> std::io::Result<TempDir> {
     let private = Permissions::from_mode(0o700);
-    let folder =
-        tempfile::Builder::new().prefix("sekimori-demo-").permissions(private).tempdir()?;
+    let folder = tempfile::Builder::new().prefix("sekimori-demo-").permissions(private).tempdir()?;
     files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
     Ok(folder)
 }

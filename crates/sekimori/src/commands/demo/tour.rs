@@ -28,12 +28,7 @@ pub(super) async fn give(gateway: &Gateway<'_>, guarded: &Site, unguarded: &Site
         say(Style::Bold.paint(format!("\n> {tool} {arguments}")))?;
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         for backend in direct.iter() {
-            show(
-                "without",
-                Style::Red,
-                &call_directly(backend, tool, &arguments).await?,
-                unguarded,
-            )?;
+            show("without", Style::Red, &call_directly(backend, tool, &arguments).await?, unguarded)?;
         }
         show("with", Style::Green, &call_through(gateway, tool, arguments).await?, guarded)?;
     }
@@ -50,8 +45,7 @@ fn show_policy(title: &str, policy: &str) -> Result<()> {
 }
 
 fn show(label: &str, style: Style, heard: &[String], site: &Site) -> Result<()> {
-    let changes =
-        site.crm.take_changes().into_iter().map(|change| format!("backend log: {change}"));
+    let changes = site.crm.take_changes().into_iter().map(|change| format!("backend log: {change}"));
     let lines = heard.iter().cloned().chain(changes.map(|line| style.paint(line)));
     let mut label = label;
     for line in lines {
@@ -60,21 +54,13 @@ fn show(label: &str, style: Style, heard: &[String], site: &Site) -> Result<()> 
     Ok(())
 }
 
-async fn call_directly(
-    backend: &Upstream,
-    tool: &str,
-    arguments: &Arguments,
-) -> Result<Vec<String>> {
+async fn call_directly(backend: &Upstream, tool: &str, arguments: &Arguments) -> Result<Vec<String>> {
     let session = backend.session().await.context("the sample backend is down")?;
     let reply = session.call(tool, arguments).await.context("the sample backend failed")?;
     records(&reply.structured.unwrap_or_default())
 }
 
-async fn call_through(
-    gateway: &Gateway<'_>,
-    tool: &str,
-    arguments: Arguments,
-) -> Result<Vec<String>> {
+async fn call_through(gateway: &Gateway<'_>, tool: &str, arguments: Arguments) -> Result<Vec<String>> {
     let caller = gateway.caller(AGENT)?;
     match gateway.engine.call(&caller, &format!("crm_{tool}"), arguments).await {
         Reply::Shaped(shaped) => {
@@ -82,8 +68,7 @@ async fn call_through(
                 Body::Value(json) => records(json.as_bytes())?,
                 Body::Content { blocks, .. } => blocks.clone(),
             };
-            lines
-                .extend(shaped.adjusted().iter().map(|name| format!("adjusted by policy: {name}")));
+            lines.extend(shaped.adjusted().iter().map(|name| format!("adjusted by policy: {name}")));
             Ok(lines)
         }
         Reply::Refused { outcome, .. } => Ok(vec![outcome.as_str().to_owned()]),
