@@ -104,6 +104,16 @@ impl Rule {
         self.annotations.iter().any(hides)
     }
 
+    /// The rule with each of the tests that `&&`, `||` and `!` join as its whole condition.
+    pub(super) fn tests(&self) -> impl Iterator<Item = Self> {
+        let joined = self.condition.split(['{', '}']).nth(1).unwrap_or_default();
+        joined.split("&&").flat_map(|part| part.split("||")).map(|part| {
+            let test = part.trim_matches([' ', '!', '(', ')']);
+            let closing = ")".repeat(test.matches('(').count());
+            Self { condition: format!(" when {{ {test}{closing} }}"), ..self.clone() }
+        })
+    }
+
     /// What stands between the effect and the semicolon.
     pub(super) fn scope_and_condition(&self) -> String {
         let action = match self.actions {

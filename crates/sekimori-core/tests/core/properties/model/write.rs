@@ -109,11 +109,13 @@ fn reveals(policy: &Policy, read: Action, call: &Call, before: &Record) -> bool 
         let (was, will_be) = (before.known.get(field), after.known.get(field));
         call.arguments.contains_key(field) && (was.is_none() || was != will_be)
     };
+    let (before, after) = (Question::ever(read, before), Question::ever(read, &after));
     let at_load = Question::at_load(read);
     let is_affected = |rule: &&Rule| {
-        FIELDS.into_iter().any(|field| rule.reads(field) && is_changed(field)) && at_load.ask(rule) == Match::Failed
+        FIELDS.into_iter().any(|field| rule.reads(field) && is_changed(field))
+            && at_load.ask(rule) == Match::Failed
+            && !is_indifferent(rule, &before, &after)
     };
-    let (before, after) = (Question::ever(read, before), Question::ever(read, &after));
     let is_lifted = |rule: &Rule| match before.ask(rule) {
         Match::Yes => hides_something(rule) && after.ask(rule) != Match::Yes,
         Match::No => false,
@@ -125,6 +127,12 @@ fn reveals(policy: &Policy, read: Action, call: &Call, before: &Record) -> bool 
             && permits().filter(is_affected).any(|rule| after.ask(rule) != Match::No)
     };
     policy.rules().filter(is_affected).any(is_lifted) || policy.tiers().any(grants)
+}
+
+/// A rule that needs the context is not lifted if each of its tests of the record comes out as before.
+fn is_indifferent(rule: &Rule, before: &Question, after: &Question) -> bool {
+    let is_alike = |test: Rule| before.ask(&test) != Match::Failed && before.ask(&test) == after.ask(&test);
+    rule.condition.contains("context") && rule.tests().filter(|test| test.condition.contains("resource")).all(is_alike)
 }
 
 fn hides_something(rule: &Rule) -> bool {
