@@ -18,6 +18,9 @@ pub enum StoreError {
     Unwritable(String),
     #[error("the audit log cannot be read: {0}")]
     Unreadable(String),
+    /// A change that ends so may have been committed all the same: read before trying again.
+    #[error("the store cannot be used: {0}")]
+    Unavailable(String),
     #[error("the store is closed")]
     Closed,
 }
@@ -28,11 +31,21 @@ impl StoreError {
     }
 }
 
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> StoreError {
+        match error {
+            sqlx::Error::PoolClosed => StoreError::Closed,
+            other => StoreError::Unavailable(cause(&other)),
+        }
+    }
+}
+
 /// The database's own words, without the driver's preamble.
 pub(crate) fn cause(error: &sqlx::Error) -> String {
     match error {
         sqlx::Error::Database(inner) => inner.message().to_owned(),
         sqlx::Error::Io(inner) => inner.to_string(),
+        sqlx::Error::PoolTimedOut => "no connection to the database could be made in time".to_owned(),
         other => other.to_string(),
     }
 }

@@ -1,14 +1,21 @@
-//! What the boundary keeps, in a database that several processes may share: the audit log.
+//! What the boundary keeps, in a database that several processes may share: the audit log, the
+//! ledger of approvals and budgets, and approvers' sessions.
 
 mod audit;
 mod database;
 mod dialect;
 mod error;
+mod ledger;
+mod link;
+mod location;
 mod migrations;
+mod sessions;
 
-pub use audit::{Audit, Break, Entries, Entry, Event, Filter, Head, History, Verdict};
-pub use dialect::Location;
+pub use audit::{Audit, Break, Entries, Entry, Event, Filter, Found, Head, History, Search, Verdict};
 pub use error::StoreError;
+pub use ledger::{Allowance, Batch, Charge, Committed, Ledger, Listing, NewApproval, Row, Stored, Switch};
+pub use location::{Location, PostgresUrl};
+pub use sessions::Sessions;
 
 use database::Database;
 
@@ -17,13 +24,14 @@ use database::Database;
 pub struct Store {
     database: Database,
     audit: Audit,
+    ledger: Ledger,
 }
 
 impl Store {
     /// Opens the store, creating it for its owner alone if it is missing, and migrates it.
     pub async fn open(location: &Location) -> Result<Store, StoreError> {
         let database = Database::open(location).await?;
-        Ok(Store { audit: Audit::start(database.clone()), database })
+        Ok(Store { audit: Audit::start(database.clone()), ledger: Ledger::new(database.clone()), database })
     }
 
     /// The writing side of the audit log.
@@ -34,6 +42,16 @@ impl Store {
     /// The reading side of the audit log. It sees committed entries only.
     pub fn history(&self) -> History {
         History::new(self.database.clone())
+    }
+
+    /// Approvals, budgets and the stop switch.
+    pub fn ledger(&self) -> Ledger {
+        self.ledger.clone()
+    }
+
+    /// Who is signed in to the console.
+    pub fn sessions(&self) -> Sessions {
+        Sessions::new(self.database.clone())
     }
 
     /// Commits what is queued and closes the store. An error means that entries were lost.

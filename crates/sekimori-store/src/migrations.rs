@@ -1,10 +1,12 @@
 //! Versioned changes to the schema. A released migration is never edited: add another.
 
-use sqlx::{Any, AssertSqlSafe, Executor};
+use sqlx::{AssertSqlSafe, Executor};
 
-use crate::database::Database;
+use crate::database::{Database, Lock};
 
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_audit.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../migrations/0001_audit.sql"), include_str!("../migrations/0002_ledger.sql")];
+const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 
@@ -13,9 +15,9 @@ pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 /// The check and the changes are one exclusive transaction. The driver's own migrator takes no
 /// lock on SQLite, so two processes starting together would both apply a migration.
 pub(crate) async fn run(database: &Database) -> sqlx::Result<i64> {
-    let mut transaction = database.begin_write().await?;
+    let mut transaction = database.begin(Lock::Ledger).await?;
     transaction.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT NOT NULL)").await?;
-    let found = version(&mut *transaction).await?;
+    let found = sqlx::query_scalar(VERSION).fetch_one(&mut *transaction).await?;
     for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
         let sql = sql.replace("{integer_key}", database.dialect().integer_key);
         transaction.execute(AssertSqlSafe(sql)).await?;
@@ -26,7 +28,10 @@ pub(crate) async fn run(database: &Database) -> sqlx::Result<i64> {
     Ok(found)
 }
 
-pub(crate) async fn version(executor: impl Executor<'_, Database = Any>) -> sqlx::Result<i64> {
-    let sql = "SELECT version FROM migrations ORDER BY version DESC LIMIT 1";
-    Ok(sqlx::query_scalar(sql).fetch_optional(executor).await?.unwrap_or(0))
+/// The store's version, which is 0 if nothing has set it up.
+pub(crate) async fn version(database: &Database) -> sqlx::Result<i64> {
+    if database.first(sqlx::query_as(database.dialect().find_migrations)).await? == Some((0_i64,)) {
+        return Ok(0);
+    }
+    Ok(database.first(sqlx::query_as(VERSION)).await?.map_or(0, |(version,)| version))
 }

@@ -9,7 +9,6 @@ use sha2::{Digest, Sha256};
 use sqlx::AnyConnection;
 
 use super::Event;
-use crate::database::Database;
 
 /// The newest entry. Its hash covers the whole log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,10 +56,9 @@ fn insert_sql(rows: usize) -> String {
     format!("INSERT INTO audit (seq, body, hash) VALUES {}", values.join(", "))
 }
 
-/// Commits all of the events or none. The head is read afresh, as another process may have moved it.
-pub(super) async fn extend(database: &Database, events: &[(Timestamp, Event)]) -> sqlx::Result<()> {
-    let mut transaction = database.begin_write().await?;
-    let mut head = read_head(&mut transaction).await?;
+/// Writes the events and returns the new head. The old one is read afresh, as another process may have moved it.
+pub(super) async fn extend(transaction: &mut AnyConnection, events: &[(Timestamp, Event)]) -> sqlx::Result<Head> {
+    let mut head = read_head(transaction).await?;
     let mut rest = events;
     for (rows, sql) in INSERTS.iter() {
         while let Some((group, later)) = rest.split_at_checked(*rows) {
@@ -73,7 +71,12 @@ pub(super) async fn extend(database: &Database, events: &[(Timestamp, Event)]) -
             rest = later;
         }
     }
-    transaction.commit().await
+    Ok(head)
+}
+
+pub(super) async fn contains(connection: &mut AnyConnection, head: &Head) -> sqlx::Result<bool> {
+    let query = sqlx::query("SELECT seq FROM audit WHERE seq = $1 AND hash = $2").bind(head.seq).bind(&head.hash);
+    Ok(query.fetch_optional(connection).await?.is_some())
 }
 
 async fn read_head(connection: &mut AnyConnection) -> sqlx::Result<Head> {

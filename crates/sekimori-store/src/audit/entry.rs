@@ -18,6 +18,13 @@ pub struct Event {
     pub call: Option<String>,
     pub rules: Vec<String>,
     pub transformed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approver: Option<String>,
+    /// The approval's state after the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<&'static str>,
 }
 
 /// An event as read back, with its place in the chain.
@@ -33,6 +40,10 @@ pub struct Entry {
     pub call: Option<String>,
     pub rules: Vec<String>,
     pub transformed: Vec<String>,
+    pub approval: Option<String>,
+    pub approver: Option<String>,
+    /// The approval's state after the event.
+    pub state: Option<String>,
     /// The hash of the entry before.
     pub prev: String,
     #[serde(skip_deserializing)]

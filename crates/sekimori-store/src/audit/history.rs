@@ -22,16 +22,18 @@ pub struct Filter {
     pub agent: Option<String>,
     pub outcome: Option<String>,
     pub action: Option<String>,
+    pub approval: Option<String>,
     pub since: Option<Timestamp>,
     /// Only so many of the newest entries that match.
     pub limit: Option<usize>,
 }
 
 impl Filter {
-    fn admits(&self, entry: &Entry) -> bool {
+    pub(super) fn admits(&self, entry: &Entry) -> bool {
         (self.agent.is_none() || self.agent == entry.agent)
             && self.outcome.as_ref().is_none_or(|outcome| *outcome == entry.outcome)
             && self.action.as_ref().is_none_or(|action| *action == entry.action)
+            && (self.approval.is_none() || self.approval == entry.approval)
             && self.since.is_none_or(|since| since <= entry.at)
     }
 }
@@ -51,8 +53,7 @@ impl History {
         let Some(limit) = filter.limit else {
             return Ok(Entries { rows: self.rows_from(i64::MIN), filter });
         };
-        let backward = Rows::new(self.database.clone(), BACKWARD, i64::MAX, -1);
-        let mut newest = Entries { rows: backward, filter: filter.clone() };
+        let mut newest = Entries { rows: self.rows_back_from(i64::MAX), filter: filter.clone() };
         let (mut first, mut found) = (i64::MAX, 0);
         while let Some(entry) = newest.next().await? {
             (first, found) = (entry.seq, found + 1);
@@ -63,6 +64,10 @@ impl History {
 
     pub(super) fn rows_from(&self, seq: i64) -> Rows {
         Rows::new(self.database.clone(), FORWARD, seq, 1)
+    }
+
+    pub(super) fn rows_back_from(&self, seq: i64) -> Rows {
+        Rows::new(self.database.clone(), BACKWARD, seq, -1)
     }
 }
 
@@ -75,10 +80,9 @@ pub struct Entries {
 impl Entries {
     pub async fn next(&mut self) -> Result<Option<Entry>, StoreError> {
         while self.filter.limit != Some(0)
-            && let Some((seq, body, hash)) = self.rows.next().await?
+            && let Some(row) = self.rows.next().await?
         {
-            let malformed = |_| StoreError::Unreadable(format!("entry {seq} is malformed"));
-            let entry = Entry { hash, ..serde_json::from_str(&body).map_err(malformed)? };
+            let entry = parse(row)?;
             if self.filter.admits(&entry) {
                 self.filter.limit = self.filter.limit.map(|left| left - 1);
                 return Ok(Some(entry));
@@ -90,6 +94,11 @@ impl Entries {
 
 /// `seq`, `body` and `hash`, as stored.
 type Row = (i64, String, String);
+
+pub(super) fn parse((seq, body, hash): Row) -> Result<Entry, StoreError> {
+    let malformed = |_| StoreError::Unreadable(format!("entry {seq} is malformed"));
+    Ok(Entry { hash, ..serde_json::from_str(&body).map_err(malformed)? })
+}
 
 pub(super) struct Rows {
     database: Database,
@@ -108,7 +117,7 @@ impl Rows {
         if self.page.len() == 0
             && let Some(from) = self.from
         {
-            let page = sqlx::query_as(self.query).bind(from).fetch_all(self.database.pool()).await;
+            let page = self.database.fetch(sqlx::query_as(self.query).bind(from)).await;
             let page: Vec<Row> = page.map_err(|error| StoreError::Unreadable(cause(&error)))?;
             self.from = page.last().and_then(|(seq, ..)| seq.checked_add(self.step));
             self.page = page.into_iter();

@@ -4,12 +4,14 @@
 mod chain;
 mod entry;
 mod history;
+mod search;
 mod verify;
 mod writer;
 
 pub use chain::Head;
 pub use entry::{Entry, Event};
 pub use history::{Entries, Filter, History};
+pub use search::{Found, Search};
 pub use verify::{Break, Verdict};
 
 use std::sync::Arc;

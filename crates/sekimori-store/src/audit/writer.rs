@@ -7,14 +7,15 @@ use jiff::Timestamp;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::timeout;
 
-use super::{Event, QUEUE, chain};
+use super::{Event, Head, QUEUE, chain};
 use crate::StoreError;
-use crate::database::Database;
+use crate::database::{Database, Lock, in_time};
 use crate::error::cause;
 
 /// How long an event that nobody waits for may wait for others to share its commit.
 const LINGER: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_millis(200);
+const NOT_DISPATCHED: &str = "not dispatched: the audit log could not be written";
 
 pub(super) type Receipt = oneshot::Sender<Result<(), StoreError>>;
 
@@ -33,6 +34,16 @@ pub(super) struct Writer {
     group: Vec<(Timestamp, Event)>,
     /// Who waits for the next commit, and for which event of the group.
     waiting: Vec<(Receipt, Option<usize>)>,
+    unconfirmed: Option<Unconfirmed>,
+}
+
+/// A commit that was sent and not confirmed, so it may be in the log.
+struct Unconfirmed {
+    head: Head,
+    /// How many events of the group it held.
+    count: usize,
+    /// Those of them whose callers were told that it failed.
+    awaited: Vec<usize>,
 }
 
 impl Writer {
@@ -42,7 +53,7 @@ impl Writer {
         hurry: Arc<Notify>,
         failure: watch::Sender<Option<StoreError>>,
     ) -> Writer {
-        Writer { database, requests, hurry, failure, group: Vec::new(), waiting: Vec::new() }
+        Writer { database, requests, hurry, failure, group: Vec::new(), waiting: Vec::new(), unconfirmed: None }
     }
 
     pub(super) async fn run(mut self) {
@@ -91,7 +102,7 @@ impl Writer {
             // and the entry that is kept must not say that it did.
             if let Some((_, event)) = index.and_then(|index| self.group.get_mut(index)) {
                 event.outcome = "failed";
-                event.reason = Some("not dispatched: the audit log could not be written");
+                event.reason = Some(NOT_DISPATCHED);
             }
             let _ = receipt.send(result.clone());
         }
@@ -99,11 +110,30 @@ impl Writer {
 
     async fn write(&mut self) -> Result<(), StoreError> {
         if !self.group.is_empty() {
-            let written = chain::extend(&self.database, &self.group).await;
-            written.map_err(|error| StoreError::Unwritable(cause(&error)))?;
+            in_time(self.extend()).await.map_err(|error| StoreError::Unwritable(cause(&error)))?;
             self.group.clear();
+            self.unconfirmed = None;
         }
         Ok(())
+    }
+
+    async fn extend(&mut self) -> sqlx::Result<()> {
+        let mut transaction = self.database.begin(Lock::Audit).await?;
+        if let Some(Unconfirmed { head, count, awaited }) = &self.unconfirmed
+            && chain::contains(&mut transaction, head).await?
+        {
+            // Only the answer was lost. What stands as `started` still needs its `failed`.
+            let mut places = 0..*count;
+            let before = self.group.len();
+            self.group.retain(|_| places.next().is_none_or(|place| awaited.contains(&place)));
+            let dropped = before - self.group.len();
+            self.waiting.iter_mut().filter_map(|(_, index)| index.as_mut()).for_each(|index| *index -= dropped);
+            self.unconfirmed = None;
+        }
+        let head = chain::extend(&mut transaction, &self.group).await?;
+        let awaited = self.waiting.iter().filter_map(|(_, index)| *index).collect();
+        self.unconfirmed = Some(Unconfirmed { head, count: self.group.len(), awaited });
+        transaction.commit().await
     }
 
     fn report(&self, result: &Result<(), StoreError>) {

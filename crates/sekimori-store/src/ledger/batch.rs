@@ -1,0 +1,115 @@
+//! The one way to change an approval or spend from a budget: a batch, whose conditions are checked
+//! under the same lock that its changes are made under.
+
+use sqlx::{AnyConnection, query, query_scalar};
+
+use super::{Charge, Ledger, NewApproval, Row, budget, count, switch};
+use crate::StoreError;
+use crate::database::{Lock, in_time};
+
+/// Changes that are made together or not at all, one batch at a time across all processes.
+#[derive(Clone, Default)]
+pub struct Batch {
+    pub now: i64,
+    /// Replaces the row with this `id` and `version`.
+    pub update: Option<Row>,
+    /// Stored for the row that is updated.
+    pub result: Option<String>,
+    pub insert: Option<NewApproval>,
+    /// Refuses the insert if its agent already has so many approvals that have not ended.
+    pub most_open: Option<usize>,
+    pub charges: Vec<Charge>,
+    /// Refuses the batch while the stop switch is on.
+    pub needs_writes: bool,
+}
+
+/// Anything but `Yes` means that nothing was written. Of several refusals, the first listed is given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Committed {
+    Yes,
+    /// The row has changed since it was read.
+    Stale,
+    Stopped,
+    /// This other joinable approval has the insert's `asked_key` or `shaped_key`.
+    Joins(String),
+    TooManyOpen,
+    OverBudget,
+}
+
+impl Ledger {
+    /// `Yes` means that the batch is on disk. After an error it may or may not be.
+    pub async fn commit(&self, batch: Batch) -> Result<Committed, StoreError> {
+        let work = async {
+            let mut transaction = self.database.begin(Lock::Ledger).await?;
+            match apply(&mut transaction, batch).await? {
+                Committed::Yes => transaction.commit().await.map(|()| Committed::Yes),
+                refusal => transaction.roll_back().await.map(|()| refusal),
+            }
+        };
+        Ok(in_time(work).await?)
+    }
+}
+
+async fn apply(connection: &mut AnyConnection, batch: Batch) -> sqlx::Result<Committed> {
+    if let Some(row) = &batch.update
+        && !update(connection, row, batch.result).await?
+    {
+        return Ok(Committed::Stale);
+    }
+    if batch.needs_writes && switch::is_on(connection).await? {
+        return Ok(Committed::Stopped);
+    }
+    if let Some(new) = batch.insert {
+        let updated = batch.update.as_ref().map_or("", |row| &row.id);
+        if let Some(id) = twin(connection, &new, updated).await? {
+            return Ok(Committed::Joins(id));
+        }
+        if let Some(most) = batch.most_open
+            && open(connection, &new.row.agent).await? >= count(most)
+        {
+            return Ok(Committed::TooManyOpen);
+        }
+        insert(connection, new).await?;
+    }
+    let afforded = budget::spend(connection, &batch.charges, batch.now).await?;
+    Ok(if afforded { Committed::Yes } else { Committed::OverBudget })
+}
+
+async fn update(connection: &mut AnyConnection, row: &Row, result: Option<String>) -> sqlx::Result<bool> {
+    let sql = "UPDATE approvals SET version = version + 1, state = $3, due_at = $4, ended_at = $5, joinable = $6, \
+               status = $7, has_result = has_result | $8 WHERE id = $1 AND version = $2";
+    let update = query(sql).bind(&row.id).bind(row.version).bind(&row.state).bind(row.due_at).bind(row.ended_at);
+    let update = update.bind(i64::from(row.joinable)).bind(&row.status).bind(i64::from(result.is_some()));
+    let updated = update.execute(&mut *connection).await?.rows_affected() == 1;
+    if updated && let Some(result) = result {
+        let sql = "INSERT INTO results (id, body) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
+        query(sql).bind(&row.id).bind(result).execute(connection).await?;
+    }
+    Ok(updated)
+}
+
+async fn twin(connection: &mut AnyConnection, new: &NewApproval, except: &str) -> sqlx::Result<Option<String>> {
+    let sql = "SELECT id FROM approvals WHERE joinable = 1 AND asked_key = $1 AND id <> $3 UNION ALL \
+               SELECT id FROM approvals WHERE joinable = 1 AND shaped_key = $2 AND id <> $3";
+    let twins = query_scalar(sql).bind(&new.asked_key).bind(&new.shaped_key).bind(except).fetch_all(connection).await?;
+    Ok(twins.into_iter().next())
+}
+
+async fn open(connection: &mut AnyConnection, agent: &str) -> sqlx::Result<i64> {
+    let sql = "SELECT COUNT(*) FROM approvals WHERE agent = $1 AND ended_at IS NULL";
+    query_scalar(sql).bind(agent).fetch_one(connection).await
+}
+
+async fn insert(connection: &mut AnyConnection, new: NewApproval) -> sqlx::Result<()> {
+    let sql = "INSERT INTO approvals (seq, id, version, agent, state, created_at, due_at, ended_at, joinable, status, \
+               asked_key, shaped_key, announce_at, has_content, has_result) VALUES \
+               ((SELECT COALESCE(MAX(seq), 0) + 1 FROM approvals), $1, 0, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 1, 0)";
+    let NewApproval { row, asked_key, shaped_key, content, announce } = new;
+    let insert = query(sql).bind(&row.id).bind(row.agent).bind(row.state);
+    let insert = insert.bind(row.created_at).bind(row.due_at).bind(row.ended_at);
+    let insert = insert.bind(i64::from(row.joinable)).bind(row.status).bind(asked_key).bind(shaped_key);
+    insert.bind(announce.then_some(row.created_at)).execute(&mut *connection).await?;
+    query("INSERT INTO contents (id, body) VALUES ($1, $2)").bind(row.id).bind(content).execute(connection).await?;
+    Ok(())
+}

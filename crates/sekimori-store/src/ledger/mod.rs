@@ -1,0 +1,77 @@
+//! The ledger: approvals, their results, budgets and the stop switch. It stores what it is given
+//! and knows nothing of what the states mean. Times are Unix milliseconds, from the caller.
+
+mod batch;
+mod budget;
+mod outbox;
+mod reading;
+mod retention;
+mod switch;
+
+pub use batch::{Batch, Committed};
+pub use budget::{Allowance, Charge};
+pub use reading::Listing;
+pub use switch::Switch;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::database::Database;
+
+#[derive(Clone)]
+pub struct Ledger {
+    database: Database,
+    /// Whether erased bytes may be left in the database's log, as they may after a crash.
+    unscrubbed: Arc<AtomicBool>,
+}
+
+impl Ledger {
+    pub(crate) fn new(database: Database) -> Ledger {
+        Ledger { database, unscrubbed: Arc::new(AtomicBool::new(true)) }
+    }
+}
+
+/// The part of an approval that outlives retention. An update leaves `agent` and `created_at` as they are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub id: String,
+    /// As it was read. The store inserts with 0, and adds 1 on each update.
+    pub version: i64,
+    pub agent: String,
+    pub state: String,
+    pub created_at: i64,
+    /// When a worker must next look at it.
+    pub due_at: Option<i64>,
+    /// Retention counts from here.
+    pub ended_at: Option<i64>,
+    /// Whether an identical call joins it.
+    pub joinable: bool,
+    /// JSON.
+    pub status: String,
+}
+
+#[derive(Clone)]
+pub struct NewApproval {
+    pub row: Row,
+    /// A digest of the call as the agent made it.
+    pub asked_key: String,
+    /// A digest of the call as it would be sent.
+    pub shaped_key: String,
+    /// JSON. No statement changes it, except to erase it.
+    pub content: String,
+    /// Whether to put it in the outbox.
+    pub announce: bool,
+}
+
+#[derive(Clone)]
+pub struct Stored {
+    pub row: Row,
+    pub asked_key: String,
+    /// `None` once erased.
+    pub content: Option<String>,
+}
+
+/// A count as SQL takes it.
+fn count(number: usize) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}

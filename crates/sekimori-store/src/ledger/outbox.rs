@@ -1,0 +1,38 @@
+//! Approvals of which notice has still to be given. An entry is written with its approval, so a
+//! crash can repeat a notice but not lose one.
+
+use sqlx::{query, query_as, query_scalar};
+
+use super::{Ledger, count};
+use crate::StoreError;
+use crate::database::{Lock, in_time};
+use crate::dialect::without_nul;
+
+const WAITING: &str = "SELECT id FROM approvals WHERE announce_at <= $1 ORDER BY announce_at, seq LIMIT $2";
+
+impl Ledger {
+    /// Takes ids that no other process will be given before `retry_at`.
+    pub async fn claim_unannounced(&self, now: i64, retry_at: i64, limit: usize) -> Result<Vec<String>, StoreError> {
+        // An idle poll takes no lock.
+        if self.database.first::<(String,)>(query_as(WAITING).bind(now).bind(1_i64)).await?.is_none() {
+            return Ok(Vec::new());
+        }
+        let claim = async {
+            let mut transaction = self.database.begin(Lock::Ledger).await?;
+            let ids: Vec<String> =
+                query_scalar(WAITING).bind(now).bind(count(limit)).fetch_all(&mut *transaction).await?;
+            for id in &ids {
+                let postpone = query("UPDATE approvals SET announce_at = $2 WHERE id = $1").bind(id).bind(retry_at);
+                postpone.execute(&mut *transaction).await?;
+            }
+            transaction.commit().await.map(|()| ids)
+        };
+        Ok(in_time(claim).await?)
+    }
+
+    pub async fn announced(&self, id: &str) -> Result<(), StoreError> {
+        let done = query("UPDATE approvals SET announce_at = NULL WHERE id = $1").bind(without_nul(id));
+        self.database.change(vec![done]).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! Where a store is, in a form that is safe to print.
+
+use std::fmt;
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use sqlx::any::AnyConnectOptions;
+
+use crate::dialect::{Dialect, POSTGRES, SQLITE};
+
+/// Where a store is. Neither `Display` nor `Debug` shows a password.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(PostgresUrl),
+}
+
+/// A checked `postgres://` URL.
+#[derive(Clone, PartialEq, Eq)]
+pub struct PostgresUrl {
+    secret: String,
+    shown: String,
+}
+
+/// The driver would ignore any other parameter, and log its value.
+const PARAMETERS: &str =
+    "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
+
+impl PostgresUrl {
+    /// The error never quotes the URL.
+    pub fn parse(text: &str) -> Result<PostgresUrl, &'static str> {
+        const MALFORMED: &str =
+            "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded";
+        let url = text.parse::<AnyConnectOptions>().map_err(|_| MALFORMED)?.database_url;
+        // An unescaped `/`, `?` or `#` in a password moves the rest of it into the parts that are shown.
+        let spilled = url.path().contains('@') || url.query().is_some_and(|query| query.contains('@'));
+        if !matches!(url.scheme(), "postgres" | "postgresql")
+            || !url.has_authority()
+            || spilled
+            || url.fragment().is_some()
+        {
+            return Err(MALFORMED);
+        }
+        if !url.query_pairs().all(|(key, _)| PARAMETERS.split(' ').any(|known| known == key)) {
+            return Err("a PostgreSQL URL takes only the parameters sslmode, sslrootcert, sslcert, sslkey, host, \
+                        hostaddr, port, dbname, user, password, application_name and options");
+        }
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let shown = format!("postgres://{}{port}{}", url.host_str().unwrap_or_default(), url.path());
+        Ok(PostgresUrl { secret: url.into(), shown })
+    }
+}
+
+impl fmt::Debug for PostgresUrl {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.shown)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Location::Sqlite(path) => path.display().fmt(formatter),
+            Location::Postgres(url) => url.shown.fmt(formatter),
+        }
+    }
+}
+
+impl Location {
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        match self {
+            Location::Sqlite(_) => &SQLITE,
+            Location::Postgres(_) => &POSTGRES,
+        }
+    }
+
+    pub(crate) fn url(&self) -> io::Result<String> {
+        match self {
+            Location::Sqlite(path) => Ok(sqlite_url(&std::path::absolute(path)?)),
+            Location::Postgres(url) => Ok(url.secret.clone()),
+        }
+    }
+
+    fn file(&self) -> Option<&Path> {
+        match self {
+            Location::Sqlite(path) => Some(path),
+            Location::Postgres(_) => None,
+        }
+    }
+
+    pub(crate) fn lacks_its_file(&self) -> io::Result<bool> {
+        self.file().map_or(Ok(false), |path| path.try_exists().map(|exists| !exists))
+    }
+
+    /// Changes when the store is removed or replaced. SQLite would not notice, and would go on
+    /// committing to a file that nobody can read any more.
+    pub(crate) fn identity(&self) -> Option<(u64, u64)> {
+        self.file()?.metadata().ok().map(|file| (file.dev(), file.ino()))
+    }
+
+    pub(crate) fn create_if_missing(&self) -> io::Result<()> {
+        self.file().map_or(Ok(()), create_private_file)
+    }
+}
+
+/// Escapes every byte, so that no part of the path is read as URL syntax.
+fn sqlite_url(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let escaped: String = bytes.iter().map(|byte| format!("%{byte:02X}")).collect();
+    format!("sqlite:{escaped}")
+}
+
+/// SQLite gives its side files the mode of the main file.
+fn create_private_file(path: &Path) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    // An existing file must not be opened: closing it would drop this process's locks on it.
+    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
