@@ -23,6 +23,12 @@ def site(tmp_path):
         deployment.assert_marker_stayed_in()
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, site):
+    """Runs a test twice, with `site` on each kind of database."""
+    return site.use_postgres().store if request.param == "postgres" else site.store
+
+
 @pytest.fixture
 def probe(site):
     return Probe(site)

@@ -6,12 +6,21 @@ import json
 import queue
 import subprocess
 import threading
+import time
 from contextlib import closing
 
 import jsonschema
 
 HANDSHAKE, STATELESS = "2025-11-25", "2026-07-28"
 PATIENCE = 60
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {PATIENCE} s"
+        time.sleep(0.02)
+    return value
 
 
 def outcome(result):

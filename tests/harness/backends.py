@@ -4,7 +4,8 @@ import json
 import subprocess
 import sys
 
-from .deployment import MARKER, until
+from .agents import until
+from .deployment import MARKER
 from .paths import TESTS
 
 

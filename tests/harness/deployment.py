@@ -1,32 +1,29 @@
 """A folder with a config and policies, and the processes that run on it."""
 
+import copy
 import json
 import os
 import shutil
 import socket
 import subprocess
-import time
 import tomllib
 from contextlib import ExitStack
 
-from .agents import HANDSHAKE, PATIENCE, HttpAgent, StdioAgent
+from .agents import HANDSHAKE, PATIENCE, HttpAgent, StdioAgent, until
+from .approvers import Approver
 from .paths import BINARY, ROOT, SEARCH_PATH
+from .stores import Postgres, Sqlite
 
 # Tests put this word in all that an agent must not learn.
 MARKER = "CANARY"
 PERMIT_ALL = "permit (principal, action, resource);"
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still waiting after {PATIENCE} s"
-        time.sleep(0.02)
-    return value
-
-
 def free_port():
+    """A port left in TIME_WAIT, so that the system gives it to nobody else for a while."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 
@@ -43,11 +40,14 @@ def to_toml(value):
 class Deployment:
     """Change `config` and `env` freely: each command starts from their current values."""
 
+    config_name = "sekimori.toml"
+
     def __init__(self, folder):
         folder.mkdir()
         self.folder, self.port, self.process, self.agents = folder, free_port(), None, []
         self.env = os.environ | {"PATH": SEARCH_PATH}
         self.config = {"store": "sqlite:state/sekimori.db", "upstreams": {}, "agents": {}}
+        self.console_port, self.store = free_port(), Sqlite(folder)
         self.cleanup = ExitStack()
         self.log = self.cleanup.enter_context((folder.parent / f"{folder.name}.stderr").open("a"))
         self.add_agent("agent")
@@ -62,7 +62,10 @@ class Deployment:
     def write(self, name, content):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content, encoding="utf-8")
+        # A running process may read the file at any moment.
+        draft = self.folder.parent / f"{self.folder.name}.draft"
+        draft.write_text(content, encoding="utf-8")
+        draft.replace(path)
         return path
 
     def read(self, name):
@@ -83,17 +86,47 @@ class Deployment:
             self.config["agents"][name]["policy"] = self.write(f"{name}.cedar", policy).name
         return self
 
+    def add_approver(self, name, *roles, **keys):
+        """Returns their API client. `keys` are further config keys, such as `password_hash`."""
+        variable = f"{name.upper()}_TOKEN"
+        self.env[variable] = token(name)
+        login = {"token": {"env": variable}, "roles": list(roles)}
+        self.config.setdefault("approvers", {})[name] = login | keys
+        return self.approver(name)
+
+    def approver(self, name):
+        return Approver(self.console_port, token(name))
+
+    def use_postgres(self):
+        self.store = Postgres()
+        self.cleanup.callback(self.store.drop)
+        self.config["store"] = self.store.url
+        return self
+
+    def replica(self):
+        """Another `serve`, not yet started, with the same files and store and its own ports."""
+        twin = copy.copy(self)
+        twin.port, twin.console_port, twin.process = free_port(), free_port(), None
+        twin.agents, twin.config = [], copy.deepcopy(self.config)
+        twin.config_name = f"sekimori-{twin.port}.toml"
+        self.cleanup.callback(twin.stop)
+        return twin
+
     def load_example(self, name):
         shutil.copytree(ROOT / "examples" / name, self.folder, dirs_exist_ok=True)
         self.config = tomllib.loads(self.read("sekimori.toml"))
-        self.env |= {a["token"]["env"]: token(name) for name, a in self.config["agents"].items()}
+        self.config["store"] = self.store.url
+        logins = self.config["agents"] | self.config.get("approvers", {})
+        self.env |= {v["token"]["env"]: token(k) for k, v in logins.items() if "token" in v}
         return self
 
     def command(self, *words):
         """Saves the config, and returns the command line that uses it."""
         config = self.config | {"listen": f"127.0.0.1:{self.port}"}
+        if "approvers" in config:
+            config["console"] = f"127.0.0.1:{self.console_port}"
         lines = [f"{key} = {to_toml(value)}\n" for key, value in config.items()]
-        return [str(BINARY), "-c", str(self.write("sekimori.toml", "".join(lines))), *words]
+        return [str(BINARY), "-c", str(self.write(self.config_name, "".join(lines))), *words]
 
     def cli(self, *words, stdin=""):
         options = {"capture_output": True, "encoding": "utf-8", "timeout": PATIENCE}
@@ -123,6 +156,12 @@ class Deployment:
             finally:
                 self.process.kill()
                 self.process = None
+
+    def kill(self):
+        """Ends `serve` with SIGKILL."""
+        self.process.kill()
+        self.process.wait(PATIENCE)
+        self.process = None
 
     def agent(self, name="agent", version=HANDSHAKE, transport="http"):
         """A client that has opened its connection. For HTTP, `serve` is started if need be."""
@@ -159,5 +198,8 @@ class Deployment:
         for agent in self.agents:
             assert not [message[:2000] for message in agent.heard if MARKER in message]
         assert MARKER not in self.stderr()
-        for database in self.folder.glob("state/sekimori.db*"):
-            assert MARKER.encode() not in database.read_bytes()
+        if MARKER.encode() in self.store.dump():
+            # Only what an approver is shown, and a result that is not yet shaped, may hold it.
+            assert self.store.column("SELECT id FROM approvals")
+            for kept in ("SELECT body FROM audit", "SELECT status FROM approvals"):
+                assert not [row for row in self.store.column(kept) if MARKER in row]
