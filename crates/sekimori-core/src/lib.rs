@@ -3,6 +3,7 @@
 //! A [`Rulebook`] is compiled from connectors, pinned tools and policies, and holds a [`Plan`] for each agent
 //! and tool. An [`Exchange`] takes one call through its plan, asking its caller for whatever needs the network.
 
+mod approval;
 mod catalog;
 mod connector;
 mod duration;
@@ -18,16 +19,20 @@ mod rulebook;
 mod setup;
 mod trace;
 
+pub use self::approval::{
+    Approver, Attachment, Dependency, Difference, LEASE, Message, Objection, Recipient, State, Status, Step, Subject,
+    SubjectKind, Vote, call_key, digest_of,
+};
 pub use self::connector::{BUNDLED, Verb, bundled_connector};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
-    Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Lookup, RecordLookup, Request, Stop,
+    Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request, Stop,
 };
 pub use self::fault::Fault;
 pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};
 pub use self::response::{Answer, Body, Shaped};
-pub use self::rulebook::{Guarantee, Plan, Rulebook, ToolSummary};
+pub use self::rulebook::{Ability, Decision, Guarantee, Plan, Rulebook, ToolSummary};
 pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
 pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

@@ -23,6 +23,8 @@ pub struct UpstreamSetup {
     pub connector: Source,
     /// The owner's policy.
     pub policy: Source,
+    /// The account that its credential acts as, which approvers are shown as the sender.
+    pub identity: Option<String>,
     /// The pinned tool definitions; `None` if the upstream has never been seen.
     pub tools: Option<Vec<Value>>,
 }

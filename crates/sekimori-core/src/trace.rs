@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::connector::RecordType;
-use crate::policy::{Judge, Match, Restrictions, Rule, Slice, Tier, Treatment, Verdict};
+use crate::policy::{Judge, Match, Restrictions, Rule, Slice, SlicedRule, Tier, Treatment, Verdict};
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,8 @@ pub enum Reason {
     StoresPlaceholder,
     LiftsRestriction,
     Held,
+    OverBudget,
+    BadAmount,
 }
 
 impl Reason {
@@ -70,7 +72,9 @@ impl Reason {
             Self::NothingLeft => "the write has nothing left",
             Self::StoresPlaceholder => "it would store a mask's placeholder",
             Self::LiftsRestriction => "the write would reveal what was hidden",
-            Self::Held => "a rule holds the call or sets it a budget",
+            Self::Held => "the record needs an approval that this call cannot ask for",
+            Self::OverBudget => "it is over a budget",
+            Self::BadAmount => "the amount of a budget is missing or negative",
         }
     }
 }
@@ -112,6 +116,19 @@ pub enum Standing {
 }
 
 impl RuleNote {
+    pub(crate) fn of(sliced: &SlicedRule) -> Self {
+        Self { rule: sliced.rule.clone(), tier: sliced.tier, standing: Standing::Matched }
+    }
+
+    pub(crate) fn is(&self, rule: &Arc<Rule>) -> bool {
+        Arc::ptr_eq(&self.rule, rule)
+    }
+
+    /// The rule as it is written.
+    pub fn text(&self) -> &str {
+        self.rule.text.as_str()
+    }
+
     /// Its `@id`, or else its place.
     pub fn name(&self) -> &str {
         &self.rule.name
@@ -151,7 +168,7 @@ impl Trace {
                     Match::No | Match::Open => continue,
                 };
                 let place = |note: &RuleNote| (note.tier, note.rule.offset());
-                let note = RuleNote { rule: sliced.rule.clone(), tier: sliced.tier, standing };
+                let note = RuleNote { standing, ..RuleNote::of(sliced) };
                 match self.rules.binary_search_by_key(&place(&note), place) {
                     Ok(at) => self
                         .rules

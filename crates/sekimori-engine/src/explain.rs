@@ -1,10 +1,11 @@
 //! Takes a call through the real pipeline for the operator, stopping short of any write.
 
-use sekimori_core::{Body, Outcome, Trace};
+use sekimori_core::{Body, Outcome, Subject, Trace};
 use serde_json::{Map, Value};
 
 use crate::reply::Refusal;
-use crate::steps::Steps;
+use crate::steps::{Gated, Steps};
+use crate::tape::Tape;
 use crate::{Caller, Engine};
 
 #[derive(Debug)]
@@ -21,11 +22,13 @@ pub struct Explanation {
     pub adjusted: Vec<String>,
     pub truncated: bool,
     pub is_write: bool,
+    /// What an approver would be shown, if the call would be held.
+    pub subject: Option<Subject>,
     pub trace: Trace,
 }
 
 impl Engine {
-    /// `tool` is the name that agents see, or the action. Look-ups and reads really run.
+    /// `tool` is the name that agents see, or the action. Look-ups and reads really run; no budget is charged.
     pub async fn explain(&self, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Explanation {
         let rulebook = self.rulebook();
         let (tool, action) = rulebook.identify(tool).unzip();
@@ -38,10 +41,11 @@ impl Engine {
             adjusted: Vec::new(),
             truncated: false,
             is_write: plan.is_some_and(|plan| plan.is_write()),
+            subject: None,
             trace: Trace::default(),
         };
         let steps = match plan {
-            Some(plan) => Steps::decode(self, plan, arguments).await,
+            Some(plan) => Steps::decode(self, plan, arguments, Tape::Off).await,
             None => Err(Refusal::NoSuchTool),
         };
         match steps {
@@ -61,7 +65,15 @@ impl Engine {
 
 impl Explanation {
     async fn follow(&mut self, steps: &mut Steps) -> Result<(), Refusal> {
-        let mut cleared = steps.gate().await?;
+        let mut cleared = match steps.gate().await? {
+            Gated::Cleared(cleared) => *cleared,
+            Gated::Held(held) => {
+                (self.outcome, self.subject) = (Outcome::Pending, Some(held.subject().clone()));
+                self.adjusted = held.adjusted().to_vec();
+                return Ok(());
+            }
+        };
+        steps.check_sendable(&cleared)?;
         let shaped = if self.is_write { None } else { Some(steps.read(&mut cleared).await) };
         self.sent = Some((cleared.request().tool().to_owned(), cleared.request().arguments().clone()));
         self.adjusted = cleared.adjusted().to_vec();

@@ -80,6 +80,7 @@ impl Files {
                 (found.len() + waiting.len() <= self.most_below).then_some(())?;
             }
         }
+        found.sort_by(|a, b| a.path.cmp(&b.path));
         Some(found)
     }
 

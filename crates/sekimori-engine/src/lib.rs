@@ -1,13 +1,17 @@
 //! The one pipeline that every call takes, whichever door it came through:
-//! identify → decode → plan → gate → dispatch → shape → audit.
+//! identify → decode → plan → gate → [hold] → dispatch → shape → audit.
 
+mod approvals;
+mod audited;
 mod backend;
 mod call;
 mod caller;
 mod explain;
 mod files;
 mod reply;
+mod spending;
 mod steps;
+mod tape;
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -17,13 +21,20 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-pub use sekimori_core::{Body, Outcome, Shaped};
-use sekimori_core::{Plan, Rulebook};
+use sekimori_core::Plan;
+pub use sekimori_core::{
+    Ability, Approver, Attachment, Body, Dependency, Difference, Guarantee, Message, Outcome, Recipient, RuleNote,
+    Rulebook, Shaped, State, Status, Step, Subject, SubjectKind, Tier, Verb, Vote,
+};
 use sekimori_store::{Event, Store};
+pub use sekimori_store::{Listing, Switch};
 use sekimori_upstream::Upstream;
 use serde_json::Value;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::approvals::{Approval, ApprovalError, Approvals};
 use self::backend::Backend;
 pub use self::caller::Caller;
 pub use self::explain::Explanation;
@@ -37,6 +48,15 @@ pub struct EngineSettings {
     pub time_zone: TimeZone,
     /// For each agent.
     pub calls_in_flight: usize,
+    pub open_approvals: usize,
+    /// How long a held call waits before it answers `pending`.
+    pub approval_wait: Duration,
+    /// How long after an approval's end its result and its subject are kept.
+    pub keep_results: Duration,
+    pub keep_diffs: Duration,
+    /// The rulebook that the operator's files make now, the same `Arc` while they are unchanged; `None` if
+    /// they do not load. It may block.
+    pub rulebook_on_disk: Arc<dyn Fn() -> Option<Arc<Rulebook>> + Send + Sync>,
 }
 
 pub struct Engine {
@@ -47,6 +67,10 @@ pub struct Engine {
     settings: EngineSettings,
     /// Work that must finish even if its caller has gone.
     tasks: TaskTracker,
+    /// Spares this process the wait for its next poll.
+    ledger_changed: Notify,
+    /// Ends the waiting of held calls.
+    stopping: CancellationToken,
 }
 
 impl Engine {
@@ -59,6 +83,8 @@ impl Engine {
             store,
             settings,
             tasks: TaskTracker::new(),
+            ledger_changed: Notify::new(),
+            stopping: CancellationToken::new(),
         })
     }
 
@@ -81,7 +107,9 @@ impl Engine {
         let rulebook = self.rulebook();
         let plans: Vec<_> = rulebook.plans(caller.name()).collect();
         let listings = plans.chunk_by(|a, b| a.upstream() == b.upstream()).map(|plans| self.definitions(plans));
-        join_all(listings).await.concat()
+        let mut tools = join_all(listings).await.concat();
+        tools.extend(plans.iter().any(|plan| plan.can_be_held()).then(approvals::status_tool));
+        tools
     }
 
     /// Audits a message that a door turned away.
@@ -97,6 +125,7 @@ impl Engine {
 
     /// Waits for dispatched writes, and for the audit entries of cancelled calls.
     pub async fn drain(&self) {
+        self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
     }
@@ -113,11 +142,25 @@ impl Engine {
         Some(Backend::connect(self.upstreams.get(plan.upstream())?).await)
     }
 
-    fn rulebook(&self) -> Arc<Rulebook> {
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn time_zone(&self) -> &TimeZone {
+        &self.settings.time_zone
+    }
+
+    /// The rulebook that calls are judged under.
+    pub fn rulebook(&self) -> Arc<Rulebook> {
         self.rulebook.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn now(&self) -> DateTime {
         self.settings.time_zone.to_datetime(Timestamp::now())
     }
+}
+
+/// An id that nobody can guess, in hexadecimal.
+fn random_id() -> Option<String> {
+    Some(format!("{:016x}{:08x}", getrandom::u64().ok()?, getrandom::u32().ok()?))
 }

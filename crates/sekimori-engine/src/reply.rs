@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
-use sekimori_core::{Fault, Outcome, Shaped, Trace};
+use sekimori_core::{Fault, Outcome, Reason, Shaped, Trace};
+use sekimori_store::StoreError;
 use sekimori_upstream::FailureKind;
+
+use crate::approvals::STATUS_TOOL;
 
 #[derive(Debug)]
 pub enum Reply {
@@ -11,6 +14,11 @@ pub enum Reply {
     Refused {
         outcome: Outcome,
         message: Cow<'static, str>,
+    },
+    /// The call is held, and has not run.
+    Pending {
+        approval: String,
+        message: String,
     },
     /// The tool does not exist, is withheld, or can never be permitted for this agent.
     NoSuchTool,
@@ -23,6 +31,9 @@ pub(crate) enum Refusal {
     Withheld,
     Invalid(String),
     Denied,
+    OverBudget,
+    /// Held under this approval.
+    Pending(String),
     Failed(&'static str),
     /// A write may or may not have happened.
     Unknown(&'static str),
@@ -30,11 +41,14 @@ pub(crate) enum Refusal {
 
 impl Refusal {
     pub(crate) const NO_AUDIT: Self = Self::Failed("the audit log cannot be written");
+    pub(crate) const NO_STORE: Self = Self::Failed("the store is not available");
+    pub(crate) const STOPPED: Self = Self::Failed("an operator has stopped all writes");
     pub(crate) const BUSY: Self = Self::Failed("this agent is at its limit of calls in flight");
 
     pub(crate) fn outcome(&self) -> Outcome {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied => Outcome::Denied,
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => Outcome::Denied,
+            Self::Pending(_) => Outcome::Pending,
             Self::Invalid(_) => Outcome::Invalid,
             Self::Failed(_) => Outcome::Failed,
             Self::Unknown(_) => Outcome::Unknown,
@@ -48,6 +62,8 @@ impl Refusal {
             Self::Withheld => Some("the tool has changed since it was pinned"),
             Self::Invalid(_) => Some("the arguments do not fit the connector"),
             Self::Denied => trace.reason.map(|reason| reason.as_str()),
+            Self::OverBudget => Some(Reason::OverBudget.as_str()),
+            Self::Pending(_) => None,
             Self::Failed(class) | Self::Unknown(class) => Some(class),
         }
     }
@@ -55,8 +71,11 @@ impl Refusal {
     /// The words for the agent. Those of a denial never vary.
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied => {
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => {
                 "Denied: this is not permitted, or it does not exist.".into()
+            }
+            Self::Pending(id) => {
+                format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }
             Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
             Self::Failed(class) => format!("Failed: {class}.").into(),
@@ -74,10 +93,20 @@ impl From<Fault> for Refusal {
     }
 }
 
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        tracing::warn!("{error}");
+        Self::NO_STORE
+    }
+}
+
 impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::NoSuchTool | Refusal::Withheld => Self::NoSuchTool,
+            Refusal::Pending(ref approval) => {
+                Self::Pending { approval: approval.clone(), message: refusal.message().into() }
+            }
             _ => Self::Refused { outcome: refusal.outcome(), message: refusal.message() },
         }
     }

@@ -2,19 +2,27 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Lookup, Plan, Shaped, Stop, Trace};
+use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, Shaped, Stop, Trace};
+use sekimori_upstream::ToolReply;
 use serde_json::{Map, Value};
 
 use crate::Engine;
 use crate::backend::{Backend, answer};
 use crate::files::{Files, Spellings};
 use crate::reply::Refusal;
+use crate::tape::Tape;
 
 pub(crate) struct Steps {
     exchange: Exchange,
     backend: Backend,
     /// The upstream's folders, once a look-up has needed them.
     files: Option<Arc<Files>>,
+    tape: Tape,
+}
+
+pub(crate) enum Gated {
+    Cleared(Box<Cleared>),
+    Held(Box<Held>),
 }
 
 impl Steps {
@@ -22,27 +30,38 @@ impl Steps {
         engine: &Engine,
         plan: &Arc<Plan>,
         arguments: Map<String, Value>,
+        tape: Tape,
     ) -> Result<Self, Refusal> {
         let backend =
             engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned())).ok_or(Refusal::Withheld)?;
-        let exchange = Exchange::decode(plan.clone(), arguments, engine.now()).map_err(Refusal::Invalid)?;
-        Ok(Self { exchange, backend, files: None })
+        let now = tape.time().unwrap_or_else(|| engine.now());
+        let mut exchange = Exchange::decode(plan.clone(), arguments, now).map_err(Refusal::Invalid)?;
+        tape.files().iter().cloned().for_each(|(query, facts)| exchange.found_files(query, facts));
+        Ok(Self { exchange, backend, files: None, tape })
     }
 
-    pub(crate) async fn gate(&mut self) -> Result<Cleared, Refusal> {
+    pub(crate) fn insist(&mut self, roles: &[String]) {
+        self.exchange.insist(roles);
+    }
+
+    pub(crate) async fn gate(&mut self) -> Result<Gated, Refusal> {
         loop {
             match self.exchange.gate() {
-                Ok(cleared) => {
-                    return self.backend.session_for(cleared.request()).map(drop).map(|()| cleared);
-                }
+                Ok(cleared) => return Ok(Gated::Cleared(Box::new(cleared))),
+                Err(Stop::Held(held)) => return Ok(Gated::Held(held)),
                 Err(stop) => self.meet(stop).await?,
             };
         }
     }
 
+    /// Fails if the upstream is known to be down, before anything is charged for the call.
+    pub(crate) fn check_sendable(&self, cleared: &Cleared) -> Result<(), Refusal> {
+        self.backend.session_for(cleared.request()).map(drop)
+    }
+
     /// `cleared` ends as the request that was sent last.
     pub(crate) async fn read(&mut self, cleared: &mut Cleared) -> Result<Shaped, Refusal> {
-        let mut reply = self.backend.read(cleared.request()).await?;
+        let mut reply = self.send(cleared, false).await?;
         loop {
             let stop = match self.exchange.shape(cleared, answer(&reply)) {
                 Ok(shaped) => return Ok(shaped),
@@ -50,13 +69,13 @@ impl Steps {
             };
             if let Some(larger) = self.meet(stop).await? {
                 *cleared = larger;
-                reply = self.backend.read(cleared.request()).await?;
+                reply = self.send(cleared, false).await?;
             }
         }
     }
 
     pub(crate) async fn write(&mut self, cleared: &Cleared) -> Result<Shaped, Refusal> {
-        let reply = self.backend.write(cleared.request()).await?;
+        let reply = self.send(cleared, true).await?;
         loop {
             let stop = match self.exchange.shape(cleared, answer(&reply)) {
                 Ok(shaped) => return Ok(shaped),
@@ -70,7 +89,7 @@ impl Steps {
                     return Err(Refusal::Unknown(class));
                 }
                 // The write has happened. Reporting a failure to show its echo would invite a repeat.
-                Err(_) => return Ok(Shaped::empty(cleared)),
+                Err(_) => return Ok(Shaped::empty(cleared.adjusted())),
             }
         }
     }
@@ -83,18 +102,36 @@ impl Steps {
         self.exchange.trace()
     }
 
+    pub(crate) fn tape(&self) -> &Tape {
+        &self.tape
+    }
+
+    async fn send(&mut self, cleared: &Cleared, is_write: bool) -> Result<ToolReply, Refusal> {
+        let reply = match self.tape.reply() {
+            Some(recorded) => recorded,
+            None if is_write => self.backend.write(cleared.request()).await?,
+            None => self.backend.read(cleared.request()).await?,
+        };
+        self.tape.note_reply(&reply);
+        Ok(reply)
+    }
+
     /// Supplies what a step stopped for, or gives back the larger read that it wants.
     async fn meet(&mut self, stop: Stop) -> Result<Option<Cleared>, Refusal> {
         let lookups = match stop {
             Stop::LookUp(lookups) => lookups,
             Stop::FetchMore(larger) => return Ok(Some(*larger)),
-            Stop::Denied => return Err(Refusal::Denied),
+            Stop::Denied | Stop::Held(_) => return Err(Refusal::Denied),
             Stop::Failed(fault) => return Err(fault.into()),
         };
         for lookup in lookups {
             match lookup {
                 Lookup::Records(lookup) => {
-                    let reply = self.backend.read(lookup.request()).await?;
+                    let reply = match self.tape.lookup(lookup.request()) {
+                        Some(recorded) => recorded,
+                        None => self.backend.read(lookup.request()).await?,
+                    };
+                    self.tape.note_lookup(lookup.request(), &reply);
                     self.exchange.found_records(&lookup, answer(&reply))?;
                 }
                 Lookup::Files(lookup) => self.look_at_files(lookup).await?,
@@ -121,6 +158,7 @@ impl Steps {
             lookup.into_queries().into_iter().map(answer).collect::<Vec<_>>()
         };
         for (facts, query) in tokio::task::spawn_blocking(look).await.map_err(|_| NO_FILES)? {
+            self.tape.note_files(&query, &facts);
             self.exchange.found_files(query, facts);
         }
         Ok(())

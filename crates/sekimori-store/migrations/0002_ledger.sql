@@ -45,6 +45,8 @@ CREATE TABLE spends (
 );
 CREATE INDEX spends_by_expiry ON spends (keep_until);
 
+CREATE TABLE locks (name TEXT PRIMARY KEY, holder TEXT NOT NULL);
+
 CREATE TABLE stop_switch (stopped BIGINT NOT NULL, set_by TEXT, set_at BIGINT);
 INSERT INTO stop_switch (stopped) VALUES (0);
 

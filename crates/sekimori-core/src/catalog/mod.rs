@@ -19,6 +19,7 @@ use crate::setup::UpstreamSetup;
 #[derive(Debug)]
 pub(crate) struct Service {
     pub(crate) name: String,
+    pub(crate) identity: Option<String>,
     pub(crate) records: RecordTypes,
     pub(crate) tools: Vec<Arc<Tool>>,
     /// Until an upstream has been seen it has no tools, and rules about it cannot be validated.
@@ -74,6 +75,7 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
     names::make_unique(&mut tools, warnings);
     let services = loaded.into_iter().map(|(upstream, tools, records)| Service {
         name: upstream.name.clone(),
+        identity: upstream.identity.clone(),
         records,
         tools: tools.into_iter().map(Arc::new).collect(),
         is_pinned: upstream.tools.is_some(),

@@ -10,7 +10,7 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::Value;
 use toml::Spanned;
 
-use super::{Codec, Kind, Path, Side, Verb};
+use super::{Codec, Kind, MessageParts, Path, Side, Verb};
 
 pub(super) type Name = Spanned<String>;
 
@@ -71,6 +71,20 @@ pub(super) struct ToolFile {
     pub(super) implies: IndexMap<Name, Value>,
     #[serde(default)]
     pub(super) args: IndexMap<Name, ArgumentFile>,
+    #[serde(default)]
+    pub(super) depends_on: Vec<Name>,
+    #[serde(default)]
+    pub(super) effects: Vec<Spanned<WordOr<EffectFile>>>,
+    pub(super) transition: Option<Name>,
+    pub(super) message: Option<MessageParts>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EffectFile {
+    pub(super) text: String,
+    pub(super) field: Name,
+    pub(super) becomes: Option<Value>,
 }
 
 #[derive(Deserialize)]

@@ -32,6 +32,7 @@ impl Loader<'_> {
             any_argument: file.args.contains_key(ANY),
             affects: positions(&file.affects)?,
             implies: self.implied(file, fields)?,
+            consequences: Default::default(),
         };
         for (name, argument) in file.args.iter().filter(|(name, _)| name.get_ref() != ANY) {
             let argument = self.argument(name, argument, &tool)?;
@@ -40,6 +41,7 @@ impl Loader<'_> {
             tool.arguments.push(argument);
         }
         self.check_tool(name, &tool)?;
+        tool.consequences = self.consequences(name, file, &tool)?;
         Ok(tool)
     }
 

@@ -1,5 +1,6 @@
 //! Connectors: data that says what an upstream's tools mean. What a connector does not name does not pass.
 
+mod consequences;
 mod file;
 mod layout;
 mod load_records;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub(crate) use self::consequences::{AttachmentParts, Consequences, Effect, MessageParts, Piece};
 use self::file::{ConnectorFile, Name};
 pub(crate) use self::layout::Layout;
 pub(crate) use self::path::{Path, Site};

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Layout, Path, RecordType};
+use super::{Consequences, Layout, Path, RecordType};
 use crate::json::Json;
 
 /// What a tool does. Every verb but `read` counts as a write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
     Read,
@@ -49,6 +49,7 @@ pub(crate) struct ToolSpec {
     pub(crate) affects: Vec<usize>,
     /// Fields that the tool sets without being told to.
     pub(crate) implies: Vec<(usize, Json<'static>)>,
+    pub(crate) consequences: Consequences,
 }
 
 impl ToolSpec {
@@ -57,6 +58,11 @@ impl ToolSpec {
             Returns::Records(rows) => Some(rows),
             _ => None,
         }
+    }
+
+    /// Whether the value at a path can be in the arguments.
+    pub(crate) fn takes(&self, path: &Path) -> bool {
+        self.any_argument || self.arguments.iter().any(|argument| argument.path.overlaps(path))
     }
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &Argument> {

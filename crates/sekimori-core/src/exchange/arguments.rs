@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::connector::{Argument, Field, Operation, Role};
+use crate::connector::{Argument, Field, Operation, Role, ToolSpec};
 use crate::json::Json;
 use crate::rulebook::Plan;
 
@@ -17,6 +17,7 @@ pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value
     });
     let given = Value::Object(given);
     signature.check(&given)?;
+    check_attachments(spec, &given)?;
     let mut targets = 0;
     for argument in spec.arguments.iter().filter(|argument| argument.role != Role::Plain) {
         let sites = argument.path.sites(&given);
@@ -30,6 +31,20 @@ pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value
         (Some(target), _) if targets == 0 => Err(format!("`{}` must name at least one record", target.path)),
         (Some(target), limit) if targets > limit => Err(format!("`{}` may name at most {limit} records", target.path)),
         _ => Ok(given),
+    }
+}
+
+/// An approval binds an attachment by the digest of its bytes, so they must be readable.
+fn check_attachments(spec: &ToolSpec, given: &Value) -> Result<(), String> {
+    let Some(parts) = spec.consequences.message.as_ref().and_then(|message| message.attachments.as_ref()) else {
+        return Ok(());
+    };
+    let mut contents = parts.content.sites(given).into_iter().filter_map(|site| given.pointer(&site.pointer));
+    match contents.all(|content| parts.bytes(content).is_some()) {
+        true => Ok(()),
+        false => {
+            Err(format!("`{}` must be {}", parts.content, if parts.base64 { "padded base64" } else { "a string" }))
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
@@ -45,7 +46,7 @@ impl FileLookup {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FileQuery {
     /// Where a path leads, whether or not anything is there; then each missing folder above that.
     Resolve(String),
@@ -57,7 +58,7 @@ pub enum FileQuery {
     Below(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileFacts {
     /// Absolute, and spelt as on disk.
     pub path: String,
@@ -65,7 +66,7 @@ pub struct FileFacts {
     pub state: Option<FileState>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FileState {
     /// A folder's size and time tell of the files in it, hidden ones too, so they are not recorded.
     Folder,
@@ -89,7 +90,7 @@ pub(crate) fn file_record(kind: &RecordType, facts: &FileFacts) -> Record<'stati
         None => json!({ "path": path, "name": name }),
         Some(FileState::Folder) => json!({ "path": path, "name": name, "type": "directory" }),
         Some(FileState::File { size, modified }) => {
-            let modified = modified.map(|time| format!("{time:.0}"));
+            let modified = modified.map(|time| time.to_string());
             json!({ "path": path, "name": name, "type": "file", "size": size, "modified": modified })
         }
     };

@@ -2,8 +2,11 @@
 //! A step that needs something from outside stops, says what, and is run again once it has been given.
 
 mod arguments;
+mod budget;
 mod change;
+mod describe;
 mod files;
+mod hold;
 mod lookup;
 mod pass;
 mod read;
@@ -16,8 +19,11 @@ use std::sync::Arc;
 use jiff::civil::DateTime;
 use serde_json::{Map, Value};
 
+pub use self::budget::Charge;
+pub(crate) use self::budget::charges;
 pub(crate) use self::files::file_record;
 pub use self::files::{FileFacts, FileLookup, FileQuery, FileState};
+pub use self::hold::Held;
 use self::lookup::Found;
 pub use self::lookup::{Lookup, RecordLookup};
 pub(crate) use self::pass::{Halt, Located, Pass};
@@ -35,6 +41,7 @@ pub struct Exchange {
     plan: Arc<Plan>,
     arguments: Value,
     now: DateTime,
+    insisted: Vec<String>,
     found: Found,
     trace: Trace,
 }
@@ -46,6 +53,8 @@ pub enum Stop {
     LookUp(Vec<Lookup>),
     /// Policy thinned the listing: send this larger read, and shape its reply instead.
     FetchMore(Box<Cleared>),
+    /// The call waits for a person or a time.
+    Held(Box<Held>),
     Denied,
     Failed(Fault),
 }
@@ -89,11 +98,17 @@ pub struct Cleared {
     pub(crate) restrictions: Restrictions,
     pub(crate) adjusted: Vec<String>,
     pub(crate) page: Page,
+    charges: Vec<Charge>,
 }
 
 impl Cleared {
     pub fn request(&self) -> &Request {
         &self.request
+    }
+
+    /// What must be spent before the request is sent.
+    pub fn charges(&self) -> &[Charge] {
+        &self.charges
     }
 
     /// Whether the reply is the upstream's own content, as opposed to records.
@@ -112,7 +127,12 @@ impl Exchange {
     /// `now` is the time in the configured zone.
     pub fn decode(plan: Arc<Plan>, arguments: Map<String, Value>, now: DateTime) -> Result<Self, String> {
         let arguments = arguments::decode(&plan, arguments)?;
-        Ok(Self { plan, arguments, now, found: Found::default(), trace: Trace::default() })
+        Ok(Self { plan, arguments, now, insisted: Vec::new(), found: Found::default(), trace: Trace::default() })
+    }
+
+    /// Holds the call for these roles too, whatever the rules say. A corrected call keeps its approvers.
+    pub fn insist(&mut self, roles: &[String]) {
+        self.insisted = roles.to_vec();
     }
 
     /// Judges the call and narrows its request.
@@ -145,7 +165,7 @@ impl Exchange {
     }
 
     fn run<T>(&mut self, step: impl FnOnce(&mut Pass<'_>, &Value) -> Result<T, Halt>) -> Result<T, Stop> {
-        let mut pass = Pass::new(&self.plan, &self.found, self.now, &mut self.trace);
+        let mut pass = Pass::new(&self.plan, &self.found, self.now, &self.insisted, &mut self.trace);
         let result = step(&mut pass, &self.arguments);
         let wanted = pass.finish();
         // What was decided without them does not count.
@@ -157,6 +177,7 @@ impl Exchange {
                 self.trace.reason = Some(reason);
                 Stop::Denied
             }
+            Halt::Held(held) => Stop::Held(held),
             Halt::Failed(fault) => Stop::Failed(fault),
             Halt::FetchMore(larger) => Stop::FetchMore(larger),
         })

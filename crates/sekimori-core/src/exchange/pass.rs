@@ -7,16 +7,17 @@ use jiff::civil::DateTime;
 use serde_json::Value;
 
 use super::lookup::{Found, Wanted};
-use super::{Cleared, FileFacts, FileQuery, file_record};
+use super::{Cleared, FileFacts, FileQuery, Held, file_record};
 use crate::connector::RecordType;
 use crate::fault::Fault;
-use crate::policy::{Judge, Slice, Verdict, context};
+use crate::policy::{Judge, Restrictions, Slice, Verdict, context};
 use crate::record::Record;
 use crate::rulebook::Plan;
 use crate::trace::{Reason, Trace};
 
 pub(crate) enum Halt {
     Denied(Reason),
+    Held(Box<Held>),
     Failed(Fault),
     FetchMore(Box<Cleared>),
 }
@@ -48,6 +49,9 @@ pub(crate) struct Located {
 pub(crate) struct Pass<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) trace: &'a mut Trace,
+    pub(super) insisted: &'a [String],
+    /// The budgets of the records that have been shown.
+    pub(crate) shown: Restrictions,
     found: &'a Found,
     wanted: Wanted,
     now: DateTime,
@@ -55,8 +59,23 @@ pub(crate) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn new(plan: &'a Plan, found: &'a Found, now: DateTime, trace: &'a mut Trace) -> Self {
-        Self { plan, trace, found, wanted: Wanted::default(), now, views: Vec::new() }
+    pub(super) fn new(
+        plan: &'a Plan,
+        found: &'a Found,
+        now: DateTime,
+        insisted: &'a [String],
+        trace: &'a mut Trace,
+    ) -> Self {
+        Self {
+            plan,
+            trace,
+            insisted,
+            shown: Restrictions::default(),
+            found,
+            wanted: Wanted::default(),
+            now,
+            views: Vec::new(),
+        }
     }
 
     pub(super) fn finish(self) -> Wanted {

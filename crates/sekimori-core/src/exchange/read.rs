@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::change::Change;
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Pass, Request};
+use super::{Cleared, Halt, Pass, Request, hold};
 use crate::connector::{Path, Role};
 use crate::policy::{Restrictions, Slice};
 use crate::rulebook::Plan;
@@ -29,21 +30,17 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     if plan.barred.iter().any(is_given) {
         return Err(Reason::QueriesHiddenField.into());
     }
-    let targets = if spec.reads_by_id() { Vec::new() } else { targets::locate(pass, arguments, &Role::Target)? };
+    let targets = if plan.looks_up_first() { targets::locate(pass, arguments, &Role::Target)? } else { Vec::new() };
     let mut judged = arguments.clone();
     if let Some(kind) = &spec.subject {
         targets::judged_ids(&mut judged, &targets, kind);
     }
     let mut restrictions = judge(pass, &plan.gate, &judged, &targets)?;
     if let Some(rows) = plan.rows.as_ref().filter(|_| !targets.is_empty()) {
-        let of_rows = judge(pass, rows, &judged, &[])?;
-        restrictions.held |= of_rows.held;
+        restrictions.add_terms(&judge(pass, rows, &judged, &[])?);
     }
     if spec.reveals.iter().any(|field| !restrictions.field(*field).is_untouched()) {
         return Err(Reason::ShowsHiddenField.into());
-    }
-    if restrictions.held && !spec.reads_by_id() {
-        return Err(Reason::Held.into());
     }
     let mut sent = judged.clone();
     targets::sent_ids(&mut sent, &targets);
@@ -55,7 +52,10 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     let page = Page::plan(plan, arguments, restrictions.cap);
     page.ask(&mut request);
     let targets = targets.into_iter().map(|target| target.located).collect();
-    Ok(Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page })
+    let cleared = Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page, charges: Vec::new() };
+    hold::conclude(pass, cleared, |cleared| {
+        spec.subject.iter().flat_map(|kind| cleared.targets.iter().map(|target| Change::none(kind, target))).collect()
+    })
 }
 
 /// Judges the call and each of its targets, and adds up what the rules take away.

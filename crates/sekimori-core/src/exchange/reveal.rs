@@ -86,7 +86,8 @@ fn lifts(judge: &mut Judge<'_>, change: &Change) -> bool {
         |tier| rules.iter().zip(&before.matches).any(|(r, m)| r.tier == tier && r.rule.permits && *m == Match::Yes);
     let outcomes = rules.iter().zip(before.matches.iter().zip(&after.matches));
     outcomes.zip(affected).filter(|(_, is_affected)| *is_affected).any(|((sliced, (was, is)), _)| {
-        let hides = sliced.rule.denies() || sliced.restrictions.held || !sliced.restrictions.overall().is_untouched();
+        let hides =
+            sliced.rule.denies() || sliced.restrictions.is_held() || !sliced.restrictions.overall().is_untouched();
         let grants = sliced.rule.permits && *is != Match::No && !was_permitted(sliced.tier);
         *was == Match::Failed || grants || (hides && *was == Match::Yes && *is != Match::Yes)
     })

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::change::{self, Change};
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Located, Page, Pass, Request, reveal};
+use super::{Cleared, Halt, Located, Page, Pass, Request, hold, reveal};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Operation, RecordType, Role, Verb};
 use crate::json::Json;
@@ -49,24 +49,28 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
         changes.iter().try_for_each(|change| check_fields(tool, kind, change, &restrictions))?;
         reveal::check(pass, kind, &narrowed.arguments, &changes, &restrictions)?;
     }
-    if restrictions.held {
-        return Err(Reason::Held.into());
-    }
     let mut sent = narrowed.arguments.clone();
     targets::sent_ids(&mut sent, &targets);
     targets::sent_ids(&mut sent, &destinations);
-    Ok(Cleared {
+    let cleared = Cleared {
         request: Request::new(tool, sent),
         judged: narrowed.arguments,
-        targets: changes.into_iter().filter_map(as_written).collect(),
+        targets: changes.iter().filter_map(as_written).collect(),
         restrictions,
         adjusted: narrowed.adjusted.into_iter().map(|(_, name)| name).collect(),
         page: Page::default(),
-    })
+        charges: Vec::new(),
+    };
+    hold::conclude(pass, cleared, |_| changes)
 }
 
-fn as_written(change: Change) -> Option<Arc<Located>> {
-    Some(Arc::new(Located { id: change.target?, record: change.after, exists: true, parents: Vec::new() }))
+fn as_written(change: &Change) -> Option<Arc<Located>> {
+    Some(Arc::new(Located {
+        id: change.target.clone()?,
+        record: change.after.clone(),
+        exists: true,
+        parents: Vec::new(),
+    }))
 }
 
 /// Judges and narrows in turn, since a narrowed write can meet further rules. Restrictions only grow, so this ends.

@@ -148,7 +148,7 @@ impl Annotations {
     }
 
     pub(super) fn holds(&self) -> bool {
-        !self.approvers.is_empty() || self.delay.is_some() || !self.budgets.is_empty()
+        !self.approvers.is_empty() || self.delay.is_some()
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cedar_policy::{Context, Entities, EntityId, EntityUid, Request};
 
+use super::restrictions::Term;
 use super::slice::{Slice, SlicedRule};
 use super::values::entity;
 use super::verdict::{Match, Verdict};
@@ -19,6 +20,8 @@ pub(crate) struct Judge<'a> {
     by_values: HashMap<String, Rc<Verdict>>,
     by_matches: HashMap<Vec<Match>, Rc<Verdict>>,
     key: String,
+    /// Holds that an approval has met.
+    pub(crate) waived: Vec<Term>,
 }
 
 impl<'a> Judge<'a> {
@@ -29,7 +32,15 @@ impl<'a> Judge<'a> {
         let mut call: Vec<_> = slice.rules.iter().map(start).collect();
         let about_the_call = || Some((request(slice, slice.resource.clone(), &context)?, slice.groups.clone()));
         slice.probes(false).evaluate(about_the_call, &mut call);
-        Self { slice, context, call, by_values: HashMap::new(), by_matches: HashMap::new(), key: String::new() }
+        Self {
+            slice,
+            context,
+            call,
+            by_values: HashMap::new(),
+            by_matches: HashMap::new(),
+            key: String::new(),
+            waived: Vec::new(),
+        }
     }
 
     /// What the rules that do not depend on a record decide.
@@ -61,7 +72,11 @@ impl<'a> Judge<'a> {
     }
 
     fn verdict(&mut self, matches: Vec<Match>) -> Rc<Verdict> {
-        let decide = |matches: &Vec<Match>| Rc::new(Verdict::of(self.slice, matches.clone()));
+        let decide = |matches: &Vec<Match>| {
+            let mut verdict = Verdict::of(self.slice, matches.clone());
+            verdict.restrictions.holds.retain(|hold| !self.waived.contains(hold));
+            Rc::new(verdict)
+        };
         self.by_matches.entry(matches).or_insert_with_key(decide).clone()
     }
 

@@ -16,10 +16,10 @@ mod validate;
 mod values;
 mod verdict;
 
-pub(crate) use self::annotations::Vocabulary;
+pub(crate) use self::annotations::{Annotations, Budget, Vocabulary};
 pub(crate) use self::judge::Judge;
 pub(crate) use self::lint::Lint;
-pub(crate) use self::restrictions::{Restrictions, Treatment};
+pub(crate) use self::restrictions::{Restrictions, Term, Treatment};
 pub(crate) use self::rule::{PolicyFile, Rule};
 pub(crate) use self::setting::Setting;
 pub use self::slice::Tier;

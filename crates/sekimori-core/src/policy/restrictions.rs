@@ -1,8 +1,12 @@
 //! What rules take away from one kind of resource. Restrictions only ever add up.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::annotations::{Annotations, Transform};
+use super::rule::Rule;
+use super::slice::Tier;
 use crate::connector::{Field, RecordType};
 use crate::json::Json;
 use crate::pattern::Masks;
@@ -44,6 +48,20 @@ impl Treatment {
     }
 }
 
+/// A rule whose hold or budget applies.
+#[derive(Clone, Debug)]
+pub(crate) struct Term {
+    pub(crate) rule: Arc<Rule>,
+    pub(crate) tier: Tier,
+    pub(crate) is_per_record: bool,
+}
+
+impl PartialEq for Term {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.rule, &other.rule) && self.tier == other.tier
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Restrictions {
     /// By the fields' positions; those past its end are untouched.
@@ -53,11 +71,14 @@ pub(crate) struct Restrictions {
     pub(crate) cap: Option<usize>,
     /// Fields and their bounds.
     pub(crate) clamps: Vec<(usize, Value)>,
-    pub(crate) held: bool,
+    /// The rules that hold the call, and those that set it a budget.
+    pub(crate) holds: Vec<Term>,
+    pub(crate) budgets: Vec<Term>,
 }
 
 impl Restrictions {
-    pub(super) fn of(annotations: &Annotations, record: Option<&RecordType>) -> Self {
+    pub(super) fn of(term: Term, record: Option<&RecordType>) -> Self {
+        let annotations = &term.rule.annotations;
         let fields = record.map_or(&[][..], |record| &record.fields);
         let clamp = |(name, bound): &(String, String)| {
             let position = record?.position(name)?;
@@ -68,7 +89,8 @@ impl Restrictions {
             content: if record.is_none() { Treatment::under(annotations, None) } else { Treatment::default() },
             cap: annotations.cap,
             clamps: annotations.clamps.iter().filter_map(clamp).collect(),
-            held: annotations.holds(),
+            holds: annotations.holds().then(|| term.clone()).into_iter().collect(),
+            budgets: (!annotations.budgets.is_empty()).then(|| term.clone()).into_iter().collect(),
         }
     }
 
@@ -92,12 +114,25 @@ impl Restrictions {
         }
         self.content = self.content.and(other.content);
         self.cap = self.cap.into_iter().chain(other.cap).min();
-        for clamp in &other.clamps {
-            if !self.clamps.contains(clamp) {
-                self.clamps.push(clamp.clone());
-            }
+        unite(&mut self.clamps, &other.clamps);
+        self.add_terms(other);
+    }
+
+    pub(crate) fn add_terms(&mut self, other: &Self) {
+        unite(&mut self.holds, &other.holds);
+        unite(&mut self.budgets, &other.budgets);
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        !self.holds.is_empty()
+    }
+}
+
+fn unite<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !all.contains(item) {
+            all.push(item.clone());
         }
-        self.held |= other.held;
     }
 }
 

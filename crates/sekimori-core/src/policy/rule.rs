@@ -51,7 +51,7 @@ pub(crate) struct RuleText {
 }
 
 impl RuleText {
-    pub(super) fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         self.source.text().get(self.span.clone()).unwrap_or_default()
     }
 

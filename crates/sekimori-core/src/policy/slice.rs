@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::condition::{Condition, Values};
 use super::probes::Probes;
-use super::restrictions::Restrictions;
+use super::restrictions::{Restrictions, Term};
 use super::rule::{PolicyFile, Rule};
 use super::schema::{ACTION, AGENT};
 use super::setting::{Setting, groups, uid};
@@ -55,7 +55,7 @@ impl SlicedRule {
         Some(Self {
             rule: rule.clone(),
             tier,
-            restrictions: Restrictions::of(&rule.annotations, record),
+            restrictions: Restrictions::of(Term { rule: rule.clone(), tier, is_per_record }, record),
             reads: fields.chain(identity).filter(|_| is_per_record).collect(),
             is_per_record,
             condition,

@@ -70,6 +70,6 @@ impl Verdict {
     }
 
     pub(crate) fn refusal(&self) -> Option<Reason> {
-        self.denial.or(self.restrictions.held.then_some(Reason::Held))
+        self.denial.or(self.restrictions.is_held().then_some(Reason::Held))
     }
 }

@@ -11,7 +11,7 @@ mod rows;
 pub use self::answer::Answer;
 pub(crate) use self::codecs::json_rows;
 use crate::connector::Returns;
-use crate::exchange::{Cleared, Halt, Pass};
+use crate::exchange::{Charge, Cleared, Halt, Pass, charges};
 use crate::fault::Fault;
 use crate::trace::Reason;
 
@@ -21,6 +21,7 @@ pub struct Shaped {
     body: Body,
     adjusted: Vec<String>,
     truncated: bool,
+    charges: Vec<Charge>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,12 +34,24 @@ pub enum Body {
 
 impl Shaped {
     /// The reply to a write that ran but has nothing to show.
-    pub fn empty(cleared: &Cleared) -> Self {
-        Self::new(cleared, Body::Value("{}".into()), false)
+    pub fn empty(adjusted: &[String]) -> Self {
+        Self { body: Body::Value("{}".into()), adjusted: adjusted.to_vec(), truncated: false, charges: Vec::new() }
     }
 
     fn new(cleared: &Cleared, body: Body, truncated: bool) -> Self {
-        Self { body, adjusted: cleared.adjusted.clone(), truncated }
+        Self { body, truncated, ..Self::empty(&cleared.adjusted) }
+    }
+
+    /// Also names these arguments, which an approver changed.
+    pub fn corrected(mut self, arguments: &[String]) -> Self {
+        let further: Vec<_> = arguments.iter().filter(|name| !self.adjusted.contains(name)).cloned().collect();
+        self.adjusted.extend(further);
+        self
+    }
+
+    /// What the records in it cost, beyond what the call did. It must be spent before they are handed over.
+    pub fn charges(&self) -> &[Charge] {
+        &self.charges
     }
 
     pub fn body(&self) -> &Body {
@@ -65,7 +78,11 @@ pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) 
         // A missing record must look like a hidden one.
         _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => Err(Reason::TargetNotFound.into()),
         _ if answer.is_error => Err(Fault::Refused.into()),
-        Returns::Records(rows) => rows::shape(pass, cleared, rows, answer),
-        Returns::Nothing | Returns::Content => Ok(Shaped::empty(cleared)),
+        Returns::Records(rows) => {
+            let shaped = rows::shape(pass, cleared, rows, answer)?;
+            pass.shown.budgets.retain(|term| !cleared.restrictions.budgets.contains(term));
+            Ok(Shaped { charges: charges(plan, cleared, &pass.shown.budgets)?, ..shaped })
+        }
+        Returns::Nothing | Returns::Content => Ok(Shaped::empty(&cleared.adjusted)),
     }
 }

@@ -26,6 +26,7 @@ impl<'a> Showing<'a> {
 
 pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &Showing<'_>, out: &mut String) {
     if !showing.verdict.is_noted.replace(true) {
+        pass.shown.add_terms(&showing.verdict.restrictions);
         pass.trace.note_fields(showing.kind, &showing.verdict.restrictions);
     }
     showing.kind.layout.write(out, &mut |position, out| {

@@ -44,7 +44,7 @@ fn shape_rows(
     if !rows.at.is_list() {
         let refusal = verdicts.first().map_or(Some(Reason::TargetNotFound), |verdict| verdict.refusal());
         match refusal {
-            Some(_) if pass.plan.is_write() => return Ok(Shaped::empty(cleared)),
+            Some(_) if pass.plan.is_write() => return Ok(Shaped::empty(&cleared.adjusted)),
             Some(reason) => return Err(reason.into()),
             None => {}
         }
@@ -95,7 +95,11 @@ fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: &[Row<'_>])
     if let Some((target, id)) = spec.targets().next().zip(id) {
         put_id(arguments.to_mut(), &target.path.site(None), id);
     }
+    // An approval covers the call and its targets, but not the other records that a listing comes across.
+    let are_targets = spec.reads_by_id() || rows.codec.returns_targets();
+    let approved = cleared.restrictions.holds.iter().filter(|hold| are_targets || !hold.is_per_record);
     pass.judging(slice, &arguments, |judge| {
+        judge.waived = approved.cloned().collect();
         let verdict = |row: &Row<'_>| match row.leads_to.as_ref().map(|target| judge.record(target)) {
             Some(of_target) if of_target.shows() => Rc::new(judge.record(&row.record).with(&of_target.restrictions)),
             Some(of_target) => of_target,

@@ -64,27 +64,27 @@ fn returner(outlook: &Outlook, route: &Route, record: &Arc<RecordType>, field: u
 }
 
 /// Where a tool is permitted, but would not work.
-pub(super) fn on_plan(agent: &str, plan: &Plan) -> impl Iterator<Item = Problem> {
-    [barred_query(agent, plan), missing_view(agent, plan), unknown_after_write(plan)]
-        .into_iter()
-        .flatten()
-        .map(Problem::warning)
+pub(super) fn on_plan(plan: &Plan) -> impl Iterator<Item = Problem> {
+    [barred_query(plan), missing_view(plan), unknown_after_write(plan)].into_iter().flatten().map(Problem::warning)
 }
 
-fn barred_query(agent: &str, plan: &Plan) -> Option<Problem> {
+fn barred_query(plan: &Plan) -> Option<Problem> {
     let path =
         plan.barred.iter().find(|path| path.keys.first().is_some_and(|key| plan.tool.signature.is_required(key)))?;
-    let message =
-        format!("every call of {} by `{agent}` is denied: `{path}` queries a field that may be hidden", plan.action());
+    let message = format!(
+        "every call of {} by `{}` is denied: `{path}` queries a field that may be hidden",
+        plan.action(),
+        plan.outlook.agent
+    );
     Some(Problem::new(message).hint("a search would give the hidden value away, a guess at a time"))
 }
 
-fn missing_view(agent: &str, plan: &Plan) -> Option<Problem> {
+fn missing_view(plan: &Plan) -> Option<Problem> {
     let (spec, outlook) = (&plan.tool.spec, &plan.outlook);
     let rows = spec.rows().filter(|rows| spec.verb != Verb::Read || rows.links.is_some())?;
     let can_read = outlook.reads(&rows.record).any(|slice| slice.can_permit());
     let can_view = outlook.view(&rows.record).is_some_and(|view| view.can_permit());
-    let view = outlook.service.view_action();
+    let (agent, view) = (&outlook.agent, outlook.service.view_action());
     let message =
         format!("`{agent}` has no `{view}`, so it gets no echoes or links, and a write that shows a field is denied");
     (can_read && !can_view)

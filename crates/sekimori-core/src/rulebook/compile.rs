@@ -39,11 +39,12 @@ impl Rulebook {
                 let tiers: Vec<_> =
                     tiers.iter().filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0))).collect();
                 let routes = routes(agent, service, &tiers, &mut lint, &mut shared).map_err(|problem| vec![problem])?;
-                let outlook = Arc::new(Outlook::new(service.clone(), routes, patterns.clone(), setup.limits));
+                let outlook =
+                    Arc::new(Outlook::new(&agent.name, service.clone(), routes, patterns.clone(), setup.limits));
                 errors.extend(review::hidden_fields_read(&outlook));
                 warnings.extend(advice::other_routes(&outlook));
                 for plan in service.tools.iter().filter_map(|tool| Plan::new(tool, &outlook)) {
-                    warnings.extend(advice::on_plan(&agent.name, &plan));
+                    warnings.extend(advice::on_plan(&plan));
                     tools.insert(plan.tool.exposed.clone(), Arc::new(plan));
                 }
                 outlooks.entry(agent.name.clone()).or_default().push(outlook);

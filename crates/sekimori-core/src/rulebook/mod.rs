@@ -2,6 +2,7 @@
 
 mod advice;
 mod compile;
+mod decisions;
 mod definition;
 mod outlook;
 mod plan;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use self::decisions::{Ability, Decision};
 pub(crate) use self::outlook::Outlook;
 pub use self::plan::Plan;
 use crate::catalog::{Service, Tool};
@@ -51,6 +53,17 @@ pub enum Guarantee {
     BestEffortMask,
     /// The reply passes as it is.
     GateOnly,
+}
+
+impl Guarantee {
+    fn of<'a>(tool: &Tool, plans: impl IntoIterator<Item = &'a Arc<Plan>>) -> Self {
+        let is_masked = plans.into_iter().any(|plan| !plan.gate.may.content.masks.is_empty());
+        match tool.spec.returns {
+            Returns::Content if is_masked => Self::BestEffortMask,
+            Returns::Content => Self::GateOnly,
+            Returns::Nothing | Returns::Records(_) => Self::Structural,
+        }
+    }
 }
 
 impl fmt::Display for Guarantee {
@@ -105,20 +118,18 @@ impl Rulebook {
         self.services.iter().flat_map(|service| &service.tools).map(AsRef::as_ref)
     }
 
+    /// The plans of the agents that have a tool.
+    fn users(&self, tool: &Tool) -> impl Iterator<Item = &Arc<Plan>> {
+        self.plans.values().filter_map(|plans| plans.get(&tool.exposed))
+    }
+
     fn summarise(&self, tool: &Tool) -> ToolSummary {
-        let users: Vec<_> =
-            self.plans.iter().filter_map(|(agent, plans)| Some((agent, plans.get(&tool.exposed)?))).collect();
-        let is_masked = users.iter().any(|(_, plan)| !plan.gate.may.content.masks.is_empty());
         ToolSummary {
             name: tool.exposed.clone(),
             action: tool.action.clone(),
             verb: tool.spec.verb,
-            guarantee: match tool.spec.returns {
-                Returns::Content if is_masked => Guarantee::BestEffortMask,
-                Returns::Content => Guarantee::GateOnly,
-                Returns::Nothing | Returns::Records(_) => Guarantee::Structural,
-            },
-            agents: users.into_iter().map(|(agent, _)| agent.clone()).collect(),
+            guarantee: Guarantee::of(tool, self.users(tool)),
+            agents: self.users(tool).map(|plan| plan.outlook.agent.clone()).collect(),
         }
     }
 }

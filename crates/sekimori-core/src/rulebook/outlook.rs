@@ -28,6 +28,7 @@ impl Route {
 
 #[derive(Debug)]
 pub(crate) struct Outlook {
+    pub(crate) agent: String,
     pub(crate) service: Arc<Service>,
     pub(super) routes: Vec<Route>,
     pub(crate) patterns: Arc<Patterns>,
@@ -37,11 +38,17 @@ pub(crate) struct Outlook {
 }
 
 impl Outlook {
-    pub(super) fn new(service: Arc<Service>, routes: Vec<Route>, patterns: Arc<Patterns>, limits: Limits) -> Self {
+    pub(super) fn new(
+        agent: &str,
+        service: Arc<Service>,
+        routes: Vec<Route>,
+        patterns: Arc<Patterns>,
+        limits: Limits,
+    ) -> Self {
         let may = routes.iter().map(|route| route.slice.may.overall()).fold(Treatment::default(), Treatment::and);
         let redacted = (may.redacted || !may.masks.is_empty()).then_some(REDACTED);
         let placeholders = patterns.placeholders(may.masks).chain(redacted).map(str::to_owned).collect();
-        Self { service, routes, patterns, limits, placeholders }
+        Self { agent: agent.to_owned(), service, routes, patterns, limits, placeholders }
     }
 
     pub(super) fn slice(&self, tool: Option<&Arc<Tool>>, record: Option<&RecordType>) -> Option<&Arc<Slice>> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Outlook, definition};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Path, Role, Verb};
-use crate::policy::Slice;
+use crate::policy::{Slice, Term};
 
 #[derive(Debug)]
 pub struct Plan {
@@ -59,6 +59,27 @@ impl Plan {
 
     pub fn is_write(&self) -> bool {
         self.tool.spec.verb != Verb::Read
+    }
+
+    pub fn can_be_held(&self) -> bool {
+        self.possible_holds().next().is_some()
+    }
+
+    /// A listing's rules about single records leave them out, and hold nothing.
+    pub(super) fn possible_holds(&self) -> impl Iterator<Item = &Term> {
+        let of_gate = self.gate.may.holds.iter().filter(|hold| self.tool.spec.subject.is_some() || !hold.is_per_record);
+        of_gate.chain(self.rows.iter().flat_map(|rows| &rows.may.holds).filter(|hold| !hold.is_per_record))
+    }
+
+    pub(super) fn slices(&self) -> impl Iterator<Item = &Arc<Slice>> {
+        [&self.gate].into_iter().chain(&self.rows)
+    }
+
+    /// A read by id is judged on its own reply, unless it must be known beforehand whether it is held or charged.
+    pub(crate) fn looks_up_first(&self) -> bool {
+        let (spec, may) = (&self.tool.spec, &self.gate.may);
+        let can_look_up = spec.subject.as_ref().is_some_and(|kind| kind.lookup.is_some());
+        !spec.reads_by_id() || (can_look_up && (may.is_held() || !may.budgets.is_empty()))
     }
 
     /// The upstream's definition of the tool, as it was pinned.

@@ -26,6 +26,10 @@ fn a_mistake_is_named_at_its_line() {
         (r#"{ sets = "replaces" }"#, r#"{ equals = "replaces" }"#, "needs a read"),
         (r#"{ adds = "tags" }"#, r#"{ adds = "note" }"#, "take a list"),
         (r#"verb = "write""#, r#"verb = "edit""#, "unknown variant `edit`"),
+        (r#"depends_on = ["extra"]"#, r#"depends_on = ["extras"]"#, "unknown field `extras`"),
+        ("order {id}", "order {key}", "unknown field `key`"),
+        ("{args.note}", "{args.notes}", "`args.notes` is no argument"),
+        (r#"becomes = "express""#, r#"becomes = "fast""#, "cannot have this value"),
         ("[records.Order]", "version = 2\n[records.Order]", "version 1"),
     ] {
         let mut setup = setup(ALL, None);

@@ -28,7 +28,7 @@ fn a_mistake_is_named_at_its_line() {
         (r#"forbid (principal in Group::"stuff", action, resource);"#.into(), r#"no Group::"stuff""#),
         (r#"forbid (principal, action == Action::"shop.nope", resource);"#.into(), "shop.nope"),
         (r#"forbid (principal, action == Action::"read", resource);"#.into(), "never match"),
-        (r#"forbid (principal, action in Action::"send", resource);"#.into(), "never match"),
+        (r#"forbid (principal, action in Action::"delete", resource);"#.into(), "never match"),
         (r#"forbid (principal, action, resource == Tool::"shop.get_order");"#.into(), "there is no Tool"),
         (annotated(r#"@transfrom("strip")"#), "unknown annotation `transfrom`"),
         (annotated(r#"@transform("hide")"#), "unknown transform `hide`"),
@@ -103,7 +103,7 @@ fn an_upstream_that_was_never_seen_does_not_stop_the_rest() {
     let mut late = setup.upstreams[0].clone();
     (late.name, late.tools, late.policy) = ("late".into(), None, Source::new("late.cedar", rule));
     setup.upstreams.push(late);
-    assert_eq!(Rulebook::compile(&setup).unwrap().plans("clerk").count(), 6);
+    assert_eq!(Rulebook::compile(&setup).unwrap().plans("clerk").count(), 7);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn tool_names_are_unique_and_fit_every_client() {
     let names: Vec<_> = Rulebook::compile(&setup).unwrap().summary().into_iter().map(|tool| tool.name).collect();
     let fits = |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(names.iter().all(fits), "{names:?}");
-    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 12);
+    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 13);
     assert!(
         ["shop_report", "other_report", "other_sekimori_status"].iter().all(|name| names.contains(&name.to_string()))
     );

@@ -3,10 +3,13 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 mod arguments;
+mod budgets;
 mod connectors;
 mod loading;
 mod masks;
 mod properties;
 mod reads;
 mod shop;
+mod states;
+mod subjects;
 mod writes;

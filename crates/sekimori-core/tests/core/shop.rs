@@ -2,7 +2,8 @@
 
 use jiff::civil::date;
 use sekimori_core::{
-    AgentSetup, Answer, Body, Exchange, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source, Stop, UpstreamSetup,
+    AgentSetup, Answer, Body, Cleared, Exchange, Held, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source, Stop,
+    Subject, UpstreamSetup,
 };
 use serde_json::{Value, json};
 
@@ -25,6 +26,11 @@ pub(crate) fn tools() -> Vec<Value> {
         tool("update_order", update, &["id"]),
         tool("create_order", json!({ "region": text, "speed": text }), &["region"]),
         tool("tag_orders", json!({ "items": { "type": "array", "items": item } }), &["items"]),
+        tool(
+            "mail",
+            json!({ "to": {}, "cc": { "default": ["log@example.com"] }, "text": text, "from": text, "files": {} }),
+            &[],
+        ),
         tool("report", report, &[]),
     ]
 }
@@ -35,11 +41,17 @@ pub(crate) fn setup(owner: &str, agent: Option<&str>) -> Setup {
         prefix: false,
         connector: Source::new("shop.toml", CONNECTOR),
         policy: Source::new("owner.cedar", owner),
+        identity: None,
         tools: Some(tools()),
     };
     let policy = agent.map(|text| Source::new("agent.cedar", text));
     let agent = AgentSetup { name: "clerk".into(), groups: vec!["staff".into()], policy };
-    Setup { upstreams: vec![upstream], agents: vec![agent], roles: vec!["manager".into()], ..Setup::default() }
+    Setup {
+        upstreams: vec![upstream],
+        agents: vec![agent],
+        roles: vec!["manager".into(), "auditor".into()],
+        ..Setup::default()
+    }
 }
 
 pub(crate) fn errors(setup: &Setup) -> String {
@@ -100,11 +112,40 @@ impl Shop {
         }
     }
 
+    pub(crate) fn subject(&mut self, tool: &str, arguments: Value) -> Subject {
+        self.held(tool, arguments).subject().clone()
+    }
+
+    pub(crate) fn held(&mut self, tool: &str, arguments: Value) -> Box<Held> {
+        self.gate(tool, arguments).map(drop).map_or_else(
+            |stop| match stop {
+                Stop::Held(held) => held,
+                other => panic!("{other:?}"),
+            },
+            |()| panic!("the call is not held"),
+        )
+    }
+
+    pub(crate) fn gate(&mut self, tool: &str, arguments: Value) -> Result<Cleared, Stop> {
+        let mut exchange = self.exchange(tool, arguments).unwrap();
+        loop {
+            match exchange.gate() {
+                Err(Stop::LookUp(lookups)) => self.look_up(&mut exchange, lookups),
+                result => return result,
+            }
+        }
+    }
+
     /// The time is a Friday, 09:30.
-    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<Shaped, Refused> {
+    fn exchange(&self, tool: &str, arguments: Value) -> Result<Exchange, Refused> {
         let plan = self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
         let (arguments, now) = (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
-        let mut exchange = Exchange::decode(plan, arguments, now).map_err(Refused::Invalid)?;
+        Exchange::decode(plan, arguments, now).map_err(Refused::Invalid)
+    }
+
+    /// A held call is approved at once.
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Result<Shaped, Refused> {
+        let mut exchange = self.exchange(tool, arguments)?;
         let mut dispatched = None;
         loop {
             let step = match &dispatched {
@@ -118,6 +159,11 @@ impl Shop {
                     dispatched = Some((*cleared, reply));
                 }
                 Err(Stop::LookUp(lookups)) => self.look_up(&mut exchange, lookups),
+                Err(Stop::Held(held)) => {
+                    let digest = held.subject().digest();
+                    let cleared = held.release(&digest).unwrap();
+                    dispatched = Some((cleared.clone(), self.serve(cleared.request())));
+                }
                 Err(Stop::Failed(fault)) => return Err(Refused::Failed(fault)),
                 Err(_) => return Err(Refused::Denied(exchange.trace().reason.unwrap())),
             }

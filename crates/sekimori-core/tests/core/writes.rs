@@ -82,15 +82,6 @@ fn the_echo_of_a_record_that_cannot_be_read_is_empty() {
 }
 
 #[test]
-fn a_held_or_budgeted_write_is_not_sent() {
-    for annotation in [r#"@approver("manager")"#, r#"@delay("1m")"#, r#"@id("b") @budget("5 per 1h")"#] {
-        let mut shop = shop(&format!(r#"{annotation} forbid (principal, action in Action::"write", resource);"#));
-        assert_eq!(shop.denial("update_order", json!({ "id": 1, "speed": "normal" })), Some(Reason::Held));
-        assert!(shop.sent("update_order").is_empty());
-    }
-}
-
-#[test]
 fn a_rule_about_the_time_is_not_lifted_by_a_change_that_it_cannot_tell_apart() {
     let rule = r#"permit (principal, action, resource is shop::Order) when { resource.region like "e*" && context.now.hour < 18 };"#;
     let mut shop = Shop::new(rule, [order(1, "east")]);

@@ -58,13 +58,26 @@ pub(super) fn tools(id: &Id, era: Era, tools: &[Arc<Value>]) -> Vec<u8> {
 pub(super) fn call(id: &Id, era: Era, reply: &Reply) -> Vec<u8> {
     match reply {
         Reply::Shaped(shaped) => result(id, era, |out| shaped_result(out, era, shaped)),
-        Reply::Refused { outcome, message } => result(id, era, |out| {
-            text_block(out.key("content").json("["), message).json("]");
-            out.key("isError").json("true");
-            meta(out, era, &[("sekimori/outcome", outcome.as_str().into())]);
-        }),
+        Reply::Refused { outcome, message } => {
+            refused(id, era, message, &[("sekimori/outcome", outcome.as_str().into())])
+        }
+        Reply::Pending { approval, message } => {
+            let notes = [
+                ("sekimori/outcome", Outcome::Pending.as_str().into()),
+                ("sekimori/approval", approval.as_str().into()),
+            ];
+            refused(id, era, message, &notes)
+        }
         Reply::NoSuchTool => error(Some(id), &json!({ "code": INVALID_PARAMS, "message": "Unknown tool" })),
     }
+}
+
+fn refused(id: &Id, era: Era, message: &str, notes: &[(&str, Value)]) -> Vec<u8> {
+    result(id, era, |out| {
+        text_block(out.key("content").json("["), message).json("]");
+        out.key("isError").json("true");
+        meta(out, era, notes);
+    })
 }
 
 fn result(id: &Id, era: Era, members: impl FnOnce(&mut Writer)) -> Vec<u8> {

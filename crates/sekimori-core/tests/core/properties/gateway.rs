@@ -2,8 +2,7 @@
 
 use jiff::civil::date;
 use sekimori_core::{
-    AgentSetup, Answer, Body, Exchange, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source, Stop, Trace,
-    UpstreamSetup,
+    AgentSetup, Answer, Body, Exchange, Lookup, Request, Rulebook, Setup, Shaped, Source, Stop, Trace, UpstreamSetup,
 };
 use serde_json::{Map, Value};
 
@@ -54,6 +53,7 @@ impl Gateway {
         let desk = UpstreamSetup {
             name: "desk".into(),
             prefix: false,
+            identity: None,
             connector: Source::new("desk.toml", include_str!("desk.toml")),
             policy: source("owner.cedar", &policy.owner),
             tools: Some(tools.map(Action::definition).into()),
@@ -82,7 +82,7 @@ impl Gateway {
         let mut steps = Steps { exchange, backend, sent: Vec::new() };
         let reply = match steps.finish() {
             Ok(shaped) => done(&shaped),
-            Err(stop) => refusal(&stop, steps.exchange.trace()),
+            Err(stop) => refusal(&stop),
         };
         Run { reply, sent: steps.sent, trace: steps.exchange.into_trace() }
     }
@@ -94,10 +94,9 @@ fn done(shaped: &Shaped) -> Reply<String> {
     Reply::Done { body: body.clone(), adjusted, truncated: shaped.truncated() }
 }
 
-/// The one place that knows how a held call stops.
-fn refusal(stop: &Stop, trace: &Trace) -> Reply<String> {
+fn refusal(stop: &Stop) -> Reply<String> {
     match stop {
-        Stop::Denied if trace.reason == Some(Reason::Held) => Reply::Held,
+        Stop::Held(_) => Reply::Held,
         Stop::Denied => Reply::Denied,
         other => panic!("the call stopped with {other:?}"),
     }

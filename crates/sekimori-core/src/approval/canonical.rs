@@ -1,0 +1,77 @@
+//! The normal form of values, and digests over it. It erases notation only: the order of an object's keys
+//! and the spelling of a number. Strings, and the order of lists, are never touched.
+
+use serde_json::{Map, Number, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::connector::{Field, Kind, RecordTypes};
+use crate::json::Json;
+use crate::record::{Record, Slot};
+
+/// SHA-256 of a value's normal form, in hexadecimal.
+pub fn digest_of(value: &Value) -> String {
+    hex::encode(Sha256::digest(normal(value).to_string()))
+}
+
+/// What identical calls have in common.
+pub fn call_key(agent: &str, action: &str, arguments: &Value) -> String {
+    digest_of(&json!([agent, action, arguments]))
+}
+
+pub(crate) fn normal(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => Value::Number(whole(number).unwrap_or_else(|| number.clone())),
+        Value::Array(items) => items.iter().map(normal).collect(),
+        Value::Object(members) => {
+            let mut members: Map<_, _> = members.iter().map(|(key, inner)| (key.clone(), normal(inner))).collect();
+            members.sort_keys();
+            Value::Object(members)
+        }
+        _ => value.clone(),
+    }
+}
+
+/// `5.0` as `5`. Integers never pass through a float.
+fn whole(number: &Number) -> Option<Number> {
+    let float = number.as_f64().filter(|float| number.is_f64() && float.fract() == 0.0 && float.abs() < 1e20)?;
+    Number::from_i128(float as i128)
+}
+
+/// A field's value; `None` if it is unknown.
+pub(crate) fn slot_value(slot: &Slot<'_>, field: &Field, types: &RecordTypes) -> Option<Value> {
+    match (slot, &field.kind) {
+        (Slot::Absent, _) => Some(Value::Null),
+        (Slot::Known(value), _) => Some(exact(value)),
+        (Slot::Nested(records), Kind::Record { name, .. }) => {
+            let fields = &types.get(name)?.fields;
+            let known = |record: &Record<'_>| -> Value {
+                let value = |(at, field): (usize, &Field)| {
+                    Some((field.name.clone(), slot_value(record.slot(at), field, types)?))
+                };
+                fields.iter().enumerate().filter_map(value).collect()
+            };
+            if field.path.is_list() { Some(records.iter().map(known).collect()) } else { records.first().map(known) }
+        }
+        _ => None,
+    }
+}
+
+fn exact(value: &Json<'_>) -> Value {
+    match value {
+        Json::Null => Value::Null,
+        Json::Bool(value) => (*value).into(),
+        Json::String(text) => text.as_str().into(),
+        // A number that 64 bits would round keeps its digits, or a change in the last of them would go unseen.
+        Json::Number(digits) => match digits.parse::<Number>() {
+            Ok(number) if significant(&number.to_string()) == significant(digits) => normal(&number.into()),
+            _ => json!({ "number": digits }),
+        },
+        Json::Array(items) => items.iter().map(exact).collect(),
+        Json::Object(members) => members.iter().map(|(key, inner)| (key.as_str(), exact(inner))).collect(),
+    }
+}
+
+fn significant(number: &str) -> String {
+    let digits: String = number.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
+    digits.trim_matches('0').to_owned()
+}

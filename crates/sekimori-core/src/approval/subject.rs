@@ -1,0 +1,139 @@
+//! What an approval permits. The screen, the ledger and the final check all derive from this one value.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::digest_of;
+use crate::connector::Verb;
+
+/// Stored approvals are compared by their digests, so a key that is added here must be left out while it is empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subject {
+    pub agent: String,
+    pub task: Option<String>,
+    pub action: String,
+    pub verb: Verb,
+    /// The targets' type.
+    pub record: Option<String>,
+    pub targets: Vec<String>,
+    /// As shaped, with each attachment's content replaced by its digest.
+    pub args: Value,
+    pub diff: Vec<Difference>,
+    /// Other current values that must still hold.
+    pub depends: Vec<Dependency>,
+    pub effects: Vec<String>,
+    pub sender: Option<String>,
+    pub roles: Vec<String>,
+    pub delay_seconds: Option<u64>,
+    pub message: Option<Message>,
+    /// The field whose entries in `diff` give the from-state and the to-state.
+    pub transition: Option<String>,
+}
+
+/// A field that is written. Null is absent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    /// `None` for a record that has no id yet.
+    pub target: Option<String>,
+    pub field: String,
+    pub before: Value,
+    pub after: Value,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub before_unknown: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub after_unknown: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub target: Option<String>,
+    pub field: String,
+    pub value: Value,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub recipients: Vec<Recipient>,
+    pub subject: Option<String>,
+    pub body: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipient {
+    /// The argument that names it, such as `cc`.
+    pub argument: String,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: Option<String>,
+    pub sha256: String,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SubjectKind {
+    Update,
+    Message,
+    Transition,
+    /// A read, or a write that changes no declared field.
+    Call,
+}
+
+impl SubjectKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Update => "update",
+            Self::Message => "message",
+            Self::Transition => "transition",
+            Self::Call => "call",
+        }
+    }
+}
+
+impl Subject {
+    pub fn kind(&self) -> SubjectKind {
+        match self {
+            Self { message: Some(_), .. } => SubjectKind::Message,
+            Self { transition: Some(_), .. } => SubjectKind::Transition,
+            _ if self.diff.is_empty() => SubjectKind::Call,
+            _ => SubjectKind::Update,
+        }
+    }
+
+    pub fn digest(&self) -> String {
+        digest_of(&json!(self))
+    }
+
+    /// What differs in a later subject of the same call, in names only.
+    pub fn changes_in(&self, later: &Self) -> String {
+        let (was, is) = (self.current_values(), later.current_values());
+        let fields: BTreeSet<_> = was.symmetric_difference(&is).map(|(_, field, _)| format!("`{field}`")).collect();
+        let others = [
+            (self.targets != later.targets, "the targets"),
+            (self.args != later.args, "the shaped arguments"),
+            (self.effects != later.effects, "the linked effects"),
+            (self.sender != later.sender, "the sending identity"),
+            (self.roles != later.roles, "the roles required"),
+            (self.delay_seconds != later.delay_seconds, "the delay"),
+        ];
+        let others = others.into_iter().filter(|(differs, _)| *differs).map(|(_, name)| name.to_owned());
+        let names: Vec<_> = fields.into_iter().chain(others).collect();
+        if names.is_empty() {
+            "what the call would do has changed".into()
+        } else {
+            format!("changed: {}", names.join(", "))
+        }
+    }
+
+    fn current_values(&self) -> BTreeSet<(&Option<String>, &str, String)> {
+        let written = self.diff.iter().map(|it| (&it.target, it.field.as_str(), it.before.to_string()));
+        written.chain(self.depends.iter().map(|it| (&it.target, it.field.as_str(), it.value.to_string()))).collect()
+    }
+}

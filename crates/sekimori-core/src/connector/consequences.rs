@@ -1,0 +1,136 @@
+//! What a connector tells an approver about a tool: what else it depends on, what follows, and whom it writes to.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::file::{EffectFile, Name, ToolFile, WordOr};
+use super::{Field, Loader, Operation, Path, Role, ToolSpec, Verb};
+use crate::json::Json;
+use crate::problem::Problem;
+
+#[derive(Debug, Default)]
+pub(crate) struct Consequences {
+    pub(crate) depends_on: Vec<usize>,
+    pub(crate) effects: Vec<Effect>,
+    /// The field that holds a record's state.
+    pub(crate) transition: Option<usize>,
+    pub(crate) message: Option<MessageParts>,
+}
+
+/// Something that the backend does as well.
+#[derive(Debug)]
+pub(crate) struct Effect {
+    pub(crate) pieces: Vec<Piece>,
+    /// It follows only if this field is written, and if given, with this value.
+    pub(crate) field: Option<usize>,
+    pub(crate) becomes: Option<Json<'static>>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Piece {
+    Text(String),
+    Field(usize),
+    Argument(String),
+}
+
+/// Where the parts of an outgoing message are in the arguments.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MessageParts {
+    pub(crate) recipients: Vec<Path>,
+    pub(crate) subject: Option<Path>,
+    pub(crate) body: Option<Path>,
+    pub(crate) sender: Option<Path>,
+    pub(crate) attachments: Option<AttachmentParts>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AttachmentParts {
+    pub(crate) name: Option<Path>,
+    pub(crate) content: Path,
+    #[serde(default)]
+    pub(crate) base64: bool,
+}
+
+impl AttachmentParts {
+    /// An attachment's bytes, if its content has the declared form.
+    pub(crate) fn bytes(&self, content: &Value) -> Option<Vec<u8>> {
+        use base64::Engine;
+        let text = content.as_str()?;
+        if self.base64 { base64::engine::general_purpose::STANDARD.decode(text).ok() } else { Some(text.into()) }
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn consequences(&self, name: &Name, file: &ToolFile, tool: &ToolSpec) -> Result<Consequences, Problem> {
+        let fields = tool.subject.as_ref().map_or(&[][..], |subject| &subject.fields);
+        let transition = file.transition.as_ref().map(|field| self.field_named(field, fields)).transpose()?;
+        let sets = |field| {
+            tool.implies.iter().any(|(implied, _)| *implied == field)
+                || tool.arguments.iter().any(|argument| argument.role == Role::Writes(field, Operation::Set))
+        };
+        self.require(transition.is_none_or(sets), name, "its `transition` is a field that it `sets` or `implies`")?;
+        if let Some(message) = &file.message {
+            self.check_message(name, message, tool)?;
+        }
+        Ok(Consequences {
+            depends_on: file
+                .depends_on
+                .iter()
+                .map(|field| self.field_named(field, fields))
+                .collect::<Result<_, _>>()?,
+            effects: file.effects.iter().map(|effect| self.effect(effect, tool, fields)).collect::<Result<_, _>>()?,
+            transition,
+            message: file.message.clone(),
+        })
+    }
+
+    fn check_message(&self, name: &Name, message: &MessageParts, tool: &ToolSpec) -> Result<(), Problem> {
+        let singles = || [&message.subject, &message.body, &message.sender].into_iter().flatten();
+        let attached = message.attachments.iter().flat_map(|parts| parts.name.iter().chain([&parts.content]));
+        self.require(tool.verb != Verb::Read, name, "a read sends no `message`")?;
+        self.require(!message.recipients.is_empty(), name, "a `message` has `recipients`")?;
+        self.require(!singles().any(Path::is_list), name, "a message has one `subject`, `body` and `sender`")?;
+        match message.recipients.iter().chain(singles()).chain(attached).find(|path| !tool.takes(path)) {
+            Some(path) => {
+                Err(self.problem(name, format!("`{name}`: its `message` names `{path}`, which is no argument")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn effect(
+        &self,
+        file: &toml::Spanned<WordOr<EffectFile>>,
+        tool: &ToolSpec,
+        fields: &[Field],
+    ) -> Result<Effect, Problem> {
+        let (text, field, becomes) = match file.get_ref() {
+            WordOr::Word(text) => (text, None, None),
+            WordOr::Table(table) => {
+                (&table.text, Some(self.field_named(&table.field, fields)?), table.becomes.as_ref())
+            }
+        };
+        let here = |text: &str| Name::new(file.span(), text.to_owned());
+        let becomes = becomes.map(Json::from);
+        let fits = becomes
+            .as_ref()
+            .zip(field.and_then(|field| fields.get(field)))
+            .is_none_or(|(value, field)| field.admits(value));
+        self.require(fits, &here("becomes"), "the field cannot have this value")?;
+        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+        while let Some((before, after)) = rest.split_once('{') {
+            let (name, after) = after.split_once('}').ok_or_else(|| self.problem(&here(""), "a `{` is not closed"))?;
+            let piece = match name.strip_prefix("args.") {
+                Some(argument) if tool.takes(&Path::key(argument)) => Piece::Argument(argument.to_owned()),
+                Some(_) => return Err(self.problem(&here(name), format!("`{name}` is no argument of this tool"))),
+                None => Piece::Field(self.field_named(&here(name), fields)?),
+            };
+            pieces.extend([Piece::Text(before.to_owned()), piece]);
+            rest = after;
+        }
+        pieces.push(Piece::Text(rest.to_owned()));
+        Ok(Effect { pieces, field, becomes })
+    }
+}

@@ -1,0 +1,162 @@
+//! Describes a held call for a person, from the request that would be sent and the records that were looked up.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::change::Change;
+use super::{Cleared, Pass};
+use crate::approval::{Attachment, Dependency, Difference, Message, Recipient, Subject, normal, slot_value};
+use crate::connector::{AttachmentParts, Effect, Kind, MessageParts, Path, Piece};
+use crate::record::{Record, Slot};
+use crate::rulebook::Plan;
+use crate::trace::Standing;
+
+/// All of the subject but the terms of the hold.
+pub(super) fn subject(pass: &Pass<'_>, cleared: &Cleared, changes: &[Change]) -> Subject {
+    let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
+    let mut args = normal(&Value::Object(cleared.request.arguments.clone()));
+    let parts = spec.consequences.message.as_ref();
+    let named_sender = parts.and_then(|parts| texts(plan, &args, parts.sender.as_ref()?).pop());
+    let is_written = |field: &usize| changes.iter().any(|change| change.written.contains(field));
+    let dependencies = dependencies(pass);
+    Subject {
+        agent: plan.outlook.agent.clone(),
+        task: None,
+        action: plan.tool.action.clone(),
+        verb: spec.verb,
+        record: spec.subject.as_ref().map(|kind| kind.name.clone()),
+        targets: changes.iter().filter_map(|change| change.target.clone()).collect(),
+        diff: changes.iter().flat_map(|change| differences(plan, change)).collect(),
+        depends: changes.iter().flat_map(|change| depends(plan, change, &dependencies)).collect(),
+        effects: effects(plan, &args, changes),
+        sender: named_sender.or_else(|| plan.outlook.service.identity.clone()),
+        roles: Vec::new(),
+        delay_seconds: None,
+        message: parts.map(|parts| message(plan, parts, &mut args)),
+        transition: spec.consequences.transition.filter(is_written).and_then(|field| name(plan, field)),
+        args,
+    }
+}
+
+/// The fields that the deciding rules read, and those that the connector lists.
+fn dependencies(pass: &Pass<'_>) -> BTreeSet<usize> {
+    let matched = || pass.trace.rules.iter().filter(|note| note.standing == Standing::Matched);
+    let deciding = pass.plan.gate.rules.iter().filter(|sliced| matched().any(|note| note.is(&sliced.rule)));
+    deciding.flat_map(|sliced| &sliced.reads).chain(&pass.plan.tool.spec.consequences.depends_on).copied().collect()
+}
+
+fn name(plan: &Plan, field: usize) -> Option<String> {
+    Some(plan.tool.spec.subject.as_ref()?.fields.get(field)?.name.clone())
+}
+
+/// `None` if it is unknown, as a `text` field is until it is written: look-ups do not fetch it.
+fn value(plan: &Plan, record: &Record<'_>, position: usize) -> Option<Value> {
+    let field = plan.tool.spec.subject.as_ref()?.fields.get(position)?;
+    let slot = Some(record.slot(position)).filter(|slot| field.kind != Kind::Text || **slot != Slot::Absent)?;
+    slot_value(slot, field, &plan.outlook.service.records)
+}
+
+fn differences(plan: &Plan, change: &Change) -> Vec<Difference> {
+    let difference = |&field: &usize| {
+        let before = change.before.as_ref().map_or(Some(Value::Null), |record| value(plan, record, field));
+        let after = value(plan, &change.after, field);
+        Some(Difference {
+            target: change.target.clone(),
+            field: name(plan, field)?,
+            before_unknown: before.is_none(),
+            after_unknown: after.is_none(),
+            before: before.unwrap_or_default(),
+            after: after.unwrap_or_default(),
+        })
+    };
+    change.written.iter().filter_map(difference).collect()
+}
+
+fn depends(plan: &Plan, change: &Change, fields: &BTreeSet<usize>) -> Vec<Dependency> {
+    let dependency = |&field: &usize| {
+        let value = value(plan, change.before.as_ref()?, field);
+        let (target, unknown) = (change.target.clone(), value.is_none());
+        Some(Dependency { target, field: name(plan, field)?, value: value.unwrap_or_default(), unknown })
+    };
+    fields.difference(&change.written).filter_map(dependency).collect()
+}
+
+fn effects(plan: &Plan, args: &Value, changes: &[Change]) -> Vec<String> {
+    let (spec, mut lines) = (&plan.tool.spec, IndexSet::new());
+    let is_folder =
+        |change: &&Change| change.target.is_none() && spec.subject.as_ref().is_some_and(|kind| kind.is_file());
+    let folders = changes.iter().filter(is_folder).filter_map(|change| change.after.id(spec.subject.as_ref()?));
+    lines.extend(folders.map(|path| format!("Creates the folder {path}")));
+    let each = changes.iter().filter(|change| !is_folder(change)).map(Some).chain(changes.is_empty().then_some(None));
+    for change in each {
+        let following = spec.consequences.effects.iter().filter(|effect| follows(effect, change));
+        lines.extend(
+            following.map(|effect| effect.pieces.iter().map(|piece| fill(plan, piece, args, change)).collect()),
+        );
+    }
+    lines.into_iter().collect()
+}
+
+/// Where the new value is unknown, the effect may follow, so it is listed.
+fn follows(effect: &Effect, change: Option<&Change>) -> bool {
+    let Some(field) = effect.field else { return true };
+    change.filter(|change| change.written.contains(&field)).is_some_and(|change| match change.after.slot(field) {
+        Slot::Known(value) => effect.becomes.as_ref().is_none_or(|wanted| wanted == value),
+        _ => true,
+    })
+}
+
+fn fill(plan: &Plan, piece: &Piece, args: &Value, change: Option<&Change>) -> String {
+    let value = match piece {
+        Piece::Text(text) => return text.clone(),
+        Piece::Field(field) => change.and_then(|change| value(plan, &change.after, *field)),
+        Piece::Argument(name) => {
+            Some(args.get(name).or(plan.tool.signature.default_at(&Path::key(name))).cloned().unwrap_or_default())
+        }
+    };
+    value.map_or("(unknown)".into(), |value| if value.is_null() { "(none)".into() } else { text(&value) })
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The values at a path, with the upstream's default where the argument is omitted.
+fn texts(plan: &Plan, args: &Value, path: &Path) -> Vec<String> {
+    let outer = Path { keys: path.keys.clone(), each: None };
+    let default = plan.tool.signature.default_at(&outer).filter(|_| args.pointer(&outer.site(None).pointer).is_none());
+    let given = path.sites(args).into_iter().filter_map(|site| args.pointer(&site.pointer));
+    let items =
+        given.chain(default).flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    items.filter(|value| !value.is_null()).map(text).collect()
+}
+
+fn message(plan: &Plan, parts: &MessageParts, args: &mut Value) -> Message {
+    let recipients = |path: &Path| {
+        let argument = path.keys.join(".");
+        texts(plan, args, path).into_iter().map(move |address| Recipient { argument: argument.clone(), address })
+    };
+    let whole = |path: &Option<Path>| {
+        Some(texts(plan, args, path.as_ref()?)).filter(|all| !all.is_empty()).map(|all| all.join("\n"))
+    };
+    let (recipients, subject, body) =
+        (parts.recipients.iter().flat_map(recipients).collect(), whole(&parts.subject), whole(&parts.body));
+    let attachments = parts.attachments.as_ref().map_or(Vec::new(), |parts| attachments(parts, args));
+    Message { recipients, subject, body, attachments }
+}
+
+/// Also puts each digest in its content's place.
+fn attachments(parts: &AttachmentParts, args: &mut Value) -> Vec<Attachment> {
+    let mut attachments = Vec::new();
+    for site in parts.content.sites(args) {
+        let Some(bytes) = args.pointer(&site.pointer).and_then(|content| parts.bytes(content)) else { continue };
+        let name = parts.name.as_ref().and_then(|name| args.pointer(&name.site(site.item).pointer)).map(text);
+        let sha256 = hex::encode(Sha256::digest(&bytes));
+        site.replace(args, format!("sha256:{sha256}").into());
+        attachments.push(Attachment { name, sha256, bytes: bytes.len() });
+    }
+    attachments
+}

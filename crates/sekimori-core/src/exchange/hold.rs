@@ -1,0 +1,73 @@
+//! The end of the gate: a call that rules hold for a person or a time leaves it only against its own digest.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::change::Change;
+use super::{Cleared, Halt, Pass, budget, describe};
+use crate::approval::{DEFAULT_TIMEOUT, Subject};
+use crate::policy::Annotations;
+
+/// A call that is permitted, but not yet.
+#[derive(Debug)]
+pub struct Held {
+    cleared: Cleared,
+    subject: Subject,
+}
+
+impl Held {
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The arguments that were clamped or dropped.
+    pub fn adjusted(&self) -> &[String] {
+        self.cleared.adjusted()
+    }
+
+    /// Clears the call if it is exactly the one that was approved.
+    pub fn release(self: Box<Self>, digest: &str) -> Result<Cleared, Box<Self>> {
+        if self.subject.digest() == digest { Ok(self.cleared) } else { Err(self) }
+    }
+
+    pub(crate) fn rules(&self) -> Vec<String> {
+        self.cleared.restrictions.holds.iter().map(|term| term.rule.name.clone()).collect()
+    }
+
+    /// The shortest time that any rule gives its approvers.
+    pub(crate) fn timeout(&self) -> Duration {
+        let asking = holds(&self.cleared).filter(|hold| !hold.approvers.is_empty());
+        asking.map(|hold| hold.defer_timeout.unwrap_or(DEFAULT_TIMEOUT)).min().unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub(crate) fn delay(&self) -> Option<Duration> {
+        delay(&self.cleared)
+    }
+}
+
+fn holds(cleared: &Cleared) -> impl Iterator<Item = &Annotations> {
+    cleared.restrictions.holds.iter().map(|term| &term.rule.annotations)
+}
+
+fn delay(cleared: &Cleared) -> Option<Duration> {
+    holds(cleared).filter_map(|hold| hold.delay).max()
+}
+
+/// Works out what the call costs, and holds it if a rule or the exchange asks for that.
+pub(super) fn conclude(
+    pass: &Pass<'_>,
+    mut cleared: Cleared,
+    changes: impl FnOnce(&Cleared) -> Vec<Change>,
+) -> Result<Cleared, Halt> {
+    cleared.charges = budget::charges(pass.plan, &cleared, &cleared.restrictions.budgets)?;
+    if !cleared.restrictions.is_held() && pass.insisted.is_empty() {
+        return Ok(cleared);
+    }
+    let roles: BTreeSet<_> = holds(&cleared).flat_map(|hold| &hold.approvers).chain(pass.insisted).cloned().collect();
+    let subject = Subject {
+        roles: roles.into_iter().collect(),
+        delay_seconds: delay(&cleared).map(|delay| delay.as_secs()),
+        ..describe::subject(pass, &cleared, &changes(&cleared))
+    };
+    Err(Halt::Held(Box::new(Held { cleared, subject })))
+}

@@ -1,0 +1,139 @@
+//! What people can do with approvals. Every decision names the digest that the person saw, and is durable
+//! and audited when it returns.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use sekimori_core::{Approver, Objection, State, Status};
+use sekimori_store::{Event, Listing, Store, Switch};
+use serde_json::{Map, Value};
+
+use super::entry::{Entry, parse};
+use super::recheck::Recheck;
+use super::{Approval, ApprovalError};
+use crate::Engine;
+
+type Result<T> = std::result::Result<T, ApprovalError>;
+
+#[derive(Clone)]
+pub struct Approvals(Arc<Engine>);
+
+impl Engine {
+    pub fn approvals(self: &Arc<Self>) -> Approvals {
+        Approvals(self.clone())
+    }
+}
+
+impl Approvals {
+    pub async fn get(&self, id: &str) -> Result<Approval> {
+        Ok(self.0.entry(id).await?.into())
+    }
+
+    /// Newest first.
+    pub async fn list(&self, listing: &Listing) -> Result<Vec<Approval>> {
+        self.0.store.ledger().list(listing).await?.into_iter().map(|stored| Ok(Entry::read(stored)?.into())).collect()
+    }
+
+    /// The same without the subjects, which can be large.
+    pub async fn statuses(&self, listing: &Listing) -> Result<Vec<Status>> {
+        self.0.store.ledger().rows(listing).await?.iter().map(|row| parse(&row.status)).collect()
+    }
+
+    /// Looks a waiting approval's targets up again, and withdraws it if it no longer stands for what would run.
+    /// The flag is false if that could not be told.
+    pub async fn refresh(&self, id: &str) -> Result<(Approval, bool)> {
+        let entry = self.0.entry(id).await?;
+        if !matches!(entry.status.state, State::Pending | State::Scheduled) {
+            return Ok((entry.into(), true));
+        }
+        let is_checked = match self.0.recheck(&entry).await {
+            Ok(Recheck::Differs { reason, held }) => {
+                !matches!(self.0.withdraw(&entry, &reason, held).await, Err(ApprovalError::Unavailable(_)))
+            }
+            other => other.is_ok(),
+        };
+        Ok((self.get(id).await?, is_checked))
+    }
+
+    pub async fn approve(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
+        Ok(self.0.advance(id, |status, now| status.approve(approver, digest, now)).await?.into())
+    }
+
+    /// Rejects a pending approval, or cancels a scheduled call.
+    pub async fn reject(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
+        Ok(self.0.advance(id, |status, now| status.reject(approver, digest, now)).await?.into())
+    }
+
+    /// Says whether a call whose outcome is unknown took effect.
+    pub async fn settle(&self, id: &str, digest: &str, approver: &Approver, ran: bool) -> Result<Approval> {
+        Ok(self.0.advance(id, |status, now| status.settle(approver, digest, ran, now)).await?.into())
+    }
+
+    /// Opens a new approval, with a fresh diff, for the call of one that expired.
+    pub async fn renew(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
+        let admit = |status: &mut Status, _| {
+            status.admit(approver, digest, &[State::Expired])?;
+            status.replaced_by.is_none().then_some(()).ok_or(Objection::Stale("it has been renewed already"))
+        };
+        let mut entry = self.0.entry(id).await?;
+        admit(&mut entry.status, Timestamp::now())?;
+        let call = entry.content()?.call.clone();
+        let judged = self.0.judge_again(&entry, &call).await?;
+        let successor = Entry::new(&judged.held, call, entry.asked_key.clone(), Some(&approver.name))?;
+        self.get(&self.0.replace(id, successor, admit).await?.1).await
+    }
+
+    /// Replaces a pending approval with one for other arguments. The agent's policy judges them, and they need
+    /// the same roles, so a correction can neither widen the agent's rights nor run without approval.
+    pub async fn correct(
+        &self,
+        id: &str,
+        digest: &str,
+        approver: &Approver,
+        arguments: Map<String, Value>,
+    ) -> Result<Approval> {
+        let entry = self.0.entry(id).await?;
+        entry.status.admit(approver, digest, &[State::Pending])?;
+        let mut call = entry.content()?.call.clone();
+        let names = call.arguments.keys().chain(arguments.keys());
+        call.corrected.extend(names.filter(|name| call.arguments.get(*name) != arguments.get(*name)).cloned());
+        call.corrected.sort();
+        call.corrected.dedup();
+        (call.arguments, call.insisted) = (arguments, entry.status.roles.clone());
+        let judged = self.0.judge_again(&entry, &call).await?;
+        let mut successor = Entry::new(&judged.held, call, entry.asked_key.clone(), Some(&approver.name))?;
+        if successor.status.digest == digest {
+            return Err(ApprovalError::Invalid("once shaped, the correction changes nothing".into()));
+        }
+        if successor.status.rules.is_empty() {
+            successor.status.rules.clone_from(&entry.status.rules);
+        }
+        let end = |status: &mut Status, now| {
+            status.admit(approver, digest, &[State::Pending])?;
+            status.withdraw(Some(&approver.name), "the arguments were corrected", now)
+        };
+        let (ended, successor) = self.0.replace(id, successor, end).await?;
+        self.0.audit_step(&ended).await;
+        self.get(&successor).await
+    }
+
+    pub async fn switch(&self) -> Result<Switch> {
+        Ok(self.0.store.ledger().switch().await?)
+    }
+
+    pub async fn set_switch(&self, stopped: bool, by: &str) -> Result<Switch> {
+        Self::set_switch_in(&self.0.store, stopped, by).await
+    }
+
+    /// Stops or resumes all writes, with no engine running. Stopping works even while the audit log does not.
+    pub async fn set_switch_in(store: &Store, stopped: bool, by: &str) -> Result<Switch> {
+        if !stopped {
+            store.audit().check()?;
+        }
+        store.ledger().set_switch(stopped, by, Timestamp::now().as_millisecond()).await?;
+        let action = if stopped { "sekimori.stop" } else { "sekimori.resume" }.to_owned();
+        let event = Event { action, outcome: "done", approver: Some(by.to_owned()), ..Event::default() };
+        store.audit().append_durably(event).await.ok();
+        Ok(store.ledger().switch().await?)
+    }
+}

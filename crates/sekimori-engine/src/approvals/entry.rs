@@ -1,0 +1,192 @@
+//! An approval as the ledger stores it, and the one way in which it is changed.
+
+use jiff::Timestamp;
+use sekimori_core::{Held, State, Status, Subject, call_key};
+use sekimori_store::{Batch, Committed, Event, NewApproval, Row, Stored};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::ApprovalError;
+use crate::Engine;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Approval {
+    pub id: String,
+    pub status: Status,
+    /// `None` once retention has erased it.
+    pub subject: Option<Subject>,
+    /// The arguments before shaping, from which a correction starts.
+    pub asked: Option<Map<String, Value>>,
+}
+
+/// The call as it was made. It is judged again from this, so that what shaping did cannot excuse a hold.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct StoredCall {
+    pub(super) arguments: Map<String, Value>,
+    /// Roles that a corrected call needs whatever the rules say.
+    pub(super) insisted: Vec<String>,
+    /// The arguments that approvers changed.
+    pub(super) corrected: Vec<String>,
+}
+
+/// The part that is never edited.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Content {
+    pub(super) call: StoredCall,
+    pub(super) subject: Subject,
+    /// The arguments that were clamped or dropped.
+    pub(super) adjusted: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub(super) id: String,
+    version: i64,
+    /// What the agent's own call, and so a repeat of it, is known by.
+    pub(super) asked_key: String,
+    pub(super) status: Status,
+    pub(super) content: Option<Content>,
+}
+
+impl Entry {
+    pub(super) fn new(
+        held: &Held,
+        call: StoredCall,
+        asked_key: String,
+        by: Option<&str>,
+    ) -> Result<Self, ApprovalError> {
+        let id = crate::random_id()
+            .ok_or_else(|| ApprovalError::Unavailable("the system gives no random numbers".into()))?;
+        let content = Content { call, subject: held.subject().clone(), adjusted: held.adjusted().to_vec() };
+        Ok(Self { id, version: 0, asked_key, status: Status::open(held, by, Timestamp::now()), content: Some(content) })
+    }
+
+    pub(super) fn read(stored: Stored) -> Result<Self, ApprovalError> {
+        let (status, content) = (parse(&stored.row.status)?, stored.content.as_deref().map(parse).transpose()?);
+        Ok(Self { id: stored.row.id, version: stored.row.version, asked_key: stored.asked_key, status, content })
+    }
+
+    pub(super) fn content(&self) -> Result<&Content, ApprovalError> {
+        self.content.as_ref().ok_or(ApprovalError::Stale("retention has erased what this approval was about"))
+    }
+
+    /// A batch that writes the status back, if nobody has changed it since it was read.
+    pub(super) fn update(&self) -> Result<Batch, ApprovalError> {
+        Ok(Batch { now: Timestamp::now().as_millisecond(), update: Some(self.row()?), ..Batch::default() })
+    }
+
+    pub(super) fn insertion(&self) -> Result<NewApproval, ApprovalError> {
+        let content @ Content { subject, .. } = self.content()?;
+        Ok(NewApproval {
+            row: self.row()?,
+            asked_key: self.asked_key.clone(),
+            shaped_key: call_key(&subject.agent, &subject.action, &subject.args),
+            content: serde_json::to_string(content)?,
+            announce: true,
+        })
+    }
+
+    fn row(&self) -> Result<Row, ApprovalError> {
+        let status = &self.status;
+        Ok(Row {
+            id: self.id.clone(),
+            version: self.version,
+            agent: status.agent.clone(),
+            state: status.state.as_str().into(),
+            created_at: status.created_at.as_millisecond(),
+            due_at: status.due_at().map(|due| due.as_millisecond()),
+            ended_at: status.ended_at.map(|ended| ended.as_millisecond()),
+            joinable: status.is_joinable(),
+            status: serde_json::to_string(status)?,
+        })
+    }
+
+    /// The audit entry for its latest step.
+    fn event(&self) -> Event {
+        let status = &self.status;
+        let by = status.events.last().and_then(|step| step.by.clone());
+        let reason = match status.state {
+            State::Pending if status.votes.is_empty() => "it replaces an earlier approval",
+            State::Pending => "approved, and other roles remain",
+            State::Scheduled if status.votes.is_empty() => "it replaces an earlier approval",
+            State::Approved | State::Scheduled => "approved",
+            State::Rejected => "rejected by a person",
+            State::Expired => "it expired",
+            State::Invalidated if by.is_some() => "corrected by a person",
+            State::Cancelled if by.is_some() => "cancelled by a person",
+            State::Invalidated | State::Cancelled => "it no longer stands for what would run",
+            State::Executing | State::Unknown => "the process that was dispatching it stopped",
+            State::Executed | State::Failed => "settled by a person",
+        };
+        Event {
+            agent: Some(status.agent.clone()),
+            action: status.action.clone(),
+            outcome: status.state.outcome().as_str(),
+            reason: Some(reason),
+            rules: status.rules.clone(),
+            approval: Some(self.id.clone()),
+            approver: by,
+            state: Some(status.state.as_str()),
+            ..Event::default()
+        }
+    }
+}
+
+/// The door has bounded how deep arguments nest, but that bound may be past serde's own.
+pub(super) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, ApprovalError> {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    reader.disable_recursion_limit();
+    Ok(T::deserialize(&mut reader)?)
+}
+
+impl From<Entry> for Approval {
+    fn from(entry: Entry) -> Self {
+        let (subject, asked) = entry.content.map(|content| (content.subject, content.call.arguments)).unzip();
+        Self { id: entry.id, status: entry.status, subject, asked }
+    }
+}
+
+impl Engine {
+    pub(super) async fn entry(&self, id: &str) -> Result<Entry, ApprovalError> {
+        Entry::read(self.store.ledger().get(id).await?.ok_or(ApprovalError::NotFound)?)
+    }
+
+    /// Changes an approval, starting over from what is stored if another process got there first.
+    /// `change` gives what else is to be written in the same transaction.
+    pub(super) async fn amend(
+        &self,
+        id: &str,
+        change: impl Fn(&mut Status, Timestamp) -> Result<Batch, ApprovalError>,
+    ) -> Result<(Entry, Committed), ApprovalError> {
+        loop {
+            let mut entry = self.entry(id).await?;
+            let more = change(&mut entry.status, Timestamp::now())?;
+            let Batch { now, update, .. } = entry.update()?;
+            match self.store.ledger().commit(Batch { now, update, ..more }).await? {
+                Committed::Stale => {}
+                committed => {
+                    self.ledger_changed.notify_waiters();
+                    return Ok((entry, committed));
+                }
+            }
+        }
+    }
+
+    /// Takes an approval one step on, and audits the step.
+    pub(super) async fn advance(
+        &self,
+        id: &str,
+        step: impl Fn(&mut Status, Timestamp) -> Result<(), sekimori_core::Objection>,
+    ) -> Result<Entry, ApprovalError> {
+        self.store.audit().check()?;
+        let (entry, _) = self.amend(id, |status, now| Ok(step(status, now).map(|()| Batch::default())?)).await?;
+        self.audit_step(&entry).await;
+        Ok(entry)
+    }
+
+    /// The step is in the ledger already, so it stands even if the audit log has just failed.
+    pub(super) async fn audit_step(&self, entry: &Entry) {
+        self.store.audit().append_durably(entry.event()).await.ok();
+    }
+}

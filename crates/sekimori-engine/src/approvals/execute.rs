@@ -1,0 +1,162 @@
+//! Dispatches an approved call, at most once, and only if it is still exactly what was approved.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sekimori_core::{Cleared, LEASE, Outcome, Shaped, State, Status, Subject, Verb, digest_of};
+use sekimori_store::{Batch, Committed};
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+use super::ApprovalError;
+use super::entry::Entry;
+use super::recheck::Recheck;
+use crate::Engine;
+use crate::audited::{Audited, ending};
+use crate::reply::Refusal;
+use crate::spending;
+use crate::steps::Steps;
+
+const RENEWAL: Duration = Duration::from_secs(2);
+/// How often, a second apart, a result is offered to a store that is down before it is given up as `unknown`.
+const RECORDING_TRIES: usize = 30;
+
+impl Engine {
+    /// Fails, leaving the approval as it is, if it cannot be dispatched just now.
+    pub(super) async fn execute(self: &Arc<Self>, entry: &Entry) -> Result<(), ApprovalError> {
+        let subject = &entry.content()?.subject;
+        let is_write = subject.verb != Verb::Read;
+        self.store.audit().check()?;
+        if is_write {
+            self.check_switch().await.map_err(not_now)?;
+        }
+        let (cleared, steps) = match self.recheck(entry).await? {
+            Recheck::Same { cleared, steps, .. } => (cleared, steps),
+            Recheck::Differs { reason, held } => return self.withdraw(entry, &reason, held).await.map(drop),
+        };
+        steps.check_sendable(&cleared).map_err(not_now)?;
+        let claim = |status: &mut Status, now| {
+            status.start(now)?;
+            let locks = if is_write { locks(subject) } else { Vec::new() };
+            Ok(Batch {
+                charges: spending::stored(cleared.charges()),
+                needs_writes: is_write,
+                locks,
+                ..Batch::default()
+            })
+        };
+        let (lease, leased) = watch::channel(Instant::now() + LEASE);
+        match self.amend(&entry.id, claim).await? {
+            (claimed, Committed::Yes) => tokio::select! {
+                done = self.dispatch(&claimed, *steps, is_write, leased) => done,
+                never = self.keep_lease(&entry.id, lease) => match never {},
+            },
+            (_, Committed::OverBudget) => self.withdraw(entry, "it is over a budget", None).await.map(drop),
+            _ => Err(ApprovalError::Stale("writes are stopped, or another call on the same record is running")),
+        }
+    }
+
+    async fn keep_lease(&self, id: &str, lease: watch::Sender<Instant>) -> Infallible {
+        loop {
+            sleep(RENEWAL).await;
+            let until = Instant::now() + LEASE;
+            if self.amend(id, |status, now| Ok(status.renew_lease(now).map(|()| Batch::default())?)).await.is_ok() {
+                lease.send_replace(until);
+            }
+        }
+    }
+
+    /// `executing` is durable, and so will the audit entry be. Those commits take time, in which things can
+    /// change, so the last check comes after them.
+    async fn dispatch(
+        self: &Arc<Self>,
+        entry: &Entry,
+        first: Steps,
+        is_write: bool,
+        lease: watch::Receiver<Instant>,
+    ) -> Result<(), ApprovalError> {
+        let mut call = Audited::new(self, &entry.status.agent, &entry.status.action);
+        (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(State::Executing.as_str()));
+        let started = if is_write { call.start_write(first.trace()).await } else { Ok(()) };
+        let last = match started {
+            Ok(()) => self.last_check(entry, is_write, &lease).await,
+            Err(refusal) => Err(refusal),
+        };
+        let (result, steps) = match last {
+            Ok(Recheck::Same { cleared, mut steps, .. }) => (send(&mut steps, *cleared, is_write).await, *steps),
+            Ok(Recheck::Differs { reason, held }) => {
+                call.record(Outcome::Denied, Some("not sent: it changed at the last check"), first.into_trace()).await;
+                return self.withdraw(entry, &reason, held).await.map(drop);
+            }
+            Err(refusal) => (Err(refusal), first),
+        };
+        let (outcome, reason) = ending(&result, steps.trace());
+        let state = match outcome {
+            Outcome::Done => State::Executed,
+            Outcome::Unknown => State::Unknown,
+            _ => State::Failed,
+        };
+        let stored = steps.tape().to_stored().filter(|_| state != State::Unknown);
+        call.event.state = Some(state.as_str());
+        call.record(outcome, reason, steps.into_trace()).await;
+        self.record_end(&entry.id, state, reason, stored).await
+    }
+
+    async fn last_check(
+        &self,
+        entry: &Entry,
+        is_write: bool,
+        lease: &watch::Receiver<Instant>,
+    ) -> Result<Recheck, Refusal> {
+        loop {
+            let recheck =
+                self.recheck(entry).await.map_err(|_| Refusal::Failed("not sent: the last check could not be made"))?;
+            let Recheck::Same { rulebook, .. } = &recheck else { return Ok(recheck) };
+            if is_write {
+                self.check_switch().await?;
+            }
+            // A look-up can be slow enough for the policy to change under it.
+            if self.rulebook_on_disk().await.is_some_and(|current| Arc::ptr_eq(&current, rulebook)) {
+                let is_leased = Instant::now() < *lease.borrow();
+                return if is_leased { Ok(recheck) } else { Err(Refusal::Failed("not sent: its lease had lapsed")) };
+            }
+        }
+    }
+
+    async fn record_end(
+        &self,
+        id: &str,
+        state: State,
+        reason: Option<&str>,
+        result: Option<String>,
+    ) -> Result<(), ApprovalError> {
+        let end = |status: &mut Status, now| {
+            status.finish(state, reason, now)?;
+            Ok(Batch { result: result.clone(), ..Batch::default() })
+        };
+        for _ in 1..RECORDING_TRIES {
+            match self.amend(id, end).await {
+                Err(ApprovalError::Unavailable(_)) => sleep(Duration::from_secs(1)).await,
+                ended => return ended.map(drop),
+            }
+        }
+        self.amend(id, end).await.map(drop)
+    }
+}
+
+/// The reply is shaped only to learn how the call went. The agent gets it when it collects it.
+async fn send(steps: &mut Steps, mut cleared: Cleared, is_write: bool) -> Result<Shaped, Refusal> {
+    if is_write { steps.write(&cleared).await } else { steps.read(&mut cleared).await }
+}
+
+/// Two approvals of one record must not both pass their last check before either has written.
+fn locks(subject: &Subject) -> Vec<String> {
+    let upstream = subject.action.split('.').next();
+    subject.targets.iter().map(|target| digest_of(&json!([upstream, subject.record, target]))).collect()
+}
+
+fn not_now(refusal: Refusal) -> ApprovalError {
+    ApprovalError::Unavailable(refusal.message().into_owned())
+}

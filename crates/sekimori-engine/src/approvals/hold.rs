@@ -1,0 +1,137 @@
+//! An agent's side of an approval: its call is held or joins one, waits a while, and is asked after.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use sekimori_core::{Held, Outcome, Trace, call_key};
+use sekimori_store::{Batch, Committed};
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, timeout_at};
+
+use super::entry::{Entry, StoredCall};
+use crate::audited::Audited;
+use crate::reply::{Refusal, Reply};
+use crate::{Caller, Engine};
+
+pub(crate) const STATUS_TOOL: &str = "sekimori_status";
+const STATUS_ACTION: &str = "sekimori.status";
+/// How soon a waiting call notices what another process has done.
+const POLL: Duration = Duration::from_millis(250);
+
+pub(crate) fn status_tool() -> Arc<Value> {
+    static DEFINITION: LazyLock<Arc<Value>> = LazyLock::new(|| {
+        let id = json!({ "type": "string", "description": "The id that the pending call gave." });
+        Arc::new(json!({
+            "name": STATUS_TOOL,
+            "description": "Get the result of a call that was held for approval. It waits a while, and says if the \
+                            call is still pending. It never runs anything.",
+            "inputSchema": { "type": "object", "properties": { "id": id }, "required": ["id"], "additionalProperties": false },
+            "annotations": { "readOnlyHint": true },
+        }))
+    });
+    DEFINITION.clone()
+}
+
+/// A call as the agent made it, kept in case it is held.
+pub(crate) struct Asked {
+    key: String,
+    arguments: Map<String, Value>,
+}
+
+impl Asked {
+    pub(crate) fn new(agent: &str, action: &str, arguments: &Map<String, Value>) -> Self {
+        Self { key: call_key(agent, action, &Value::Object(arguments.clone())), arguments: arguments.clone() }
+    }
+}
+
+impl Engine {
+    /// The approval that an identical call has opened, if it is open, unknown or not yet collected.
+    pub(crate) async fn joined(&self, asked: Option<&Asked>) -> Result<Option<String>, Refusal> {
+        let Some(asked) = asked else { return Ok(None) };
+        Ok(self.store.ledger().joinable(&asked.key).await?)
+    }
+
+    pub(crate) async fn hold(self: &Arc<Self>, mut call: Audited, held: &Held, asked: Asked, trace: Trace) -> Reply {
+        let agent = &held.subject().agent;
+        let entry = match self.open(held, asked).await {
+            Ok(Ok(entry)) => entry,
+            Ok(Err(other)) => return self.follow(call, agent, other).await,
+            Err(refusal) => return call.finish(Err(refusal), trace).await,
+        };
+        (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
+        call.record(Outcome::Pending, None, trace).await;
+        match self.wait(agent, entry.id.clone()).await {
+            Ok(ended) if ended.status.state.outcome() != Outcome::Pending => {
+                self.report(Audited::new(self, agent, STATUS_ACTION), ended).await
+            }
+            latest => Refusal::Pending(latest.map_or(entry.id, |latest| latest.id)).into(),
+        }
+    }
+
+    /// `sekimori_status`.
+    pub(crate) async fn status(self: &Arc<Self>, caller: &Caller, arguments: &Map<String, Value>) -> Reply {
+        let mut call = Audited::new(self, caller.name(), STATUS_ACTION);
+        let id = arguments.get("id").and_then(Value::as_str).filter(|_| arguments.len() == 1);
+        let id = id.ok_or_else(|| Refusal::Invalid("the one argument is `id`, a string".into()));
+        match call.admit(caller).and(id) {
+            Ok(id) if id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                self.follow(call, caller.name(), id.to_owned()).await
+            }
+            other => call.finish(other.and(Err(Refusal::Denied)), Trace::default()).await,
+        }
+    }
+
+    /// Tells an agent how an approval stands. It is audited as a question, since it runs nothing.
+    pub(crate) async fn follow(self: &Arc<Self>, mut call: Audited, agent: &str, id: String) -> Reply {
+        call.event.action = STATUS_ACTION.into();
+        match self.wait(agent, id).await {
+            Ok(entry) => self.report(call, entry).await,
+            Err(refusal) => call.finish(Err(refusal), Trace::default()).await,
+        }
+    }
+
+    async fn report(self: &Arc<Self>, mut call: Audited, entry: Entry) -> Reply {
+        (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
+        let (result, trace) = match entry.status.state.outcome() {
+            Outcome::Done | Outcome::Failed => self.collect(&entry).await,
+            Outcome::Pending => (Err(Refusal::Pending(entry.id)), Trace::default()),
+            Outcome::Unknown => (Err(Refusal::Unknown("the approved call got no answer")), Trace::default()),
+            Outcome::Denied | Outcome::Invalid => (Err(Refusal::Denied), Trace::default()),
+        };
+        call.finish(result, trace).await
+    }
+
+    /// The new approval, or the id of the one that the call joins once it is shaped.
+    async fn open(&self, held: &Held, asked: Asked) -> Result<Result<Entry, String>, Refusal> {
+        let entry =
+            Entry::new(held, StoredCall { arguments: asked.arguments, ..StoredCall::default() }, asked.key, None)?;
+        let (now, most_open) = (Timestamp::now().as_millisecond(), Some(self.settings.open_approvals));
+        match self
+            .store
+            .ledger()
+            .commit(Batch { now, insert: Some(entry.insertion()?), most_open, ..Batch::default() })
+            .await?
+        {
+            Committed::Yes => Ok(Ok(entry)),
+            Committed::Joins(other) => Ok(Err(other)),
+            _ => Err(Refusal::Failed("this agent is at its limit of open approvals")),
+        }
+    }
+
+    /// Follows an approval and its replacements until one has ended or `approval_wait` has passed.
+    async fn wait(&self, agent: &str, mut id: String) -> Result<Entry, Refusal> {
+        let deadline = Instant::now() + self.settings.approval_wait;
+        loop {
+            let changed = self.ledger_changed.notified();
+            let entry =
+                Some(self.entry(&id).await?).filter(|entry| entry.status.agent == agent).ok_or(Refusal::Denied)?;
+            let is_waiting = entry.status.state.outcome() == Outcome::Pending;
+            match entry.status.replaced_by.clone() {
+                Some(successor) => id = successor,
+                None if !is_waiting || Instant::now() >= deadline || self.stopping.is_cancelled() => return Ok(entry),
+                None => drop(timeout_at(deadline.min(Instant::now() + POLL), changed).await),
+            }
+        }
+    }
+}

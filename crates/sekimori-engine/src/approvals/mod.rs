@@ -1,0 +1,15 @@
+//! Approvals: a held call is stored, people decide on it, and the boundary itself dispatches it, at most once.
+
+mod decide;
+mod entry;
+mod error;
+mod execute;
+mod hold;
+mod recheck;
+mod result;
+mod worker;
+
+pub use self::decide::Approvals;
+pub use self::entry::Approval;
+pub use self::error::ApprovalError;
+pub(crate) use self::hold::{Asked, STATUS_TOOL, status_tool};

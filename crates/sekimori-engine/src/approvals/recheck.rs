@@ -1,0 +1,141 @@
+//! Judges a stored call again, on fresh look-ups and under the policy that the operator's files now hold.
+
+use std::sync::Arc;
+
+use sekimori_core::{Cleared, Held, Objection, Rulebook, Status};
+use sekimori_store::{Batch, Committed};
+
+use super::ApprovalError;
+use super::entry::{Entry, StoredCall};
+use crate::Engine;
+use crate::reply::Refusal;
+use crate::steps::{Gated, Steps};
+use crate::tape::Tape;
+
+/// A stored call that would be held if it were made now.
+pub(super) struct Judged {
+    pub(super) held: Box<Held>,
+    pub(super) steps: Steps,
+    pub(super) rulebook: Arc<Rulebook>,
+}
+
+pub(super) enum Recheck {
+    /// It is exactly what was approved.
+    Same { cleared: Box<Cleared>, steps: Box<Steps>, rulebook: Arc<Rulebook> },
+    /// It is not; if it can still be held, this is what it is now.
+    Differs { reason: String, held: Option<Box<Held>> },
+}
+
+impl Engine {
+    /// A process may be older than the policy. What it dispatches for an approval must not be.
+    pub(super) async fn rulebook_on_disk(&self) -> Option<Arc<Rulebook>> {
+        let load = self.settings.rulebook_on_disk.clone();
+        tokio::task::spawn_blocking(move || load()).await.ok().flatten()
+    }
+
+    pub(super) async fn resume(
+        &self,
+        rulebook: &Rulebook,
+        entry: &Entry,
+        call: &StoredCall,
+        tape: Tape,
+    ) -> Result<Steps, Refusal> {
+        let plan =
+            rulebook.identify(&entry.status.action).and_then(|(tool, _)| rulebook.plan(&entry.status.agent, tool));
+        let mut steps = Steps::decode(self, plan.ok_or(Refusal::NoSuchTool)?, call.arguments.clone(), tape).await?;
+        steps.insist(&call.insisted);
+        Ok(steps)
+    }
+
+    /// Fails unless the call would be held.
+    pub(super) async fn judge_again(&self, entry: &Entry, call: &StoredCall) -> Result<Judged, ApprovalError> {
+        let unloadable = || ApprovalError::Unavailable("the config or a policy does not load as it is on disk".into());
+        let rulebook = self.rulebook_on_disk().await.ok_or_else(unloadable)?;
+        let resumed = self.resume(&rulebook, entry, call, Tape::recording(self.now())).await;
+        let mut steps = resumed.map_err(|refusal| objection(refusal, None))?;
+        match steps.gate().await {
+            Ok(Gated::Held(held)) => Ok(Judged { held, steps, rulebook }),
+            Ok(Gated::Cleared(_)) => {
+                Err(ApprovalError::Stale("the call is no longer held, so the agent can make it again"))
+            }
+            Err(refusal) => Err(objection(refusal, Some(&steps))),
+        }
+    }
+
+    /// Fails only if it cannot be told now.
+    pub(super) async fn recheck(&self, entry: &Entry) -> Result<Recheck, ApprovalError> {
+        let content = entry.content()?;
+        let Judged { held, steps, rulebook } = match self.judge_again(entry, &content.call).await {
+            Ok(judged) => judged,
+            Err(error @ ApprovalError::Unavailable(_)) => return Err(error),
+            // The words about an argument could repeat the agent's own.
+            Err(ApprovalError::Invalid(_)) => {
+                return Ok(Recheck::Differs { reason: "the arguments no longer fit the tool".into(), held: None });
+            }
+            Err(error) => return Ok(Recheck::Differs { reason: error.to_string(), held: None }),
+        };
+        Ok(match held.release(&entry.status.digest) {
+            Ok(cleared) => Recheck::Same { cleared: Box::new(cleared), steps: Box::new(steps), rulebook },
+            Err(held) => Recheck::Differs { reason: content.subject.changes_in(held.subject()), held: Some(held) },
+        })
+    }
+
+    /// Ends an approval that is still in the state in which it was rechecked, and replaces it if the call can
+    /// still be held. A scheduled call is only cancelled.
+    pub(super) async fn withdraw(
+        &self,
+        entry: &Entry,
+        reason: &str,
+        held: Option<Box<Held>>,
+    ) -> Result<Entry, ApprovalError> {
+        let end = |status: &mut Status, now| match status.state == entry.status.state {
+            true => status.withdraw(None, reason, now),
+            false => Err(Objection::Stale("the approval has moved on")),
+        };
+        let Some(held) = held.filter(|_| !entry.status.was_scheduled()) else {
+            return self.advance(&entry.id, end).await;
+        };
+        let successor = Entry::new(&held, entry.content()?.call.clone(), entry.asked_key.clone(), None)?;
+        let (ended, _) = self.replace(&entry.id, successor, end).await?;
+        self.audit_step(&ended).await;
+        Ok(ended)
+    }
+
+    /// Applies `end` to an approval and opens its successor, in one transaction. If an identical call has an
+    /// approval already, that one succeeds it. Returns the old approval and the successor's id.
+    pub(super) async fn replace(
+        &self,
+        id: &str,
+        mut successor: Entry,
+        end: impl Fn(&mut Status, jiff::Timestamp) -> Result<(), Objection>,
+    ) -> Result<(Entry, String), ApprovalError> {
+        self.store.audit().check()?;
+        successor.status.replaces = Some(id.to_owned());
+        let link = |status: &mut Status, now, successor: &str| {
+            end(status, now)?;
+            status.replaced_by = Some(successor.to_owned());
+            Ok::<_, ApprovalError>(Batch::default())
+        };
+        let with_insert = |status: &mut Status, now| {
+            Ok(Batch { insert: Some(successor.insertion()?), ..link(status, now, &successor.id)? })
+        };
+        match self.amend(id, with_insert).await? {
+            (_, Committed::Joins(other)) => {
+                Ok((self.amend(id, |status, now| link(status, now, &other)).await?.0, other))
+            }
+            (ended, _) => {
+                self.audit_step(&successor).await;
+                Ok((ended, successor.id))
+            }
+        }
+    }
+}
+
+fn objection(refusal: Refusal, steps: Option<&Steps>) -> ApprovalError {
+    let reason = refusal.reason(&steps.map(|steps| steps.trace().clone()).unwrap_or_default());
+    match refusal {
+        Refusal::Invalid(why) => ApprovalError::Invalid(why),
+        Refusal::Failed(class) => ApprovalError::Unavailable(class.into()),
+        _ => ApprovalError::NotPermitted(reason.unwrap_or("policy denies it")),
+    }
+}

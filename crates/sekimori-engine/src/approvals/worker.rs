@@ -1,0 +1,87 @@
+//! Does what time asks of the ledger: expires approvals, dispatches those that are ready, and erases old ones.
+//! Any number of processes may do this at once, since every change is a compare-and-set.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::ApprovalError;
+use crate::{Caller, Engine};
+
+/// How soon a process notices what another has done.
+const POLL: Duration = Duration::from_millis(250);
+const RETRY: Duration = Duration::from_secs(1);
+const MOST_DUE: usize = 1000;
+const MOST_DISPATCHES: usize = 16;
+
+impl Engine {
+    /// Runs until `shutdown`; [`Self::drain`] then waits for the dispatches under way.
+    /// With `only`, it leaves other agents' approvals alone.
+    pub async fn tend_approvals(self: Arc<Self>, only: Option<Caller>, shutdown: CancellationToken) {
+        let (mut busy, mut tasks) = (HashSet::new(), FuturesUnordered::new());
+        let (dispatches, mut next_erasure) = (Arc::new(Semaphore::new(MOST_DISPATCHES)), Instant::now());
+        while !shutdown.is_cancelled() {
+            let changed = self.ledger_changed.notified();
+            // A store that is down is reported by the calls that it fails.
+            let due = self
+                .store
+                .ledger()
+                .due(Timestamp::now().as_millisecond(), only.as_ref().map(Caller::name), MOST_DUE)
+                .await;
+            for id in due.unwrap_or_default().into_iter().filter(|id| busy.insert(id.clone())) {
+                let task = self.tasks.spawn(self.clone().tend(id.clone(), dispatches.clone()));
+                tasks.push(async move { (task.await.ok(), id).1 });
+            }
+            if Instant::now() >= next_erasure {
+                next_erasure = Instant::now() + self.erase().await;
+            }
+            tokio::select! {
+                Some(id) = tasks.next() => drop(busy.remove(&id)),
+                () = changed => {}
+                () = sleep(POLL) => {}
+                () = shutdown.cancelled() => {}
+            }
+            while let Some(Some(id)) = futures_util::FutureExt::now_or_never(tasks.next()) {
+                busy.remove(&id);
+            }
+        }
+        self.stopping.cancel();
+        self.ledger_changed.notify_waiters();
+    }
+
+    async fn tend(self: Arc<Self>, id: String, dispatches: Arc<Semaphore>) {
+        let work = async {
+            if !self.entry(&id).await?.status.is_ready(Timestamp::now()) {
+                return self.advance(&id, |status, now| status.lapse(now)).await.map(drop);
+            }
+            let _turn = self
+                .stopping
+                .run_until_cancelled(dispatches.acquire())
+                .await
+                .ok_or(ApprovalError::Stale("stopping"))?;
+            let entry = self.entry(&id).await?;
+            if entry.status.is_ready(Timestamp::now()) { self.execute(&entry).await } else { Ok(()) }
+        };
+        if let Err(error) = work.await {
+            tracing::debug!("approval {id} waits: {error}");
+            self.stopping.run_until_cancelled(sleep(RETRY)).await;
+        }
+    }
+
+    /// Erases what is past its retention, and says how soon to look again.
+    async fn erase(&self) -> Duration {
+        let (diffs, results) = (self.settings.keep_diffs, self.settings.keep_results.min(self.settings.keep_diffs));
+        let ago = |length| Timestamp::now().checked_sub(length).unwrap_or(Timestamp::UNIX_EPOCH).as_millisecond();
+        if let Err(error) = self.store.ledger().erase(ago(results), ago(diffs)).await {
+            tracing::warn!("old approvals could not be erased: {error}");
+        }
+        (results / 2).clamp(Duration::from_secs(1), Duration::from_secs(60))
+    }
+}

@@ -1,0 +1,113 @@
+//! What the upstream said while an approved call ran. Its result is shaped when it is collected, under the
+//! policy of that time, by taking the call through its steps again with these answers.
+
+use bytes::Bytes;
+use jiff::civil::DateTime;
+use sekimori_core::{FileFacts, FileQuery, Request, call_key};
+use sekimori_upstream::ToolReply;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Default)]
+pub(crate) enum Tape {
+    #[default]
+    Off,
+    Recording(Recording),
+    Playing(Recording),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Recording {
+    /// When the call was judged, in the configured zone.
+    at: DateTime,
+    /// The answers to the gate's look-ups, by a digest of each request.
+    lookups: Vec<(String, Answer)>,
+    files: Vec<(FileQuery, Option<Vec<FileFacts>>)>,
+    reply: Option<Answer>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    is_error: bool,
+    structured: Option<String>,
+    content: Option<String>,
+}
+
+impl From<&ToolReply> for Answer {
+    fn from(reply: &ToolReply) -> Self {
+        let text = |json: &Option<Bytes>| json.as_ref().map(|json| String::from_utf8_lossy(json).into_owned());
+        Self { is_error: reply.is_error, structured: text(&reply.structured), content: text(&reply.content) }
+    }
+}
+
+impl From<&Answer> for ToolReply {
+    fn from(answer: &Answer) -> Self {
+        let bytes = |json: &Option<String>| json.clone().map(Bytes::from);
+        Self { is_error: answer.is_error, structured: bytes(&answer.structured), content: bytes(&answer.content) }
+    }
+}
+
+fn key(request: &Request) -> String {
+    call_key("", request.tool(), &Value::Object(request.arguments().clone()))
+}
+
+impl Tape {
+    pub(crate) fn recording(at: DateTime) -> Self {
+        Self::Recording(Recording { at, ..Recording::default() })
+    }
+
+    pub(crate) fn time(&self) -> Option<DateTime> {
+        match self {
+            Self::Off => None,
+            Self::Recording(recording) | Self::Playing(recording) => Some(recording.at),
+        }
+    }
+
+    pub(crate) fn lookup(&self, request: &Request) -> Option<ToolReply> {
+        let Self::Playing(recording) = self else { return None };
+        let wanted = key(request);
+        recording.lookups.iter().find(|(key, _)| *key == wanted).map(|(_, answer)| answer.into())
+    }
+
+    pub(crate) fn files(&self) -> &[(FileQuery, Option<Vec<FileFacts>>)] {
+        if let Self::Playing(recording) = self { &recording.files } else { &[] }
+    }
+
+    /// The answer to the call itself, while playing. It stands in for the upstream, which is then never asked.
+    pub(crate) fn reply(&self) -> Option<ToolReply> {
+        let Self::Playing(recording) = self else { return None };
+        Some(recording.reply.as_ref().map_or(ToolReply { is_error: true, structured: None, content: None }, Into::into))
+    }
+
+    pub(crate) fn note_lookup(&mut self, request: &Request, reply: &ToolReply) {
+        if let Some(recording) = self.before_dispatch() {
+            recording.lookups.push((key(request), reply.into()));
+        }
+    }
+
+    pub(crate) fn note_files(&mut self, query: &FileQuery, facts: &Option<Vec<FileFacts>>) {
+        if let Some(recording) = self.before_dispatch() {
+            recording.files.push((query.clone(), facts.clone()));
+        }
+    }
+
+    pub(crate) fn note_reply(&mut self, reply: &ToolReply) {
+        if let Self::Recording(recording) = self {
+            recording.reply = Some(reply.into());
+        }
+    }
+
+    /// The recording as it is stored, if the upstream answered.
+    pub(crate) fn to_stored(&self) -> Option<String> {
+        let Self::Recording(recording) = self else { return None };
+        recording.reply.as_ref().and_then(|_| serde_json::to_string(recording).ok())
+    }
+
+    /// What shaping looks up is asked again when the result is collected, since it may be hidden by then.
+    fn before_dispatch(&mut self) -> Option<&mut Recording> {
+        match self {
+            Self::Recording(recording) if recording.reply.is_none() => Some(recording),
+            _ => None,
+        }
+    }
+}
