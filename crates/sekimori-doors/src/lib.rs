@@ -6,7 +6,8 @@ mod mcp;
 mod refusal;
 mod stdio;
 
-pub use crate::http::{AllowList, HttpSettings, serve_http};
+pub use crate::http::{AllowList, HttpSettings, Throttle, Tokens, Turn, serve_connections, serve_http};
+pub use crate::mcp::parse_json;
 pub use crate::stdio::serve_stdio;
 
 /// Bounds on one message from an agent.

@@ -101,7 +101,7 @@ impl Refusal {
         }
     }
 
-    fn message(&self) -> Cow<'static, str> {
+    pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
             Self::Unauthenticated => "An agent's bearer token is required".into(),
             Self::HostNotAllowed => "The Host header is not in allowed_hosts".into(),

@@ -22,10 +22,17 @@ impl AllowList {
 
     /// Whether the request names a loopback host or a listed one.
     pub fn allows_host(&self, headers: &HeaderMap) -> bool {
+        Self::names_loopback(headers) || self.lists_host(headers)
+    }
+
+    pub fn names_loopback(headers: &HeaderMap) -> bool {
+        matches!(single(headers, HOST), Ok(Some(host)) if is_loopback(without_port(host)))
+    }
+
+    pub fn lists_host(&self, headers: &HeaderMap) -> bool {
         let Ok(Some(host)) = single(headers, HOST) else { return false };
-        let name = without_port(host);
         let is_listed = |text| self.hosts.iter().any(|listed| listed.eq_ignore_ascii_case(text));
-        is_loopback(name) || is_listed(name) || is_listed(host)
+        is_listed(without_port(host)) || is_listed(host)
     }
 
     /// Whether the request has no origin, a listed one, or that of its own host. Check the host too.

@@ -7,7 +7,7 @@ const WINDOW: Duration = Duration::from_secs(60);
 const ENTRIES_PER_WINDOW: u32 = 10;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Turn {
+pub enum Turn {
     Log,
     /// Say once that entries are being left out.
     FirstSkipped,
@@ -15,7 +15,7 @@ pub(super) enum Turn {
 }
 
 #[derive(Default)]
-pub(super) struct Throttle(Mutex<Window>);
+pub struct Throttle(Mutex<Window>);
 
 #[derive(Default)]
 struct Window {
@@ -24,7 +24,7 @@ struct Window {
 }
 
 impl Throttle {
-    pub(super) fn turn(&self, now: Instant) -> Turn {
+    pub fn turn(&self, now: Instant) -> Turn {
         let mut window = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if window.end.is_none_or(|end| now >= end) {
             *window = Window { end: Some(now + WINDOW), seen: 0 };

@@ -10,15 +10,15 @@ use subtle::ConstantTimeEq;
 use super::headers;
 
 /// `T` is whom a token stands for.
-pub(super) struct Tokens<T>(Vec<(T, [u128; 2])>);
+pub struct Tokens<T>(Vec<(T, [u128; 2])>);
 
 impl<T> Tokens<T> {
-    pub(super) fn new(tokens: Vec<(T, SecretString)>) -> Self {
+    pub fn new(tokens: Vec<(T, SecretString)>) -> Self {
         let digests = tokens.into_iter().map(|(who, token)| (who, digest(token.expose_secret())));
         Self(digests.collect())
     }
 
-    pub(super) fn identify(&self, headers: &HeaderMap) -> Option<&T> {
+    pub fn identify(&self, headers: &HeaderMap) -> Option<&T> {
         let (scheme, token) = headers::single(headers, AUTHORIZATION).ok()??.split_once(' ')?;
         let token = token.trim_start();
         if !scheme.eq_ignore_ascii_case("bearer") || token.is_empty() {

@@ -1,0 +1,91 @@
+//! The JSON API. It takes an approver's bearer token, and never a cookie.
+
+mod decide;
+mod shown;
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, Path, Request, State};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use http::Uri;
+use http::header::{LINK, WWW_AUTHENTICATE};
+use http::request::Parts;
+use jiff::Timestamp;
+use sekimori_core::Approver;
+use sekimori_store::Switch;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::shown::shown;
+use crate::listing::Selection;
+use crate::refusal::Refusal;
+use crate::{Console, body};
+
+type Reply = Result<Json<Value>, Error>;
+
+pub(crate) fn routes() -> Router<Arc<Console>> {
+    Router::new()
+        .route("/approvals", get(list))
+        .route("/approvals/{id}", get(show))
+        .route("/approvals/{id}/{verb}", post(decide::decide))
+        .route("/switch", get(switch).post(set_switch))
+        .method_not_allowed_fallback(async |_: Bearer| Error(Refusal::Method))
+        .fallback(async |_: Bearer| Error(Refusal::Path))
+}
+
+/// A refusal as `{"error": "words"}`.
+pub(crate) struct Error(pub(crate) Refusal);
+
+impl<E: Into<Refusal>> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let challenge = matches!(self.0, Refusal::Token).then_some((WWW_AUTHENTICATE, "Bearer"));
+        (self.0.status(), AppendHeaders(challenge), Json(json!({ "error": self.0.to_string() }))).into_response()
+    }
+}
+
+struct Bearer(Approver);
+
+impl FromRequestParts<Arc<Console>> for Bearer {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, console: &Arc<Console>) -> Result<Self, Error> {
+        Ok(Self(console.entrance.bearer(&parts.headers).await?))
+    }
+}
+
+async fn list(State(console): State<Arc<Console>>, _: Bearer, uri: Uri) -> Result<impl IntoResponse, Error> {
+    let page = body::query::<Selection>(&uri)?.page(&console.approvals()).await?;
+    let link = page.next.map(|query| (LINK, format!("</api/approvals?{query}>; rel=\"next\"")));
+    Ok((AppendHeaders(link), Json(page.approvals.iter().map(shown).collect::<Vec<_>>())))
+}
+
+async fn show(State(console): State<Arc<Console>>, _: Bearer, Path(id): Path<String>) -> Reply {
+    Ok(Json(shown(&console.approvals().get(&id).await?)))
+}
+
+async fn switch(State(console): State<Arc<Console>>, _: Bearer) -> Reply {
+    Ok(shown_switch(console.approvals().switch().await?))
+}
+
+async fn set_switch(State(console): State<Arc<Console>>, Bearer(approver): Bearer, request: Request) -> Reply {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Setting {
+        stopped: bool,
+    }
+    let Setting { stopped } = body::json(request, body::SMALL).await?;
+    Ok(shown_switch(console.approvals().set_switch(stopped, &approver.name).await?))
+}
+
+fn shown_switch(switch: Switch) -> Json<Value> {
+    let at = switch.at.and_then(|at| Timestamp::from_millisecond(at).ok());
+    Json(json!({ "stopped": switch.stopped, "by": switch.by, "at": at }))
+}

@@ -1,0 +1,48 @@
+//! Reads bodies and query strings, within limits of size and time.
+
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
+use axum::extract::Request;
+use http::Uri;
+use http::header::CONTENT_TYPE;
+use sekimori_doors::parse_json;
+use serde::de::DeserializeOwned;
+
+use crate::refusal::Refusal;
+
+pub(crate) const SMALL: usize = 8 << 10;
+/// For corrected arguments, which only an approver who has been identified can send.
+pub(crate) const LARGE: usize = 8 << 20;
+const DEPTH: usize = 64;
+const TIMEOUT: Duration = Duration::from_secs(15);
+
+pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(Refusal::TooLarge(limit));
+    }
+    let read = tokio::time::timeout(TIMEOUT, to_bytes(body, limit)).await;
+    read.map_err(|_| Refusal::TooSlow)?.map_err(|_| Refusal::TooLarge(limit))
+}
+
+pub(crate) async fn json<T: DeserializeOwned>(request: Request, limit: usize) -> Result<T, Refusal> {
+    let content_type = request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+    if !media_type.trim().eq_ignore_ascii_case("application/json") {
+        return Err(Refusal::MediaType);
+    }
+    strict_json(&read(request.into_body(), limit).await?)
+}
+
+/// Read as an agent's message is: a repeated key, or a number that would be rounded, is refused.
+pub(crate) fn strict_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    serde_json::from_value(parse_json(bytes, DEPTH).map_err(Refusal::Malformed)?).map_err(Refusal::malformed)
+}
+
+pub(crate) fn form<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    serde_urlencoded::from_bytes(bytes).map_err(Refusal::malformed)
+}
+
+pub(crate) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Refusal> {
+    form(uri.query().unwrap_or_default().as_bytes())
+}

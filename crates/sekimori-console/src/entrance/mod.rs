@@ -1,0 +1,139 @@
+//! The entrance, for people only: which requests get in at all, and who is behind them.
+
+mod attempts;
+mod client;
+mod cookie;
+mod passwords;
+mod session;
+mod sign_in;
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use secrecy::SecretString;
+use sekimori_core::Approver;
+use sekimori_doors::{AllowList, Throttle, Tokens, Turn};
+use sekimori_store::{Event, Store};
+
+pub(crate) use self::client::Client;
+pub(crate) use self::cookie::Secret;
+use self::passwords::Verifier;
+pub use self::passwords::{PasswordError, check_password_hash, hash_password};
+pub(crate) use self::session::Session;
+use crate::refusal::Refusal;
+use crate::settings::ConsoleSettings;
+
+const PROTECTION: [(&str, &str); 7] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("x-frame-options", "DENY"),
+    ("x-content-type-options", "nosniff"),
+    ("cache-control", "no-store"),
+    // Under `no-referrer` a browser would send the console's own forms with `Origin: null`.
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+];
+
+pub(crate) struct Entrance {
+    store: Store,
+    remote_hosts: AllowList,
+    trusted_proxies: Vec<IpAddr>,
+    loopback: bool,
+    tokens: Tokens<Approver>,
+    people: HashMap<String, Person>,
+    verifier: Verifier,
+    session_length: Duration,
+    demo_sign_in: Option<(SecretString, String)>,
+    demo_used: AtomicBool,
+    /// Apart, so that a flood of other refusals cannot keep failed sign-ins out of the audit log.
+    strangers: Throttle,
+    failed_sign_ins: Throttle,
+}
+
+struct Person {
+    approver: Approver,
+    password_hash: Option<SecretString>,
+}
+
+impl Entrance {
+    pub(crate) fn new(settings: ConsoleSettings, store: Store) -> Self {
+        let logins = settings.approvers;
+        let tokens = logins.iter().filter_map(|login| Some((login.approver.clone(), login.token.clone()?)));
+        Self {
+            store,
+            remote_hosts: AllowList::new(settings.remote_hosts, Vec::new()),
+            trusted_proxies: settings.trusted_proxies.iter().map(IpAddr::to_canonical).collect(),
+            loopback: settings.loopback,
+            tokens: Tokens::new(tokens.collect()),
+            verifier: Verifier::new(logins.iter().find_map(|login| login.password_hash.clone())),
+            people: logins
+                .into_iter()
+                .map(|login| Person { approver: login.approver, password_hash: login.password_hash })
+                .map(|person| (person.approver.name.clone(), person))
+                .collect(),
+            session_length: settings.session_length,
+            demo_sign_in: settings.demo_sign_in,
+            demo_used: AtomicBool::new(false),
+            strangers: Throttle::default(),
+            failed_sign_ins: Throttle::default(),
+        }
+    }
+
+    /// The checks that every request passes, whatever its credential.
+    pub(crate) fn admit(&self, headers: &HeaderMap, peer: IpAddr) -> Result<Client, Refusal> {
+        let client = Client::find(headers, peer, &self.trusted_proxies, client::is_own)?;
+        if self.remote_hosts.lists_host(headers) {
+            if client::is_own(client.address) {
+                return Err(Refusal::OwnMachine);
+            }
+        } else if !(self.loopback && AllowList::names_loopback(headers)) {
+            return Err(Refusal::Host);
+        }
+        if self.remote_hosts.allows_origin(headers) { Ok(client) } else { Err(Refusal::Origin) }
+    }
+
+    pub(crate) async fn bearer(&self, headers: &HeaderMap) -> Result<Approver, Refusal> {
+        match self.tokens.identify(headers) {
+            Some(approver) => Ok(approver.clone()),
+            None => Err(self.turn_away(Refusal::Token).await),
+        }
+    }
+
+    /// Audits a refusal, in fixed words and within a bound on volume, and hands it back.
+    pub(crate) async fn turn_away(&self, refusal: Refusal) -> Refusal {
+        let (throttle, reason) = match refusal {
+            Refusal::Password => (&self.failed_sign_ins, "sign-in failed"),
+            Refusal::Throttled => (&self.failed_sign_ins, "sign-in throttled"),
+            Refusal::Host => (&self.strangers, "console: host not allowed"),
+            Refusal::OwnMachine => (&self.strangers, "console: a remote name used from this machine"),
+            Refusal::Origin => (&self.strangers, "console: origin not allowed"),
+            Refusal::Forwarding => (&self.strangers, "console: unreadable forwarding header"),
+            Refusal::Token => (&self.strangers, "console: no approver's token"),
+            Refusal::Session => (&self.strangers, "console: no session"),
+            Refusal::Forgery => (&self.strangers, "console: a form without its session's token"),
+            _ => return refusal,
+        };
+        let reason = match throttle.turn(Instant::now()) {
+            Turn::Log => reason,
+            Turn::FirstSkipped => "console: more refusals",
+            Turn::Skip => return refusal,
+        };
+        // The request is refused either way, and the store reports its own failures.
+        self.store.audit().append(Event { outcome: "denied", reason: Some(reason), ..Event::default() }).await.ok();
+        refusal
+    }
+}
+
+/// Adds the headers that every response has.
+pub(crate) fn protect(headers: &mut HeaderMap) {
+    for (name, value) in PROTECTION {
+        headers.entry(HeaderName::from_static(name)).or_insert(HeaderValue::from_static(value));
+    }
+}

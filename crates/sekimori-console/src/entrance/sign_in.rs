@@ -1,0 +1,42 @@
+//! The two ways to a session: a name and a password, or the demo's code. Each returns the session's cookie.
+
+use std::sync::atomic::Ordering;
+
+use http::HeaderValue;
+use secrecy::{ExposeSecret, SecretString};
+use subtle::ConstantTimeEq;
+
+use super::{Client, Entrance, Person, attempts};
+use crate::refusal::Refusal;
+
+impl Entrance {
+    pub(crate) async fn sign_in(
+        &self,
+        name: &str,
+        password: SecretString,
+        client: Client,
+    ) -> Result<HeaderValue, Refusal> {
+        match self.authenticate(name, password, client).await {
+            Ok(person) => self.open_session(person, client).await,
+            Err(refusal) => Err(self.turn_away(refusal).await),
+        }
+    }
+
+    pub(crate) async fn enter_demo(&self, offered: &str, client: Client) -> Result<HeaderValue, Refusal> {
+        let (code, name) = self.demo_sign_in.as_ref().ok_or(Refusal::Path)?;
+        let is_right = bool::from(code.expose_secret().as_bytes().ct_eq(offered.as_bytes()));
+        match self.people.get(name) {
+            Some(person) if is_right && !self.demo_used.swap(true, Ordering::Relaxed) => {
+                self.open_session(person, client).await
+            }
+            _ => Err(self.turn_away(Refusal::Password).await),
+        }
+    }
+
+    async fn authenticate(&self, name: &str, password: SecretString, client: Client) -> Result<&Person, Refusal> {
+        attempts::charge(&self.store.ledger(), name, client.address).await?;
+        let person = self.people.get(name);
+        let is_right = self.verifier.verify(password, person.and_then(|person| person.password_hash.as_ref())).await?;
+        person.filter(|_| is_right).ok_or(Refusal::Password)
+    }
+}
