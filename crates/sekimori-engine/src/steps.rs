@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::civil::DateTime;
 use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, Shaped, Stop, Trace};
 use sekimori_upstream::ToolReply;
 use serde_json::{Map, Value};
@@ -52,6 +53,12 @@ impl Steps {
                 Err(stop) => self.meet(stop).await?,
             };
         }
+    }
+
+    /// The gate as it would have been at another time.
+    pub(crate) async fn gate_at(&mut self, time: DateTime) -> Result<Gated, Refusal> {
+        self.exchange.set_time(time);
+        self.gate().await
     }
 
     /// Fails if the upstream is known to be down, before anything is charged for the call.

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use jiff::civil::DateTime;
+
 use super::change::Change;
 use super::{Cleared, Halt, Pass, budget, describe};
 use crate::approval::{DEFAULT_TIMEOUT, Subject};
@@ -13,11 +15,17 @@ use crate::policy::Annotations;
 pub struct Held {
     cleared: Cleared,
     subject: Subject,
+    judged_at: DateTime,
 }
 
 impl Held {
     pub fn subject(&self) -> &Subject {
         &self.subject
+    }
+
+    /// The time that rules saw.
+    pub fn judged_at(&self) -> DateTime {
+        self.judged_at
     }
 
     /// The arguments that were clamped or dropped.
@@ -69,5 +77,5 @@ pub(super) fn conclude(
         delay_seconds: delay(&cleared).map(|delay| delay.as_secs()),
         ..describe::subject(pass, &cleared, &changes(&cleared))
     };
-    Err(Halt::Held(Box::new(Held { cleared, subject })))
+    Err(Halt::Held(Box::new(Held { cleared, subject, judged_at: pass.now })))
 }

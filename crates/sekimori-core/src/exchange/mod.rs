@@ -135,6 +135,11 @@ impl Exchange {
         self.insisted = roles.to_vec();
     }
 
+    /// Starts the judging over as at another time, on the records that have been looked up.
+    pub fn set_time(&mut self, now: DateTime) {
+        (self.now, self.trace) = (now, Trace::default());
+    }
+
     /// Judges the call and narrows its request.
     pub fn gate(&mut self) -> Result<Cleared, Stop> {
         let gate = if self.plan.is_write() { write::gate } else { read::gate };

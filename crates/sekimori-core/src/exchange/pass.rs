@@ -54,7 +54,7 @@ pub(crate) struct Pass<'a> {
     pub(crate) shown: Restrictions,
     found: &'a Found,
     wanted: Wanted,
-    now: DateTime,
+    pub(super) now: DateTime,
     views: Vec<Judge<'a>>,
 }
 

@@ -78,8 +78,8 @@ impl Approvals {
         let mut entry = self.0.entry(id).await?;
         admit(&mut entry.status, Timestamp::now())?;
         let call = entry.content()?.call.clone();
-        let judged = self.0.judge_again(&entry, &call).await?;
-        let successor = Entry::new(&judged.held, call, entry.asked_key.clone(), Some(&approver.name))?;
+        let held = self.0.hold_again(&entry, &call).await?;
+        let successor = Entry::new(&held, call, entry.asked_key.clone(), Some(&approver.name))?;
         self.get(&self.0.replace(id, successor, admit).await?.1).await
     }
 
@@ -100,8 +100,8 @@ impl Approvals {
         call.corrected.sort();
         call.corrected.dedup();
         (call.arguments, call.insisted) = (arguments, entry.status.roles.clone());
-        let judged = self.0.judge_again(&entry, &call).await?;
-        let mut successor = Entry::new(&judged.held, call, entry.asked_key.clone(), Some(&approver.name))?;
+        let held = self.0.hold_again(&entry, &call).await?;
+        let mut successor = Entry::new(&held, call, entry.asked_key.clone(), Some(&approver.name))?;
         if successor.status.digest == digest {
             return Err(ApprovalError::Invalid("once shaped, the correction changes nothing".into()));
         }

@@ -1,6 +1,7 @@
 //! An approval as the ledger stores it, and the one way in which it is changed.
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
 use sekimori_core::{Held, State, Status, Subject, call_key};
 use sekimori_store::{Batch, Committed, Event, NewApproval, Row, Stored};
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,8 @@ pub(super) struct Content {
     pub(super) subject: Subject,
     /// The arguments that were clamped or dropped.
     pub(super) adjusted: Vec<String>,
+    /// The time that rules saw, in the configured zone.
+    pub(super) judged_at: DateTime,
 }
 
 #[derive(Clone)]
@@ -58,7 +61,12 @@ impl Entry {
     ) -> Result<Self, ApprovalError> {
         let id = crate::random_id()
             .ok_or_else(|| ApprovalError::Unavailable("the system gives no random numbers".into()))?;
-        let content = Content { call, subject: held.subject().clone(), adjusted: held.adjusted().to_vec() };
+        let content = Content {
+            call,
+            subject: held.subject().clone(),
+            adjusted: held.adjusted().to_vec(),
+            judged_at: held.judged_at(),
+        };
         Ok(Self { id, version: 0, asked_key, status: Status::open(held, by, Timestamp::now()), content: Some(content) })
     }
 

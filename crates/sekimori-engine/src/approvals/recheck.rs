@@ -12,12 +12,14 @@ use crate::reply::Refusal;
 use crate::steps::{Gated, Steps};
 use crate::tape::Tape;
 
-/// A stored call that would be held if it were made now.
-pub(super) struct Judged {
-    pub(super) held: Box<Held>,
-    pub(super) steps: Steps,
-    pub(super) rulebook: Arc<Rulebook>,
+/// A stored call that would be permitted if it were made now.
+struct Judged {
+    gated: Gated,
+    steps: Steps,
+    rulebook: Arc<Rulebook>,
 }
+
+const NOT_HELD: &str = "the call is no longer held, so the agent can make it again";
 
 pub(super) enum Recheck {
     /// It is exactly what was approved.
@@ -48,16 +50,20 @@ impl Engine {
     }
 
     /// Fails unless the call would be held.
-    pub(super) async fn judge_again(&self, entry: &Entry, call: &StoredCall) -> Result<Judged, ApprovalError> {
+    pub(super) async fn hold_again(&self, entry: &Entry, call: &StoredCall) -> Result<Box<Held>, ApprovalError> {
+        match self.judge_again(entry, call).await?.gated {
+            Gated::Held(held) => Ok(held),
+            Gated::Cleared(_) => Err(ApprovalError::Stale(NOT_HELD)),
+        }
+    }
+
+    async fn judge_again(&self, entry: &Entry, call: &StoredCall) -> Result<Judged, ApprovalError> {
         let unloadable = || ApprovalError::Unavailable("the config or a policy does not load as it is on disk".into());
         let rulebook = self.rulebook_on_disk().await.ok_or_else(unloadable)?;
         let resumed = self.resume(&rulebook, entry, call, Tape::recording(self.now())).await;
         let mut steps = resumed.map_err(|refusal| objection(refusal, None))?;
         match steps.gate().await {
-            Ok(Gated::Held(held)) => Ok(Judged { held, steps, rulebook }),
-            Ok(Gated::Cleared(_)) => {
-                Err(ApprovalError::Stale("the call is no longer held, so the agent can make it again"))
-            }
+            Ok(gated) => Ok(Judged { gated, steps, rulebook }),
             Err(refusal) => Err(objection(refusal, Some(&steps))),
         }
     }
@@ -65,7 +71,7 @@ impl Engine {
     /// Fails only if it cannot be told now.
     pub(super) async fn recheck(&self, entry: &Entry) -> Result<Recheck, ApprovalError> {
         let content = entry.content()?;
-        let Judged { held, steps, rulebook } = match self.judge_again(entry, &content.call).await {
+        let Judged { gated, mut steps, rulebook } = match self.judge_again(entry, &content.call).await {
             Ok(judged) => judged,
             Err(error @ ApprovalError::Unavailable(_)) => return Err(error),
             // The words about an argument could repeat the agent's own.
@@ -74,10 +80,25 @@ impl Engine {
             }
             Err(error) => return Ok(Recheck::Differs { reason: error.to_string(), held: None }),
         };
-        Ok(match held.release(&entry.status.digest) {
+        let cleared = match gated {
+            Gated::Held(held) => held
+                .release(&entry.status.digest)
+                .map_err(|held| (content.subject.changes_in(held.subject()), Some(held))),
+            Gated::Cleared(_) => self.freed_by_the_clock(entry, &mut steps).await.ok_or((NOT_HELD.to_owned(), None)),
+        };
+        Ok(match cleared {
             Ok(cleared) => Recheck::Same { cleared: Box::new(cleared), steps: Box::new(steps), rulebook },
-            Err(held) => Recheck::Differs { reason: content.subject.changes_in(held.subject()), held: Some(held) },
+            Err((reason, held)) => Recheck::Differs { reason, held },
         })
+    }
+
+    /// A call that was held for the hour of night is approved in the morning, when no rule holds it. The approval
+    /// stands if nothing else has changed: as at its own time it is the same subject, and it sends the same now.
+    async fn freed_by_the_clock(&self, entry: &Entry, steps: &mut Steps) -> Option<Cleared> {
+        let Gated::Held(then) = steps.gate_at(entry.content.as_ref()?.judged_at).await.ok()? else { return None };
+        let Gated::Cleared(now) = steps.gate_at(steps.tape().time()?).await.ok()? else { return None };
+        let approved = then.release(&entry.status.digest).ok()?;
+        (approved.request().arguments() == now.request().arguments()).then_some(*now)
     }
 
     /// Ends an approval that is still in the state in which it was rechecked, and replaces it if the call can
