@@ -27,10 +27,28 @@ pub(crate) fn table<const N: usize>(rows: Vec<[String; N]>) -> Result<()> {
             *width = cell.chars().count().max(*width);
         }
     }
+    // Padding the last column would cost its widest cell on every row.
+    widths.last_mut().into_iter().for_each(|width| *width = 0);
     rows.iter().try_for_each(|row| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        let cells = row.iter().zip(widths).map(|(cell, width)| padded(cell, width + 2));
         say(cells.collect::<String>().trim_end())
     })
+}
+
+/// `format!` panics on a width past 65,535, which outside text can have.
+fn padded(cell: &str, width: usize) -> String {
+    format!("{cell}{}", " ".repeat(width.saturating_sub(cell.chars().count())))
+}
+
+/// A label and its lines. One without lines is left out.
+pub(crate) type Section = (&'static str, Vec<String>);
+
+pub(crate) fn sections(sections: impl IntoIterator<Item = Section>) -> Result<()> {
+    let labelled = |(label, lines): Section| {
+        let mut label = label.to_owned();
+        lines.into_iter().map(move |line| [std::mem::take(&mut label), line])
+    };
+    table(sections.into_iter().flat_map(labelled).collect())
 }
 
 /// Spells out control and invisible characters, which could drive the terminal or hide words

@@ -1,6 +1,6 @@
 //! Why a command failed, and how that is printed.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use miette::GraphicalReportHandler;
@@ -34,6 +34,13 @@ impl Problems {
 
     pub(crate) fn report(&self) {
         self.0.iter().for_each(report);
+    }
+}
+
+/// On one line, for a log.
+impl Display for Problems {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.iter().map(Problem::to_string).collect::<Vec<_>>().join("; "))
     }
 }
 

@@ -16,6 +16,8 @@ use records::Records;
 pub const CONNECTOR: &str = include_str!("../../crm/connector.toml");
 pub const OWNER_POLICY: &str = include_str!("../../crm/owner.cedar");
 pub const ASSISTANT_POLICY: &str = include_str!("../../crm/assistant.cedar");
+/// More rules for the assistant, which need an approver with the role `sales-lead`.
+pub const ASK_FIRST_POLICY: &str = include_str!("../../crm/ask-first.cedar");
 
 /// A running CRM with fresh sample data. Dropping it closes its listener.
 pub struct Crm {

@@ -22,6 +22,8 @@ struct Deal {
     title: &'static str,
     region: &'static str,
     discount: u64,
+    payment_days: u64,
+    stage: String,
 }
 
 pub(super) struct Records {
@@ -41,15 +43,21 @@ impl Records {
         ];
         let customer =
             |[id, company, region, card, notes]: [&'static str; 5]| Customer { id, company, region, card, notes };
-        let deals = vec![
-            Deal { id: "D-1", title: "Fleet tracking", region: "emea", discount: 5 },
-            Deal { id: "D-2", title: "Mill sensors", region: "amer", discount: 0 },
-        ];
+        let deal = |id, title, region, discount| Deal {
+            id,
+            title,
+            region,
+            discount,
+            payment_days: 30,
+            stage: "quoted".into(),
+        };
+        let deals = vec![deal("D-1", "Fleet tracking", "emea", 5), deal("D-2", "Mill sensors", "amer", 0)];
         Records { customers: customers.map(customer).into(), deals, changes: VecDeque::new() }
     }
 
     pub(super) fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value, &'static str> {
         let text = |name| arguments.get(name).and_then(Value::as_str);
+        let number = |name| arguments.get(name).and_then(Value::as_u64).ok_or("expected a whole number");
         let id = text("id").unwrap_or_default();
         match tool {
             "list_customers" => {
@@ -59,9 +67,11 @@ impl Records {
             "get_customer" => Ok(json!(self.customer(id)?)),
             "delete_customer" => self.delete_customer(id),
             "get_deal" => Ok(json!(self.deal(id)?)),
-            "set_discount" => {
-                let discount = arguments.get("discount").and_then(Value::as_u64);
-                self.set_discount(id, discount.ok_or("the discount must be a whole number")?)
+            "set_discount" => self.set_discount(id, number("discount")?),
+            "set_terms" => self.set_terms(id, number("payment_days")?),
+            "set_stage" => self.set_stage(id, text("stage").ok_or("expected a stage")?),
+            "send_email" => {
+                Ok(self.send_email(arguments.get("to").and_then(Value::as_array).ok_or("expected a list")?))
             }
             _ => Err("no such tool"),
         }
@@ -86,6 +96,23 @@ impl Records {
         let before = std::mem::replace(&mut self.deal(id)?.discount, discount);
         self.log(format!("{id} discount {before}% -> {discount}%"));
         Ok(json!(self.deal(id)?))
+    }
+
+    fn set_terms(&mut self, id: &str, days: u64) -> Result<Value, &'static str> {
+        let before = std::mem::replace(&mut self.deal(id)?.payment_days, days);
+        self.log(format!("{id} payment days {before} -> {days}; quote reissued, finance told"));
+        Ok(json!(self.deal(id)?))
+    }
+
+    fn set_stage(&mut self, id: &str, stage: &str) -> Result<Value, &'static str> {
+        let before = std::mem::replace(&mut self.deal(id)?.stage, stage.to_owned());
+        self.log(format!("{id} stage {before} -> {stage}{}", if stage == "won" { "; invoice sent" } else { "" }));
+        Ok(json!(self.deal(id)?))
+    }
+
+    fn send_email(&mut self, to: &[Value]) -> Value {
+        self.log(format!("email sent to {}", to.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")));
+        json!({"sent": to.len()})
     }
 
     fn log(&mut self, change: String) {

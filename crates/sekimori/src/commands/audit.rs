@@ -10,7 +10,7 @@ use crate::output::{say, visible, written};
 use crate::problems::{Problems, Result};
 
 pub(super) async fn run(config: &Config, command: Audit) -> Result<()> {
-    let history = History::open(&config.store).await?;
+    let history = History::open(&config.store.location()?).await?;
     match command {
         Audit::List(options) => list(&history, options).await,
         Audit::Verify { anchor } => match history.verify(anchor.as_deref()).await? {
@@ -21,8 +21,8 @@ pub(super) async fn run(config: &Config, command: Audit) -> Result<()> {
 }
 
 async fn list(history: &History, options: AuditList) -> Result<()> {
-    let AuditList { json, agent, outcome, action, since, limit } = options;
-    let mut entries = history.list(Filter { agent, outcome, action, since, limit }).await?;
+    let AuditList { json, agent, outcome, action, approval, since, limit } = options;
+    let mut entries = history.list(Filter { agent, outcome, action, approval, since, limit }).await?;
     let mut out = BufWriter::new(io::stdout());
     while let Some(entry) = entries.next().await? {
         if let Err(error) = print(&mut out, &entry, json) {
@@ -43,6 +43,9 @@ fn in_words(entry: &Entry) -> String {
     let action = if entry.action.is_empty() { "-" } else { &entry.action };
     let details = [
         ("reason", entry.reason.clone().unwrap_or_default()),
+        ("approval", entry.approval.clone().unwrap_or_default()),
+        ("state", entry.state.clone().unwrap_or_default()),
+        ("approver", entry.approver.clone().unwrap_or_default()),
         ("rules", entry.rules.join(", ")),
         ("transformed", entry.transformed.join(", ")),
     ];

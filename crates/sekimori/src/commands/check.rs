@@ -1,9 +1,11 @@
 //! `check`: loads everything, asks every upstream, and says what agents will get.
 
-use sekimori_core::{Problem, Rulebook, ToolSummary};
+use sekimori_core::{Decision, Problem, Rulebook, ToolSummary};
+use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::decisions;
 use crate::config::Config;
 use crate::gateway::Survey;
 use crate::output::{say, table, visible};
@@ -16,6 +18,14 @@ struct Findings<'a> {
     lock: Lock,
     rulebook: Rulebook,
     changes: Vec<(String, Change)>,
+    decisions: Vec<Decision>,
+    warnings: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Line<'a> {
+    Decision(&'a Decision),
 }
 
 pub(super) async fn run(config: &Config, json: bool, shutdown: &CancellationToken) -> Result<()> {
@@ -39,7 +49,9 @@ impl<'a> Findings<'a> {
             let offered = pins.propose(name, survey.offers.get(name).unwrap_or(&pinned.tools));
             found.extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
         }
-        Ok(Findings { config, survey, lock, rulebook, changes: found })
+        let decisions = rulebook.decisions();
+        let warnings = decisions::warnings(&decisions, &config.approvers());
+        Ok(Findings { config, survey, lock, rulebook, changes: found, decisions, warnings })
     }
 
     fn print(&self) -> Result<()> {
@@ -49,7 +61,8 @@ impl<'a> Findings<'a> {
         };
         let head = ["TOOL", "VERB", "GUARANTEE", "AGENTS"].map(String::from);
         table([head].into_iter().chain(self.rulebook.summary().into_iter().map(row)).collect())?;
-        self.rulebook.warnings().iter().for_each(report);
+        decisions::print(&self.decisions)?;
+        self.rulebook.warnings().iter().chain(&self.warnings).for_each(report);
         for (upstream, change) in &self.changes {
             report(&warning(upstream, change));
         }
@@ -72,13 +85,14 @@ impl<'a> Findings<'a> {
                 "guarantee": guarantee.to_string(), "agents": agents,
             }))?;
         }
+        self.decisions.iter().try_for_each(|decision| say(json!(Line::Decision(decision))))?;
         for (upstream, change) in &self.changes {
             say(json!({
                 "kind": "withheld", "upstream": upstream, "subject": change.subject,
                 "name": change.name, "change": change.kind(),
             }))?;
         }
-        let mut warnings = self.rulebook.warnings().iter();
+        let mut warnings = self.rulebook.warnings().iter().chain(&self.warnings);
         warnings.try_for_each(|it| say(json!({"kind": "warning", "message": it.to_string()})))
     }
 

@@ -1,19 +1,21 @@
-//! `explain`: for one call, the deciding rules, what goes upstream and what is removed.
+//! `explain`: for one call, the deciding rules, what goes upstream, what is removed and what an
+//! approver would see.
 
 use sekimori_core::{Problem, RuleNote, Standing};
 use sekimori_engine::Explanation;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::arguments::Explain;
+use super::subject::Subject;
+use crate::arguments::{Explain, json_object};
 use crate::config::Config;
-use crate::output::{say, table};
+use crate::output::{Section, say, sections};
 use crate::problems::Result;
 use crate::{gateway, signals};
 
 pub(super) async fn run(config: &Config, call: &Explain, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(&call.agent)?;
-    let arguments = arguments(&call.arguments)?;
+    let arguments = json_object(&call.arguments)?;
     gateway::run(config, shutdown, async |gateway| {
         let caller = gateway.caller(&call.agent)?;
         let explaining = gateway.engine.explain(&caller, &call.tool, arguments);
@@ -22,19 +24,9 @@ pub(super) async fn run(config: &Config, call: &Explain, shutdown: &Cancellation
             let problem = Problem::new(format!("there is no tool `{}`", call.tool));
             return Err(problem.hint("`sekimori check` lists the tools").into());
         }
-        if call.json { say(as_json(&found)) } else { table(as_rows(&found)) }
+        if call.json { say(as_json(&found)) } else { sections(as_sections(&found)?) }
     })
     .await
-}
-
-fn arguments(text: &str) -> std::result::Result<Map<String, Value>, Problem> {
-    let cause = match serde_json::from_str(text) {
-        Ok(Value::Object(arguments)) => return Ok(arguments),
-        Ok(_) => String::new(),
-        Err(error) => format!(": {error}"),
-    };
-    Err(Problem::new(format!("the arguments are not a JSON object{cause}"))
-        .hint(r#"quote them for the shell, as in '{"id": "C-1"}'"#))
 }
 
 fn as_json(found: &Explanation) -> Value {
@@ -59,13 +51,14 @@ fn as_json(found: &Explanation) -> Value {
         "returned": trace.returned,
         "hidden": trace.hidden,
         "truncated": found.truncated,
+        "subject": found.subject,
     })
 }
 
-fn as_rows(found: &Explanation) -> Vec<[String; 2]> {
+fn as_sections(found: &Explanation) -> Result<Vec<Section>> {
     let trace = &found.trace;
     let reason = trace.reason.as_ref().map(|reason| format!(" ({})", reason.as_str()));
-    let sections = [
+    let mut sections = vec![
         ("Action", found.action.iter().cloned().collect()),
         ("Outcome", vec![format!("{}{}", found.outcome.as_str(), reason.unwrap_or_default())]),
         ("Message", found.message.iter().cloned().collect()),
@@ -75,11 +68,13 @@ fn as_rows(found: &Explanation) -> Vec<[String; 2]> {
         ("Transformed", trace.transformed.clone()),
         ("Records", records_line(found).into_iter().collect()),
     ];
-    let labelled = |(label, lines): (&str, Vec<String>)| {
-        let mut label = label.to_owned();
-        lines.into_iter().map(move |line| [std::mem::take(&mut label), line])
-    };
-    sections.into_iter().flat_map(labelled).collect()
+    if let Some(subject) = &found.subject {
+        let approvers =
+            if subject.roles.is_empty() { "nobody: it is only delayed".into() } else { subject.roles.join(" and ") };
+        sections.push(("Approvers", vec![approvers]));
+        sections.extend(Subject::parse(&json!(subject).to_string())?.sections());
+    }
+    Ok(sections)
 }
 
 fn rule_line(rule: &RuleNote) -> String {
@@ -93,7 +88,11 @@ fn rule_line(rule: &RuleNote) -> String {
 }
 
 fn upstream_line(found: &Explanation) -> String {
-    let note = if found.is_write { " (a write, so it was not sent)" } else { "" };
+    let note = match found.subject {
+        Some(_) => " (it would be held, so it was not sent)",
+        None if found.is_write => " (a write, so it was not sent)",
+        None => "",
+    };
     match &found.sent {
         Some((tool, arguments)) => format!("{tool} {}{note}", Value::Object(arguments.clone())),
         None => "the call is not sent".to_owned(),

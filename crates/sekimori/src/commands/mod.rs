@@ -1,11 +1,16 @@
 //! One module for each command.
 
+mod approvals;
 mod audit;
 mod check;
+mod decisions;
 mod demo;
 mod explain;
+mod password;
 mod pin;
 mod serve;
+mod subject;
+mod switch;
 
 use std::path::Path;
 
@@ -17,7 +22,7 @@ use crate::signals::watch;
 pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
     let load = || Config::load(config);
     match command {
-        Command::Demo { listen } => watch(async |stop| demo::run(listen, &stop).await).await,
+        Command::Demo(options) => watch(async |stop| demo::run(&options, &stop).await).await,
         Command::Serve => watch(async |stop| serve::http(&load()?, &stop).await).await,
         Command::Stdio { agent } => watch(async |stop| serve::stdio(&load()?, &agent, &stop).await).await,
         Command::Check { json } => watch(async |stop| check::run(&load()?, json, &stop).await).await,
@@ -26,5 +31,9 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
         }
         Command::Explain(call) => watch(async |stop| explain::run(&load()?, &call, &stop).await).await,
         Command::Audit(command) => audit::run(&load()?, command).await,
+        Command::Approvals(options) => approvals::run(&options, config).await,
+        Command::Stop => switch::run(&load()?, true).await,
+        Command::Resume => switch::run(&load()?, false).await,
+        Command::Password => password::run(),
     }
 }

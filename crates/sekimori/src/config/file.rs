@@ -21,13 +21,21 @@ pub(super) struct ConfigFile {
     _version: Option<Raw>,
     pub(super) listen: Option<Text>,
     pub(super) console: Option<Text>,
-    pub(super) store: Option<Text>,
+    pub(super) console_url: Option<Text>,
+    pub(super) console_hosts: Vec<Text>,
+    pub(super) console_loopback: Option<Spanned<bool>>,
+    pub(super) trusted_proxies: Vec<Text>,
+    pub(super) session_length: Option<Text>,
+    pub(super) store: Option<Raw>,
+    pub(super) log_folder: Option<Text>,
     pub(super) approval_wait: Option<Text>,
     pub(super) time_zone: Option<Text>,
     pub(super) allowed_hosts: Vec<Text>,
     pub(super) allowed_origins: Vec<Text>,
     pub(super) patterns: IndexMap<Text, Text>,
     pub(super) limits: LimitsFile,
+    pub(super) retention: RetentionFile,
+    pub(super) webhook: Option<WebhookFile>,
     pub(super) upstreams: IndexMap<Text, UpstreamFile>,
     pub(super) agents: IndexMap<Text, AgentFile>,
     pub(super) approvers: IndexMap<Text, ApproverFile>,
@@ -42,6 +50,21 @@ pub(super) struct LimitsFile {
     pub(super) calls_in_flight: Option<Raw>,
     pub(super) fetched_records: Option<Raw>,
     pub(super) lookups: Option<Raw>,
+    pub(super) open_approvals: Option<Raw>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `results` and `diffs`")]
+pub(super) struct RetentionFile {
+    pub(super) results: Option<Text>,
+    pub(super) diffs: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `url` and `secret`")]
+pub(super) struct WebhookFile {
+    pub(super) url: Raw,
+    pub(super) secret: Raw,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +79,7 @@ pub(super) struct UpstreamFile {
     pub(super) ca_file: Option<Text>,
     pub(super) connector: Text,
     pub(super) owner: Option<String>,
+    pub(super) identity: Option<String>,
     pub(super) policy: Text,
     pub(super) prefix: Option<bool>,
     pub(super) timeout: Option<Text>,
@@ -74,6 +98,7 @@ pub(super) struct AgentFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as [approvers.NAME]")]
 pub(super) struct ApproverFile {
-    pub(super) token: Raw,
+    pub(super) token: Option<Raw>,
+    pub(super) password_hash: Option<Raw>,
     pub(super) roles: Vec<Text>,
 }

@@ -1,8 +1,9 @@
-//! Agents and approvers, and their tokens.
+//! Agents and approvers, and their credentials.
 
 use std::collections::HashMap;
 
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_console::{ApproverLogin, check_password_hash};
 use sekimori_core::{AgentSetup, Problem};
 
 use super::file::{AgentFile, ApproverFile, Text};
@@ -12,6 +13,8 @@ use super::{Config, values};
 use crate::problems::{Problems, Result};
 
 const SHORTEST_TOKEN: usize = 16;
+const TOKEN: Purpose = Purpose::Credential("a token");
+const PASSWORD_HASH: Purpose = Purpose::Credential("a password's hash");
 
 pub(super) struct Agent {
     name: String,
@@ -22,14 +25,22 @@ pub(super) struct Agent {
 
 pub(super) struct Approver {
     name: String,
-    token: Secret,
+    token: Option<Secret>,
+    password_hash: Option<Secret>,
     pub(super) roles: Vec<String>,
+}
+
+/// What callers prove themselves with. No two hold the same token.
+#[derive(Default)]
+pub(crate) struct Credentials {
+    pub(crate) agents: Vec<(String, SecretString)>,
+    pub(crate) approvers: Vec<ApproverLogin>,
 }
 
 impl Agent {
     pub(super) fn read(name: &Text, file: &AgentFile, reader: &mut Reader) -> Option<Agent> {
         Some(Agent {
-            token: file.token.as_ref().and_then(|raw| Secret::read(raw, Purpose::Token, reader)),
+            token: file.token.as_ref().and_then(|raw| Secret::read(raw, TOKEN, reader)),
             policy: file.policy.as_ref().map(|path| reader.file(path)),
             groups: reader.each(&file.groups, values::name),
             name: reader.parse(name, |name| values::name(name))?,
@@ -44,10 +55,27 @@ impl Agent {
 
 impl Approver {
     pub(super) fn read(name: &Text, file: &ApproverFile, reader: &mut Reader) -> Option<Approver> {
+        if file.token.is_none() && file.password_hash.is_none() {
+            reader.refuse(name, "an approver needs a `token`, a `password_hash` or both");
+        }
         Some(Approver {
             roles: reader.each(&file.roles, values::name),
-            token: Secret::read(&file.token, Purpose::Token, reader)?,
+            token: file.token.as_ref().and_then(|raw| Secret::read(raw, TOKEN, reader)),
+            password_hash: file.password_hash.as_ref().and_then(|raw| Secret::read(raw, PASSWORD_HASH, reader)),
             name: reader.parse(name, |name| values::name(name))?,
+        })
+    }
+
+    fn person(&self) -> sekimori_core::Approver {
+        sekimori_core::Approver { name: self.name.clone(), roles: self.roles.clone() }
+    }
+
+    fn login(&self, holders: &mut HashMap<String, String>) -> Result<ApproverLogin> {
+        let holder = format!("approver `{}`", self.name);
+        Ok(ApproverLogin {
+            approver: self.person(),
+            password_hash: self.password_hash.as_ref().map(|secret| password_hash(secret, &holder)).transpose()?,
+            token: self.token.as_ref().map(|secret| claim(secret, holder, holders)).transpose()?,
         })
     }
 }
@@ -61,22 +89,41 @@ impl Config {
         Err(Problem::new(format!("there is no agent `{name}`")).suggest(name, known()).into())
     }
 
-    /// Each agent that has a token, with that token. Approvers' tokens are fetched too, as no
-    /// agent may hold one.
-    pub(crate) fn agent_tokens(&self) -> Result<Vec<(String, SecretString)>> {
+    pub(crate) fn approvers(&self) -> Vec<sekimori_core::Approver> {
+        self.approvers.iter().map(Approver::person).collect()
+    }
+
+    /// Fetches one approver's token, and no other secret.
+    pub(crate) fn approver_token(&self, name: &str) -> Result<SecretString> {
+        let Some(approver) = self.approvers.iter().find(|approver| approver.name == name) else {
+            let known = self.approvers.iter().map(|approver| approver.name.as_str());
+            return Err(Problem::new(format!("there is no approver `{name}`")).suggest(name, known).into());
+        };
+        let missing = || Problem::new(format!("approver `{name}` has no `token`, so can only use the console's pages"));
+        claim(approver.token.as_ref().ok_or_else(missing)?, format!("approver `{name}`"), &mut HashMap::new())
+    }
+
+    pub(crate) fn credentials(&self) -> Result<Credentials> {
         let mut problems = Problems::default();
         let mut holders = HashMap::new();
-        let mut tokens = Vec::new();
+        let mut found = Credentials::default();
         for Agent { name, token, .. } in &self.agents {
             let Some(secret) = token else { continue };
             let token = problems.keep(claim(secret, format!("agent `{name}`"), &mut holders));
-            tokens.extend(token.map(|token| (name.clone(), token)));
+            found.agents.extend(token.map(|token| (name.clone(), token)));
         }
-        for Approver { name, token, .. } in &self.approvers {
-            problems.keep(claim(token, format!("approver `{name}`"), &mut holders));
-        }
-        problems.or(tokens)
+        found.approvers.extend(self.approvers.iter().filter_map(|it| problems.keep(it.login(&mut holders))));
+        problems.or(found)
     }
+}
+
+fn password_hash(secret: &Secret, holder: &str) -> Result<SecretString> {
+    let hash = secret.fetch()?;
+    check_password_hash(hash.expose_secret()).map_err(|fault| {
+        let problem = secret.place.problem(format!("the `password_hash` of {holder} cannot be used: {fault}"));
+        problem.hint("`sekimori password` makes one")
+    })?;
+    Ok(hash)
 }
 
 /// Fetches a token that is fit to identify `holder`, and nobody else.

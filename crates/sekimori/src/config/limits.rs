@@ -18,6 +18,7 @@ pub(crate) struct Limits {
     pub(crate) core: sekimori_core::Limits,
     pub(crate) response_bytes: usize,
     pub(crate) calls_in_flight: usize,
+    pub(crate) open_approvals: usize,
 }
 
 impl Limits {
@@ -30,11 +31,12 @@ impl Limits {
             lookups: count("lookups", &file.lookups, MOST).unwrap_or(default.lookups),
         };
         let calls_in_flight = count("calls_in_flight", &file.calls_in_flight, MOST).unwrap_or(64);
+        let open_approvals = count("open_approvals", &file.open_approvals, MOST).unwrap_or(100);
         let mut size = |key, raw: &Option<Raw>| reader.parse(raw.as_ref()?, |value| size(key, value));
         let request_bytes = size("request_bytes", &file.request_bytes).unwrap_or(4 * MIB);
         let response_bytes = size("response_bytes", &file.response_bytes).unwrap_or(64 * MIB);
         let door = DoorLimits { request_bytes, depth: core.depth };
-        Limits { door, core, response_bytes, calls_in_flight }
+        Limits { door, core, response_bytes, calls_in_flight, open_approvals }
     }
 }
 

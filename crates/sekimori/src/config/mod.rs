@@ -1,35 +1,46 @@
 //! Loads `sekimori.toml`. Loading reads no other file and fetches no secret; each command asks
 //! for the ones that it uses.
 
+mod console;
 mod file;
 mod identities;
 mod limits;
 mod reader;
 mod route;
 mod secret;
+mod store;
 mod upstream;
 mod values;
+mod webhook;
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use sekimori_core::{Pattern, Problem, Setup, Source, parse_duration};
-use sekimori_store::Location;
+use sekimori_core::{Pattern, Problem, Setup, Source};
 
 use crate::problems::{Problems, Result};
+pub(crate) use console::DEFAULT_CONSOLE;
+use console::{Console, Timing};
 use file::{ConfigFile, Text, VersionOnly};
 use identities::{Agent, Approver};
 use limits::Limits;
 use reader::{Reader, parse_toml};
+use store::StoreConfig;
 pub(crate) use upstream::{Bundled, UpstreamConfig};
+pub(crate) use values::console_url;
+use webhook::WebhookConfig;
 
 pub(crate) const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8400);
 
 pub(crate) struct Config {
+    pub(crate) path: PathBuf,
+    pub(crate) source: Source,
     pub(crate) listen: SocketAddr,
-    pub(crate) store: Location,
+    pub(crate) console: Console,
+    pub(crate) timing: Timing,
+    pub(crate) store: StoreConfig,
     /// The file of pins: the config's own path, ending in `.lock`.
     pub(crate) lock: PathBuf,
     pub(crate) time_zone: TimeZone,
@@ -38,6 +49,8 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) upstreams: Vec<UpstreamConfig>,
     folder: PathBuf,
+    log_folder: PathBuf,
+    webhook: Option<WebhookConfig>,
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
     approvers: Vec<Approver>,
@@ -64,13 +77,20 @@ impl Config {
 
     fn read(file: &ConfigFile, path: &Path, reader: &mut Reader) -> Config {
         let folder = reader.folder.clone();
-        // These belong to approvals, and are only checked.
-        reader.optional(&file.console, values::address);
-        reader.optional(&file.approval_wait, parse_duration);
-        let store = reader.optional(&file.store, |text| values::store(text, &folder));
+        let store = StoreConfig::read(file.store.as_ref(), reader);
+        let log_folder = file.log_folder.as_ref().map(|path| reader.file(path).path);
+        if let Some(webhook) = file.webhook.as_ref().filter(|_| file.approvers.is_empty()) {
+            reader.refuse(&webhook.url, "a webhook links to the console, which needs an `[approvers.NAME]`");
+        }
         Config {
+            path: path.to_owned(),
+            source: reader.source.clone(),
             listen: reader.optional(&file.listen, values::address).unwrap_or(DEFAULT_LISTEN),
-            store: store.unwrap_or_else(|| Location::Sqlite(folder.join("state/sekimori.db"))),
+            console: Console::read(file, reader),
+            timing: Timing::read(file, reader),
+            log_folder: log_folder.unwrap_or_else(|| store.log_folder(&folder)),
+            store,
+            webhook: file.webhook.as_ref().and_then(|webhook| WebhookConfig::read(webhook, reader)),
             lock: path.with_extension("lock"),
             time_zone: reader.optional(&file.time_zone, values::time_zone).unwrap_or(TimeZone::UTC),
             allowed_hosts: reader.each(&file.allowed_hosts, values::host),

@@ -17,7 +17,8 @@ const FORMS: &str = "{ env = \"NAME\" } or { file = \"path\" }";
 /// What a value is for, which decides the forms that it may take.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    Token,
+    /// It may not stand in the config. The words name it in that error.
+    Credential(&'static str),
     Variable,
     Header,
 }
@@ -39,7 +40,7 @@ impl Secret {
         let folder = reader.folder.clone();
         let (origin, prefix) = reader.parse(raw, |value| match (value, purpose) {
             (Value::Table(table), _) => reference(table, purpose, &folder),
-            (_, Purpose::Token) => Err(format!("a token may not stand in the config; use {FORMS}")),
+            (_, Purpose::Credential(what)) => Err(format!("{what} may not stand in the config; use {FORMS}")),
             (Value::String(text), _) => Ok((Origin::Plain(text.as_str().into()), String::new())),
             _ => Err(format!("expected a string in quotes, {FORMS}")),
         })?;

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sekimori_core::{BUNDLED, Source, UpstreamSetup, bundled_connector, parse_duration};
-use sekimori_store::Location;
 use sekimori_upstream::{Settings, Upstream};
 
 use super::file::{Text, UpstreamFile};
@@ -16,6 +15,7 @@ use crate::problems::Result;
 pub(crate) struct UpstreamConfig {
     pub(crate) name: String,
     pub(crate) owner: Option<String>,
+    identity: Option<String>,
     place: Place,
     route: Route,
     connector: Connector,
@@ -57,6 +57,7 @@ impl UpstreamConfig {
             route: Route::read(name, file, reader)?,
             name: checked_name?,
             owner: file.owner.clone(),
+            identity: file.identity.clone(),
             place: reader.place(name),
             connector,
             policy: reader.file(&file.policy),
@@ -81,8 +82,8 @@ impl UpstreamConfig {
                 .read()
                 .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
         };
-        let (name, prefix) = (self.name.clone(), self.prefix);
-        Ok(UpstreamSetup { name, prefix, connector, policy: self.policy.read()?, tools: None })
+        let (name, prefix, identity) = (self.name.clone(), self.prefix, self.identity.clone());
+        Ok(UpstreamSetup { name, prefix, identity, connector, policy: self.policy.read()?, tools: None })
     }
 
     /// Fetches the upstream's secrets.
@@ -102,9 +103,7 @@ impl UpstreamConfig {
         Ok(Upstream::start(settings).map_err(refused)?)
     }
 
-    /// The private log lies beside the store, which is already out of the agents' reach.
     pub(crate) fn log(&self, config: &Config) -> PathBuf {
-        let Location::Sqlite(store) = &config.store;
-        store.with_file_name("logs").join(format!("{}.log", self.name))
+        config.log_folder.join(format!("{}.log", self.name))
     }
 }

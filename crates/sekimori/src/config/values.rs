@@ -1,24 +1,24 @@
 //! The config's simple values: addresses, hosts, names and the like.
 
-use std::net::SocketAddr;
-use std::path::Path;
+use std::net::{IpAddr, SocketAddr};
 
 use http::Uri;
 use http::uri::Authority;
 use jiff::tz::TimeZone;
-use sekimori_store::Location;
 
 pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse().map_err(|_| "expected an IP address and a port, such as \"127.0.0.1:8400\"")
 }
 
-pub(super) fn store(text: &str, folder: &Path) -> Result<Location, &'static str> {
-    let path = text.strip_prefix("sqlite:").map(|path| path.strip_prefix("//").unwrap_or(path));
-    match path {
-        Some(":memory:") => Err("the store must be a file: the audit log has to outlast a restart"),
-        Some(path) if !path.is_empty() => Ok(Location::Sqlite(folder.join(path))),
-        _ => Err("`store` must be \"sqlite:\" and a path, such as \"sqlite:state/sekimori.db\""),
-    }
+pub(super) fn ip_address(text: &str) -> Result<IpAddr, &'static str> {
+    text.parse().map_err(|_| "expected one IP address, with no port or range")
+}
+
+/// The console's pages link to each other from the root, so it cannot live under a path.
+pub(crate) fn console_url(text: &str) -> Result<String, &'static str> {
+    let url = origin(text.strip_suffix('/').unwrap_or(text)).ok();
+    url.filter(|url| url.starts_with("http://") || url.starts_with("https://"))
+        .ok_or("the console's URL is http:// or https://, a name and perhaps a port, with no path")
 }
 
 pub(super) fn time_zone(text: &str) -> Result<TimeZone, String> {

@@ -1,23 +1,24 @@
 //! Wires a config into a running engine, and takes it apart again in the right order.
 
+mod entrances;
 mod latecomers;
+mod on_disk;
 mod upstreams;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::SecretString;
-use sekimori_doors::{HttpSettings, serve_http};
 use sekimori_engine::{Caller, Engine, EngineSettings};
-use sekimori_store::Store;
-use tokio::net::TcpListener;
+use sekimori_store::{Location, Store};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::pins::Pins;
-use crate::problems::{Context, Problems, Result, report};
+use crate::problems::{Problems, Result, report};
 use crate::signals;
+pub(crate) use entrances::{ForAgents, ForPeople, Port};
+use on_disk::OnDisk;
 pub(crate) use upstreams::{Survey, Upstreams};
 
 /// How long the start waits for an upstream that has never been pinned.
@@ -37,9 +38,10 @@ pub(crate) async fn run(
     work: impl AsyncFnOnce(&Gateway<'_>) -> Result<()>,
 ) -> Result<()> {
     let pins = Pins::load(config)?;
+    let location = config.store.location()?;
     let upstreams = Upstreams::start(config, |_| true)?;
     let mut problems = Problems::default();
-    let started = signals::unless(shutdown, Gateway::start(config, pins, &upstreams)).await;
+    let started = signals::unless(shutdown, Gateway::start(config, &location, pins, &upstreams)).await;
     if let Some((gateway, latecomers)) = problems.keep(started.flatten()) {
         problems.keep(work(&gateway).await);
         latecomers.abort();
@@ -51,7 +53,12 @@ pub(crate) async fn run(
 }
 
 impl<'a> Gateway<'a> {
-    async fn start(config: &'a Config, pins: Pins, upstreams: &Upstreams) -> Result<(Self, JoinHandle<()>)> {
+    async fn start(
+        config: &'a Config,
+        location: &Location,
+        pins: Pins,
+        upstreams: &Upstreams,
+    ) -> Result<(Self, JoinHandle<()>)> {
         let known = pins.read()?.upstreams;
         let survey = upstreams.survey(|name| !known.contains_key(name), FIRST_SIGHT).await;
         let (lock, rulebook) = pins.adopt(&survey.offers)?;
@@ -59,9 +66,8 @@ impl<'a> Gateway<'a> {
         for (name, unreachable) in &survey.unreachable {
             report(&unreachable.problem(name, "so it has no tools until it comes up").warning());
         }
-        let store = Store::open(&config.store).await?;
-        let settings =
-            EngineSettings { time_zone: config.time_zone.clone(), calls_in_flight: config.limits.calls_in_flight };
+        let store = Store::open(location).await?;
+        let settings = engine_settings(config, upstreams);
         let engine = Engine::new(rulebook, upstreams.iter().cloned().collect(), store.clone(), settings);
         let late = upstreams.iter().filter(|it| !lock.upstreams.contains_key(it.name())).cloned().collect();
         let latecomers = tokio::spawn(latecomers::welcome(late, pins, lock, engine.clone()));
@@ -71,22 +77,17 @@ impl<'a> Gateway<'a> {
     pub(crate) fn caller(&self, agent: &str) -> Result<Caller> {
         self.engine.caller(agent).ok_or_else(|| Problems::one(format!("there is no agent `{agent}`")))
     }
+}
 
-    /// Serves until `shutdown`, then answers the requests that are in progress.
-    pub(crate) async fn serve(
-        &self,
-        listener: TcpListener,
-        tokens: Vec<(String, SecretString)>,
-        shutdown: &CancellationToken,
-    ) -> Result<()> {
-        let tokens = tokens.into_iter().map(|(agent, token)| Ok((self.caller(&agent)?, token)));
-        let settings = HttpSettings {
-            tokens: tokens.collect::<Result<_>>()?,
-            allowed_hosts: self.config.allowed_hosts.clone(),
-            allowed_origins: self.config.allowed_origins.clone(),
-            limits: self.config.limits.door,
-        };
-        let served = serve_http(listener, self.engine.clone(), settings, shutdown.clone()).await;
-        served.context("the listener failed")
+fn engine_settings(config: &Config, upstreams: &Upstreams) -> EngineSettings {
+    let on_disk = OnDisk::new(config, upstreams.routes());
+    EngineSettings {
+        time_zone: config.time_zone.clone(),
+        calls_in_flight: config.limits.calls_in_flight,
+        open_approvals: config.limits.open_approvals,
+        approval_wait: config.timing.approval_wait,
+        keep_results: config.timing.keep_results,
+        keep_diffs: config.timing.keep_diffs,
+        rulebook_on_disk: Arc::new(move || on_disk.rulebook()),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use sekimori_core::Problem;
-use sekimori_upstream::Upstream;
+use sekimori_upstream::{Settings, Transport, Upstream};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +15,7 @@ use crate::pins::Offers;
 use crate::problems::{Problems, Result};
 use crate::signals;
 
-pub(crate) struct Upstreams(Vec<(Upstream, PathBuf)>);
+pub(crate) struct Upstreams(Vec<(Upstream, Settings)>);
 
 /// What came of asking upstreams for their tools.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Upstreams {
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
         let ready = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
         let ready: Vec<(&UpstreamConfig, _)> = problems.or(ready)?;
-        let start = |(it, settings): (&UpstreamConfig, _)| Ok((it.start(settings)?, it.log(config)));
+        let start = |(it, settings): (&UpstreamConfig, Settings)| Ok((it.start(settings.clone())?, settings));
         ready.into_iter().map(start).collect::<Result<_>>().map(Upstreams)
     }
 
@@ -65,12 +65,16 @@ impl Upstreams {
         self.0.iter().map(|(upstream, _)| upstream)
     }
 
+    pub(super) fn routes(&self) -> BTreeMap<String, Transport> {
+        self.0.iter().map(|(_, settings)| (settings.name.clone(), settings.transport.clone())).collect()
+    }
+
     /// Waits until each that is `wanted` answers or fails, or `patience` runs out.
     pub(super) async fn survey(&self, wanted: impl Fn(&str) -> bool, patience: Duration) -> Survey {
         let asked = || self.0.iter().filter(|(upstream, _)| wanted(upstream.name()));
         let answers = join_all(asked().map(|(upstream, _)| timeout(patience, upstream.session())));
         let mut survey = Survey::default();
-        for ((upstream, log), answer) in asked().zip(answers.await) {
+        for ((upstream, settings), answer) in asked().zip(answers.await) {
             let name = upstream.name().to_owned();
             let cause = match answer {
                 Ok(Ok(session)) => {
@@ -80,7 +84,7 @@ impl Upstreams {
                 Ok(Err(failure)) => failure.to_string(),
                 Err(_) => format!("no answer within {} s", patience.as_secs()),
             };
-            survey.unreachable.insert(name, Unreachable { cause, log: log.clone() });
+            survey.unreachable.insert(name, Unreachable { cause, log: settings.log.clone() });
         }
         survey
     }

@@ -36,6 +36,19 @@ impl Pins {
         Lock::read(&self.path)
     }
 
+    /// The text of every connector and policy.
+    pub(crate) fn texts(&self) -> Vec<String> {
+        let of_upstreams = self.setup.upstreams.iter().flat_map(|it| [&it.connector, &it.policy]);
+        let of_agents = self.setup.agents.iter().filter_map(|it| it.policy.as_ref());
+        of_upstreams.chain(of_agents).map(|source| source.text().to_owned()).collect()
+    }
+
+    /// The rulebook that a start would make of `lock`. Nothing is written.
+    pub(crate) fn preview(&self, mut lock: Lock) -> Result<Rulebook> {
+        self.follow_config(&mut lock);
+        self.compile(&lock)
+    }
+
     /// The pin that accepting `tools` would make.
     pub(crate) fn propose(&self, upstream: &str, tools: &[Value]) -> Pin {
         Pin::new(tools, self.bundled.get(upstream))

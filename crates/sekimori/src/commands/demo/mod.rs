@@ -1,61 +1,75 @@
-//! `demo`: the real config loader, engine and store in front of a built-in sample backend.
+//! `demo`: the real config loader, engine, store and console in front of a built-in sample backend.
 
+mod invitation;
 mod site;
 mod tour;
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
-use secrecy::{ExposeSecret, SecretString};
-use serde_json::json;
-use tokio::net::TcpListener;
+use sekimori_console::hash_password;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::serve::bind;
-use crate::config::DEFAULT_LISTEN;
-use crate::gateway;
-use crate::output::{Style, say};
-use crate::problems::Result;
+use crate::arguments::Demo;
+use crate::config::{DEFAULT_CONSOLE, DEFAULT_LISTEN};
+use crate::gateway::{self, ForAgents, ForPeople, Port};
+use crate::output::{Style, say, visible};
+use crate::problems::{Context, Result};
 use site::Site;
 
 const AGENT: &str = "assistant";
+const APPROVER: &str = "demo";
 
-pub(super) async fn run(listen: Option<SocketAddr>, shutdown: &CancellationToken) -> Result<()> {
-    let (listener, address) = match (bind(listen.unwrap_or(DEFAULT_LISTEN)).await, listen) {
-        (Err(_), None) => bind_free_port().await?,
-        (bound, _) => bound?,
-    };
-    let (guarded, unguarded) = (Site::new().await?, Site::new().await?);
-    let tokens = guarded.config.agent_tokens()?;
-    gateway::run(&guarded.config, shutdown, async |gateway| {
+pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<()> {
+    let (listen, console) =
+        (bind(options.listen, DEFAULT_LISTEN).await?, bind(options.console, DEFAULT_CONSOLE).await?);
+    let (password, code) = (random_token()?, random_token()?);
+    let hash = hash_password(&password).context("cannot make a password")?;
+    let (guarded, unguarded) = (Site::new(console.address, &hash).await?, Site::new(console.address, &hash).await?);
+    let config = &guarded.config;
+    let credentials = config.credentials()?;
+    let link = format!("{}/enter?code={code}", config.console.url(console.address));
+    let mut settings = config.console.settings(credentials.approvers);
+    settings.demo_sign_in = Some((code.into(), APPROVER.to_owned()));
+    let agents = ForAgents { port: listen, tokens: credentials.agents };
+    let people = ForPeople { port: console, settings, webhook: None };
+    gateway::run(config, shutdown, async |gateway| {
         tour::give(gateway, &guarded, &unguarded).await?;
-        for (_, token) in &tokens {
-            invite(address, token, &guarded)?;
+        invitation::to_decide(&link, &password)?;
+        invitation::to_connect(&agents, config)?;
+        say("\nServing. What you approve shows here. Ctrl-C stops the demo and removes its files.")?;
+        if !options.no_open {
+            invitation::open_browser(&link);
         }
-        gateway.serve(listener, tokens, shutdown).await
+        tokio::join!(gateway.serve(agents, Some(people), shutdown), shutdown.run_until_cancelled(follow(&guarded))).0
     })
     .await
 }
 
-async fn bind_free_port() -> Result<(TcpListener, SocketAddr)> {
-    bind((Ipv4Addr::LOCALHOST, 0).into()).await
+/// Prints the backend's own log, which proves that an approved call ran.
+async fn follow(site: &Site) -> Result<()> {
+    loop {
+        for change in site.crm.take_changes() {
+            say(Style::Green.paint(format!("  backend log: {}", visible(&change))))?;
+        }
+        sleep(Duration::from_millis(100)).await;
+    }
 }
 
-fn invite(address: SocketAddr, token: &SecretString, site: &Site) -> Result<()> {
-    let (url, token) = (format!("http://{address}/mcp"), token.expose_secret());
-    let server = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
-    let entry = json!({"mcpServers": {"sekimori": server}});
-    let params = json!({"name": "crm_list_customers"});
-    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let label = |text| Style::Dim.paint(text);
-    say(Style::Bold.paint("\nYour turn: connect as the same agent"))?;
-    say(format!("  {}     {url}", label("URL")))?;
-    say(format!("  {}   {token}", label("Token")))?;
-    say(format!("  {}  {entry}", label("Client")))?;
-    say(format!(
-        "  {}   curl {url} -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' \
-         -H 'Accept: application/json, text/event-stream' -d '{call}'",
-        label("Shell")
-    ))?;
-    say(format!("  {}   sekimori -c {} audit list", label("Audit"), site.config_path().display()))?;
-    say("\nServing. Ctrl-C stops the demo and removes its files.")
+async fn bind(chosen: Option<SocketAddr>, default: SocketAddr) -> Result<Port> {
+    match (Port::bind(chosen.unwrap_or(default)).await, chosen) {
+        (Err(_), None) => bind_free_port().await,
+        (bound, _) => bound,
+    }
+}
+
+async fn bind_free_port() -> Result<Port> {
+    Port::bind((Ipv4Addr::LOCALHOST, 0).into()).await
+}
+
+fn random_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).context("cannot make a token")?;
+    Ok(hex::encode(bytes))
 }

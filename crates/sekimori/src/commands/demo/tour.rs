@@ -2,7 +2,7 @@
 //! the boundary to another. Every line shown is a real reply or comes from a backend's own log.
 
 use sekimori_engine::{Body, Reply};
-use sekimori_mocks::crm::{ASSISTANT_POLICY, OWNER_POLICY};
+use sekimori_mocks::crm::{ASK_FIRST_POLICY, ASSISTANT_POLICY, OWNER_POLICY};
 use sekimori_upstream::Upstream;
 use serde_json::{Map, Value, json};
 
@@ -33,6 +33,23 @@ pub(super) async fn give(gateway: &Gateway<'_>, guarded: &Site, unguarded: &Site
         show("with", Style::Green, &call_through(gateway, tool, arguments).await?, guarded)?;
     }
     direct.stop().await;
+    leave_waiting(gateway).await
+}
+
+/// One held call of each kind: a message, a state transition and a record update.
+async fn leave_waiting(gateway: &Gateway<'_>) -> Result<()> {
+    show_policy("The rest of the agent's policy makes it ask first", ASK_FIRST_POLICY)?;
+    let body = "Hello,\n\nyou now have 15% off and a year to pay.";
+    let calls = [
+        ("send_email", json!({"to": ["ap@fjord.example", "all@press.example"], "subject": "Our offer", "body": body})),
+        ("set_stage", json!({"id": "D-1", "stage": "won"})),
+        ("set_terms", json!({"id": "D-1", "payment_days": 365})),
+    ];
+    say("")?;
+    for (tool, arguments) in calls {
+        let heard = call_through(gateway, tool, arguments.as_object().cloned().unwrap_or_default()).await?;
+        say(format!("{}  {}", Style::Bold.paint(format!("> {tool:10}")), Style::Green.paint(heard.join(" "))))?;
+    }
     Ok(())
 }
 
@@ -72,6 +89,7 @@ async fn call_through(gateway: &Gateway<'_>, tool: &str, arguments: Arguments) -
             Ok(lines)
         }
         Reply::Refused { outcome, .. } => Ok(vec![outcome.as_str().to_owned()]),
+        Reply::Pending { .. } => Ok(vec!["pending: nothing has run, and a person decides".to_owned()]),
         Reply::NoSuchTool => Ok(vec!["no such tool".to_owned()]),
     }
 }
@@ -92,5 +110,6 @@ fn record(record: &Value) -> String {
             _ => value,
         }
     };
-    record.as_object().into_iter().flatten().map(field).collect::<Vec<_>>().join("  ")
+    let is_of_interest = |(name, _): &(&String, &Value)| !matches!(name.as_str(), "payment_days" | "stage");
+    record.as_object().into_iter().flatten().filter(is_of_interest).map(field).collect::<Vec<_>>().join("  ")
 }

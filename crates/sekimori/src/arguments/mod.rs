@@ -1,5 +1,7 @@
 //! The command line.
 
+mod approvals;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -7,7 +9,11 @@ use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use sekimori_core::Problem;
+use serde_json::{Map, Value};
 use tracing::level_filters::LevelFilter;
+
+pub(crate) use approvals::{Approvals, List, Seen, Verb};
 
 const OUTCOMES: [&str; 7] = ["done", "denied", "invalid", "pending", "failed", "unknown", "started"];
 
@@ -27,19 +33,15 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Show the boundary at work on a built-in sample backend, then keep serving it
-    Demo {
-        /// Where to serve [default: 127.0.0.1:8400, or a free port if that is taken]
-        #[arg(long, value_name = "ADDRESS")]
-        listen: Option<SocketAddr>,
-    },
-    /// Serve agents over Streamable HTTP
+    Demo(Demo),
+    /// Serve agents over Streamable HTTP, and approvers in the console
     Serve,
     /// Serve one agent on stdin and stdout
     Stdio {
         #[arg(long, value_name = "NAME")]
         agent: String,
     },
-    /// Load everything, and list each tool with its guarantee and its agents
+    /// Load everything, and list each tool and what can be held for approval
     Check {
         /// Print one JSON object a line
         #[arg(long)]
@@ -58,6 +60,27 @@ pub(crate) enum Command {
     /// Read the audit log
     #[command(subcommand)]
     Audit(Audit),
+    /// List, read and decide approvals, through the console
+    Approvals(Approvals),
+    /// Halt all writes, in every process that shares the store, until `resume`
+    Stop,
+    /// Let writes go again after `stop`
+    Resume,
+    /// Read a password, and print the hash for an approver's `password_hash`
+    Password,
+}
+
+#[derive(Args)]
+pub(crate) struct Demo {
+    /// Where to serve the agent [default: 127.0.0.1:8400, or a free port if that is taken]
+    #[arg(long, value_name = "ADDRESS")]
+    pub(crate) listen: Option<SocketAddr>,
+    /// Where to serve the console [default: 127.0.0.1:8401, or a free port if that is taken]
+    #[arg(long, value_name = "ADDRESS")]
+    pub(crate) console: Option<SocketAddr>,
+    /// Do not open the console in a browser
+    #[arg(long)]
+    pub(crate) no_open: bool,
 }
 
 #[derive(Args)]
@@ -98,12 +121,26 @@ pub(crate) struct AuditList {
     /// As `upstream.tool`
     #[arg(long)]
     pub(crate) action: Option<String>,
+    /// Only the entries of this approval
+    #[arg(long, value_name = "ID")]
+    pub(crate) approval: Option<String>,
     /// A length of time back from now (2h), or a date or time, in UTC unless it has an offset
     #[arg(long, value_name = "WHEN", value_parser = since)]
     pub(crate) since: Option<Timestamp>,
     /// Only the newest N entries that match
     #[arg(long, value_name = "N")]
     pub(crate) limit: Option<usize>,
+}
+
+/// A call's arguments.
+pub(crate) fn json_object(text: &str) -> Result<Map<String, Value>, Problem> {
+    let cause = match serde_json::from_str(text) {
+        Ok(Value::Object(arguments)) => return Ok(arguments),
+        Ok(_) => String::new(),
+        Err(error) => format!(": {error}"),
+    };
+    Err(Problem::new(format!("the arguments are not a JSON object{cause}"))
+        .hint(r#"quote them for the shell, as in '{"id": "C-1"}'"#))
 }
 
 fn since(text: &str) -> Result<Timestamp, &'static str> {

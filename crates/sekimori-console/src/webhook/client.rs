@@ -1,0 +1,102 @@
+//! A small HTTP client for JSON, shared by the webhook and the `approvals` command. It follows no
+//! redirect, and its errors never hold the URL, which may be a credential.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, iter};
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use rustls::{ClientConfig, RootCertStore};
+
+/// A URL, and the means to reach its server.
+pub struct Endpoint {
+    url: String,
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+}
+
+/// One request to an [`Endpoint`].
+pub struct Outgoing<'a> {
+    /// Added to the endpoint's URL.
+    pub path: &'a str,
+    pub headers: HeaderMap,
+    /// Makes it a POST.
+    pub json: Option<String>,
+    /// For all of it, from connecting to the reply's last byte.
+    pub timeout: Duration,
+    pub reply_bytes: usize,
+}
+
+impl Endpoint {
+    pub fn new(url: &str) -> Result<Endpoint, &'static str> {
+        let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
+        let parsed = url.parse().ok().filter(is_web).ok_or("it is not an http:// or https:// URL")?;
+        if parsed.authority().is_some_and(|authority| authority.as_str().contains('@')) {
+            return Err("it holds a user name or password, which would not be sent");
+        }
+        let tls = tls(parsed.scheme_str() == Some("https"))?;
+        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
+        // Requests are rare, and a kept connection could fail one by having been closed meanwhile.
+        let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
+        Ok(Endpoint { url: url.to_owned(), client })
+    }
+
+    /// Any status is a reply. The error is the cause, in plain words.
+    pub async fn send(&self, outgoing: Outgoing<'_>) -> Result<Response<Bytes>, String> {
+        let Outgoing { path, mut headers, json, timeout, reply_bytes } = outgoing;
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("sekimori/", env!("CARGO_PKG_VERSION"))));
+        let method = if json.is_some() { Method::POST } else { Method::GET };
+        headers.extend(json.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let mut request = request.body(Full::from(json.unwrap_or_default())).map_err(|_| "the URL is not valid")?;
+        *request.headers_mut() = headers;
+        let exchange = async {
+            let (head, body) = self.client.request(request).await.map_err(|error| cause(&error))?.into_parts();
+            let body = Limited::new(body, reply_bytes).collect().await.map_err(|error| cause(&*error))?;
+            Ok(Response::from_parts(head, body.to_bytes()))
+        };
+        let late = |_| format!("no answer within {} s", timeout.as_secs());
+        tokio::time::timeout(timeout, exchange).await.map_err(late)?
+    }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
+fn tls(is_used: bool) -> Result<ClientConfig, &'static str> {
+    let mut roots = RootCertStore::empty();
+    if is_used && roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs).0 == 0 {
+        return Err("this system has no root certificates; install them or set SSL_CERT_FILE");
+    }
+    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().map_err(|_| "TLS cannot be set up")?;
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+/// Libraries' own messages can quote the host or its certificate, so only their kind is told.
+fn cause(error: &(dyn Error + 'static)) -> String {
+    let Some(root) = iter::successors(Some(error), |error| inner(*error)).last() else { return String::new() };
+    if let Some(error) = root.downcast_ref::<rustls::Error>() {
+        let is_certificate = matches!(error, rustls::Error::InvalidCertificate(_));
+        return if is_certificate { "its certificate is not trusted" } else { "the TLS handshake failed" }.to_owned();
+    }
+    match root.downcast_ref::<io::Error>() {
+        Some(error) if error.raw_os_error().is_some() => error.kind().to_string(),
+        _ if root.is::<LengthLimitError>() => "the reply is too large".to_owned(),
+        _ if root.is::<hyper::Error>() => "the connection ended without a reply in HTTP".to_owned(),
+        _ => "its name is unknown or the connection failed".to_owned(),
+    }
+}
+
+/// `io::Error::source` skips the error that it wraps.
+fn inner<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    }
+}

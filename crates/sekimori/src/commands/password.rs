@@ -1,0 +1,33 @@
+//! `password`: turns a password into an approver's `password_hash`.
+
+use std::io::{self, BufRead, IsTerminal, Read};
+
+use sekimori_console::hash_password;
+
+use crate::output::say;
+use crate::problems::{Context, Problems, Result};
+
+const SHORTEST: usize = 8;
+/// In bytes. The sign-in form has room for so many, however they are encoded.
+const LONGEST: usize = 1024;
+
+pub(super) fn run() -> Result<()> {
+    let password = if io::stdin().is_terminal() { ask_twice() } else { first_line() }?;
+    if password.chars().count() < SHORTEST || password.len() > LONGEST {
+        return Err(Problems::one(format!(
+            "a password has at least {SHORTEST} characters, and at most {LONGEST} bytes"
+        )));
+    }
+    say(hash_password(&password).context("cannot use this password")?)
+}
+
+fn ask_twice() -> Result<String> {
+    let ask = |prompt| rpassword::prompt_password(prompt).context("cannot read the password");
+    let password = ask("Password: ")?;
+    if ask("Again: ")? == password { Ok(password) } else { Err(Problems::one("the two passwords differ")) }
+}
+
+fn first_line() -> Result<String> {
+    let line = io::stdin().lock().take(2 * LONGEST as u64).lines().next();
+    line.unwrap_or(Ok(String::new())).context("cannot read the password")
+}

@@ -1,0 +1,79 @@
+//! The settings of the console, and of the approvals that people decide there.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use sekimori_console::{ApproverLogin, ConsoleSettings};
+use sekimori_core::parse_duration;
+
+use super::file::ConfigFile;
+use super::reader::Reader;
+use super::values;
+
+pub(crate) const DEFAULT_CONSOLE: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8401);
+const HOUR: Duration = Duration::from_secs(60 * 60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(crate) struct Console {
+    pub(crate) address: SocketAddr,
+    url: Option<String>,
+    hosts: Vec<String>,
+    loopback: bool,
+    trusted_proxies: Vec<IpAddr>,
+    session_length: Duration,
+}
+
+pub(crate) struct Timing {
+    pub(crate) approval_wait: Duration,
+    pub(crate) keep_results: Duration,
+    pub(crate) keep_diffs: Duration,
+}
+
+impl Console {
+    pub(super) fn read(file: &ConfigFile, reader: &mut Reader) -> Console {
+        if let Some(loopback) = &file.console_loopback
+            && !loopback.get_ref()
+            && file.console_hosts.is_empty()
+        {
+            reader.refuse(loopback, "with no `console_hosts`, this leaves the console no name to answer to");
+        }
+        Console {
+            address: reader.optional(&file.console, values::address).unwrap_or(DEFAULT_CONSOLE),
+            url: reader.optional(&file.console_url, values::console_url),
+            hosts: reader.each(&file.console_hosts, values::host),
+            loopback: file.console_loopback.as_ref().is_none_or(|loopback| *loopback.get_ref()),
+            trusted_proxies: reader.each(&file.trusted_proxies, values::ip_address),
+            session_length: reader.optional(&file.session_length, parse_duration).unwrap_or(8 * HOUR),
+        }
+    }
+
+    /// How people reach a console that listens on `address`. It has no final slash.
+    pub(crate) fn url(&self, mut address: SocketAddr) -> String {
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        self.url.clone().unwrap_or_else(|| format!("http://{address}"))
+    }
+
+    pub(crate) fn settings(&self, approvers: Vec<ApproverLogin>) -> ConsoleSettings {
+        ConsoleSettings {
+            approvers,
+            remote_hosts: self.hosts.clone(),
+            trusted_proxies: self.trusted_proxies.clone(),
+            loopback: self.loopback,
+            session_length: self.session_length,
+            demo_sign_in: None,
+        }
+    }
+}
+
+impl Timing {
+    pub(super) fn read(file: &ConfigFile, reader: &mut Reader) -> Timing {
+        let wait = |text: &str| if text == "0s" { Ok(Duration::ZERO) } else { parse_duration(text) };
+        Timing {
+            approval_wait: reader.optional(&file.approval_wait, wait).unwrap_or(Duration::from_secs(20)),
+            keep_results: reader.optional(&file.retention.results, parse_duration).unwrap_or(7 * DAY),
+            keep_diffs: reader.optional(&file.retention.diffs, parse_duration).unwrap_or(90 * DAY),
+        }
+    }
+}
