@@ -4,8 +4,10 @@ mod api;
 mod body;
 mod entrance;
 mod listing;
+mod pages;
 mod refusal;
 mod settings;
+mod view;
 mod webhook;
 
 use std::io;
@@ -37,6 +39,10 @@ impl Console {
     fn approvals(&self) -> Approvals {
         self.engine.approvals()
     }
+
+    fn agents(&self) -> Vec<String> {
+        self.engine.rulebook().agents().map(str::to_owned).collect()
+    }
 }
 
 /// Serves the pages and `/api` until `shutdown`, then waits for the requests in progress.
@@ -47,7 +53,7 @@ pub async fn serve_console(
     shutdown: CancellationToken,
 ) -> io::Result<()> {
     let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine });
-    let router = Router::new().nest("/api", api::routes()).with_state(Arc::clone(&console));
+    let router = pages::routes(&console).nest("/api", api::routes()).with_state(Arc::clone(&console));
     serve_connections(listener, shutdown, move |request, peer| {
         respond(Arc::clone(&console), router.clone(), request.map(Body::new), peer)
     })

@@ -1,0 +1,97 @@
+//! The page of one approval: its subject in full, and the decisions that this approver can take on it.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Extension;
+use axum::extract::{Path, State as Shared};
+use axum::response::IntoResponse;
+use http::{HeaderMap, StatusCode};
+use sekimori_core::{Difference, RuleNote, State, Status, Subject, SubjectKind};
+use sekimori_engine::{Approval, ApprovalError};
+
+use super::frame::{Frame, Framed};
+use super::{Page, live, render};
+use crate::Console;
+use crate::refusal::Refusal;
+use crate::view::{self, Drift, Highlights, Source};
+
+#[derive(Template)]
+#[template(path = "approval/page.html")]
+struct Shown {
+    frame: Arc<Frame>,
+    stamp: String,
+    approval: Approval,
+    /// Whether the targets could be looked up again.
+    is_checked: bool,
+    /// The other side of the latest replacement that this approval had a part in.
+    relative: Option<Approval>,
+    /// The agent's rules for this action, as the policy reads now.
+    rules: Vec<RuleNote>,
+}
+
+impl Shown {
+    fn may_decide(&self) -> bool {
+        self.approval.status.may_decide(self.frame.approver())
+    }
+
+    fn may_approve(&self) -> bool {
+        self.approval.status.may_approve(self.frame.approver())
+    }
+
+    fn rule(&self, name: &str) -> Option<&RuleNote> {
+        self.rules.iter().find(|rule| rule.name() == name)
+    }
+
+    fn drift(&self) -> Vec<Drift> {
+        match (&self.approval.subject, self.relative.as_ref().and_then(|relative| relative.subject.as_ref())) {
+            (Some(own), Some(next)) if self.approval.status.replaced_by.is_some() => view::drift(own, next),
+            (Some(own), Some(earlier)) => view::drift(earlier, own),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The entries of a diff, by target: those of the transition, or all the others.
+fn changes(subject: &Subject, of_transition: bool) -> Vec<(Option<&str>, Vec<&Difference>)> {
+    let is_transition = |change: &Difference| subject.transition.as_ref() == Some(&change.field);
+    let mut targets: Vec<(_, Vec<_>)> = Vec::new();
+    for change in subject.diff.iter().filter(|change| is_transition(change) == of_transition) {
+        match targets.last_mut() {
+            Some((target, changes)) if *target == change.target.as_deref() => changes.push(change),
+            _ => targets.push((change.target.as_deref(), vec![change])),
+        }
+    }
+    targets
+}
+
+pub(super) async fn show(
+    Shared(console): Shared<Arc<Console>>,
+    Extension(frame): Framed,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Page {
+    let seen = live::seen(&headers);
+    // A page that is left open must not keep calling the upstream.
+    let (approval, is_checked) = match seen {
+        Some(_) => (console.approvals().get(&id).await?, true),
+        None => console.approvals().refresh(&id).await?,
+    };
+    let status = &approval.status;
+    let stamp = live::stamp(&frame, (status.events.len(), status.votes.len(), &status.replaced_by));
+    if seen == Some(&stamp) {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    let relative = relative(&console, status).await?;
+    let abilities = console.engine.rulebook().abilities(&status.agent);
+    let rules = abilities.into_iter().filter(|it| it.action == status.action).flat_map(|it| it.rules).collect();
+    render(Shown { frame, stamp, approval, is_checked, relative, rules }).await
+}
+
+async fn relative(console: &Console, status: &Status) -> Result<Option<Approval>, Refusal> {
+    let Some(id) = status.replaced_by.as_ref().or(status.replaces.as_ref()) else { return Ok(None) };
+    match console.approvals().get(id).await {
+        Err(ApprovalError::NotFound) => Ok(None),
+        found => Ok(Some(found?)),
+    }
+}

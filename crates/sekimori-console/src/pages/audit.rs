@@ -1,0 +1,48 @@
+//! The audit log, searched from its newest entry back.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Extension;
+use axum::extract::State;
+use http::Uri;
+use sekimori_store::{Entry, Filter, Search};
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Frame, Framed};
+use super::{Page, render};
+use crate::{Console, body, view};
+
+const PAGE: usize = 50;
+const OUTCOMES: [&str; 7] = ["done", "denied", "invalid", "pending", "started", "failed", "unknown"];
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Query {
+    q: String,
+    agent: String,
+    outcome: String,
+    before: Option<i64>,
+}
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct Audit {
+    frame: Arc<Frame>,
+    query: Query,
+    agents: Vec<String>,
+    entries: Vec<Entry>,
+    /// The query string of the next page.
+    next: Option<String>,
+}
+
+pub(super) async fn show(State(console): State<Arc<Console>>, Extension(frame): Framed, uri: Uri) -> Page {
+    let query: Query = body::query(&uri)?;
+    let given = |value: &str| Some(value.trim().to_owned()).filter(|value| !value.is_empty());
+    let filter = Filter { agent: given(&query.agent), outcome: given(&query.outcome), ..Filter::default() };
+    let search = Search { filter, text: given(&query.q), before: query.before };
+    let found = console.engine.store().history().search(&search, PAGE).await?;
+    let next =
+        found.next.and_then(|seq| serde_urlencoded::to_string(Query { before: Some(seq), ..query.clone() }).ok());
+    render(Audit { frame, query, agents: console.agents(), entries: found.entries, next }).await
+}

@@ -1,0 +1,134 @@
+//! What surrounds every page: the session that it needs, the token that its forms need, and the page for a refusal.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use http::header::AUTHORIZATION;
+use jiff::Timestamp;
+use sekimori_core::Approver;
+use sekimori_engine::ApprovalError;
+use sekimori_store::Switch;
+use serde::Deserialize;
+
+use super::{Page, render};
+use crate::entrance::{Client, Session};
+use crate::refusal::Refusal;
+use crate::view::{self, Clock};
+use crate::{Console, body};
+
+pub(super) type Framed = Extension<Arc<Frame>>;
+
+pub(super) struct Frame {
+    pub(super) session: Session,
+    pub(super) form_token: String,
+    pub(super) switch: Switch,
+    pub(super) clock: Clock,
+    /// The approval that the path is about, to lead back to.
+    approval: Option<String>,
+}
+
+impl Frame {
+    pub(super) fn approver(&self) -> &Approver {
+        &self.session.approver
+    }
+
+    pub(super) fn switched_at(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.switch.at?).ok()
+    }
+}
+
+pub(super) async fn require_session(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (head, body) = request.into_parts();
+    let frame = match frame(&console, &head, client).await {
+        Ok(Some(frame)) => Arc::new(frame),
+        Ok(None) => return explain(stranger(&console, &head).await.into_response(), None).await,
+        Err(refusal) => return explain(refusal.into_response(), None).await,
+    };
+    let response = match check_form(&console, &frame, Request::from_parts(head, body)).await {
+        Ok(mut request) => {
+            request.extensions_mut().insert(Arc::clone(&frame));
+            next.run(request).await
+        }
+        Err(refusal) => refusal.into_response(),
+    };
+    explain(response, Some(frame)).await
+}
+
+async fn frame(console: &Console, head: &http::request::Parts, client: Client) -> Result<Option<Frame>, Refusal> {
+    let Some(session) = console.entrance.session(&head.headers, client).await? else { return Ok(None) };
+    let approval = head.uri.path().strip_prefix("/approvals/").and_then(|rest| rest.split_once('/'));
+    Ok(Some(Frame {
+        form_token: session.secret.form_token()?,
+        session,
+        switch: console.approvals().switch().await?,
+        clock: Clock { zone: console.engine.time_zone().clone(), now: Timestamp::now() },
+        approval: approval.map(|(id, _)| id.to_owned()),
+    }))
+}
+
+/// A person who follows a link is led through sign-in. A token is worth nothing on a page.
+async fn stranger(console: &Console, head: &http::request::Parts) -> Page {
+    let authorization = head.headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().get(..6));
+    if authorization.is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"bearer")) || !head.method.is_safe() {
+        return Err(console.entrance.turn_away(Refusal::Session).await);
+    }
+    let next = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    let query = serde_urlencoded::to_string([("next", next)]).map_err(Refusal::malformed)?;
+    Ok(Redirect::to(&format!("/sign-in?{query}")).into_response())
+}
+
+/// Checked here for all pages, so that no handler can forget it.
+async fn check_form(console: &Console, frame: &Frame, request: Request) -> Result<Request, Refusal> {
+    #[derive(Deserialize)]
+    struct Form {
+        token: String,
+    }
+    if request.method().is_safe() {
+        return Ok(request);
+    }
+    let (head, body) = request.into_parts();
+    let bytes = body::read(body, if head.uri.path().ends_with("/correct") { body::LARGE } else { body::SMALL }).await?;
+    if body::form(&bytes).is_ok_and(|form: Form| frame.session.secret.made(&form.token)) {
+        Ok(Request::from_parts(head, bytes.into()))
+    } else {
+        Err(console.entrance.turn_away(Refusal::Forgery).await)
+    }
+}
+
+/// A handler's refusal travels in its response to `explain`, which knows the frame.
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.status(), Extension(Arc::new(self))).into_response()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "refusal.html")]
+struct Refused {
+    frame: Arc<Frame>,
+    refusal: Arc<Refusal>,
+}
+
+#[derive(Template)]
+#[template(path = "refusal_outside.html")]
+struct RefusedOutside {
+    refusal: Arc<Refusal>,
+}
+
+pub(super) async fn explain(mut response: Response, frame: Option<Arc<Frame>>) -> Response {
+    let Some(refusal) = response.extensions_mut().remove::<Arc<Refusal>>() else { return response };
+    let page = match frame {
+        Some(frame) => render(Refused { frame, refusal }).await,
+        None => render(RefusedOutside { refusal }).await,
+    };
+    (response.status(), page).into_response()
+}

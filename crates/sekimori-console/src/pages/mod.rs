@@ -1,0 +1,59 @@
+//! The pages. They are rendered here and work without a script; their words are all in `templates/`.
+
+mod agents;
+mod approval;
+mod assets;
+mod audit;
+mod decide;
+mod frame;
+mod history;
+mod insights;
+mod live;
+mod queue;
+mod sign_in;
+mod switch;
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Router;
+use axum::middleware::from_fn_with_state;
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{get, post};
+
+use crate::Console;
+use crate::refusal::Refusal;
+
+type Page = Result<Response, Refusal>;
+
+pub(crate) fn routes(console: &Arc<Console>) -> Router<Arc<Console>> {
+    let signed_in = Router::new()
+        .route("/", get(queue::show))
+        .route("/approvals/{id}", get(approval::show))
+        .route("/approvals/{id}/correct", get(decide::correction).post(decide::correct))
+        .route("/approvals/{id}/{verb}", post(decide::decide))
+        .route("/history", get(history::show))
+        .route("/audit", get(audit::show))
+        .route("/agents", get(agents::list))
+        .route("/agents/{name}", get(agents::show))
+        .route("/insights", get(insights::show))
+        .route("/switch", get(switch::show).post(switch::set))
+        .route("/sign-out", post(sign_in::sign_out))
+        .method_not_allowed_fallback(async || Refusal::Method)
+        .fallback(async || Refusal::Path)
+        .layer(from_fn_with_state(Arc::clone(console), frame::require_session));
+    Router::new()
+        .route("/sign-in", get(sign_in::show).post(sign_in::submit))
+        .route("/enter", get(sign_in::enter_demo))
+        .route("/assets/{name}", get(assets::serve))
+        .layer(axum::middleware::map_response(async |response| frame::explain(response, None).await))
+        .merge(signed_in)
+}
+
+/// Off the async threads, as a subject may be megabytes of text.
+async fn render(page: impl Template + Send + 'static) -> Page {
+    match tokio::task::spawn_blocking(move || page.render()).await {
+        Ok(Ok(html)) => Ok(Html(html).into_response()),
+        _ => Err(Refusal::Unavailable),
+    }
+}

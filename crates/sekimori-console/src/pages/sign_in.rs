@@ -1,0 +1,99 @@
+//! Signing in and out.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use http::header::SET_COOKIE;
+use http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use serde::Deserialize;
+
+use super::frame::Framed;
+use super::{Page, render};
+use crate::entrance::{Client, Secret};
+use crate::refusal::Refusal;
+use crate::{Console, body};
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn {
+    form_token: String,
+    next: String,
+    refusal: Option<Refusal>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    token: String,
+    name: String,
+    password: String,
+    next: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Link {
+    code: String,
+    next: String,
+}
+
+pub(super) async fn show(Extension(client): Extension<Client>, headers: HeaderMap, uri: Uri) -> Page {
+    let link: Link = body::query(&uri)?;
+    form(Secret::of_sign_in(&headers, client), client, &link.next, None).await
+}
+
+pub(super) async fn submit(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    request: Request,
+) -> Page {
+    let secret = Secret::of_sign_in(request.headers(), client);
+    let Form { token, name, password, next } = body::form(&body::read(request.into_body(), body::SMALL).await?)?;
+    let signed_in = if secret.as_ref().is_some_and(|secret| secret.made(&token)) {
+        console.entrance.sign_in(&name, password.into(), client).await
+    } else {
+        Err(console.entrance.turn_away(Refusal::Forgery).await)
+    };
+    match signed_in {
+        Ok(cookie) => Ok(go_on(cookie, &next)),
+        Err(refusal) => form(secret, client, &next, Some(refusal)).await,
+    }
+}
+
+pub(super) async fn enter_demo(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Page {
+    let link: Link = body::query(&uri)?;
+    // The demo both opens its link and prints it, so the browser that used it up may well come again.
+    if console.entrance.session(&headers, client).await?.is_some() {
+        return Ok(Redirect::to(local(&link.next)).into_response());
+    }
+    Ok(go_on(console.entrance.enter_demo(&link.code, client).await?, &link.next))
+}
+
+pub(super) async fn sign_out(State(console): State<Arc<Console>>, Extension(frame): Framed) -> Page {
+    Ok(go_on(console.entrance.sign_out(&frame.session).await?, "/sign-in"))
+}
+
+async fn form(secret: Option<Secret>, client: Client, next: &str, refusal: Option<Refusal>) -> Page {
+    let secret = secret.map_or_else(Secret::random, Ok)?;
+    let status = refusal.as_ref().map_or(StatusCode::OK, Refusal::status);
+    let page = render(SignIn { form_token: secret.form_token()?, next: local(next).to_owned(), refusal }).await?;
+    Ok((status, [(SET_COOKIE, secret.sign_in_cookie(client)?)], page).into_response())
+}
+
+fn go_on(cookie: HeaderValue, next: &str) -> Response {
+    ([(SET_COOKIE, cookie)], Redirect::to(local(next))).into_response()
+}
+
+/// A browser reads `//host` as another site, takes `\` for `/`, and skips tabs and line breaks.
+fn local(next: &str) -> &str {
+    let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
+}

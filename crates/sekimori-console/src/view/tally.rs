@@ -1,0 +1,90 @@
+//! Counts how approvals were decided, by rule and by day.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use sekimori_core::{State, Status};
+
+use super::Clock;
+
+/// A rule stands out when people have decided on so many of its calls, and approved such a share of them.
+const ENOUGH_DECISIONS: usize = 10;
+pub(super) const STAMPING_PERCENT: usize = 95;
+
+pub(crate) struct Tallies {
+    /// Those that stand out first, then by volume.
+    pub(crate) rules: Vec<(String, Tally)>,
+    pub(crate) days: BTreeMap<Date, Tally>,
+    pub(crate) all: Tally,
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(crate) held: usize,
+    pub(crate) approved: usize,
+    pub(crate) rejected: usize,
+    /// Seconds from each hold to its decision.
+    waits: Vec<i64>,
+}
+
+impl Tallies {
+    pub(crate) fn count(statuses: &[Status], first_day: Date, clock: &Clock) -> Self {
+        let today = clock.date(clock.now);
+        let period = first_day.series(jiff::Span::new().days(1)).take_while(|day| *day <= today);
+        let mut days: BTreeMap<_, _> = period.map(|day| (day, Tally::default())).collect();
+        let (mut rules, mut all) = (BTreeMap::<_, Tally>::new(), Tally::default());
+        for status in statuses {
+            all.add(status);
+            days.entry(clock.date(status.created_at)).or_default().add(status);
+            status.rules.iter().for_each(|rule| rules.entry(rule.clone()).or_default().add(status));
+        }
+        let mut rules: Vec<_> = rules.into_iter().collect();
+        rules.sort_by_key(|(_, tally)| std::cmp::Reverse((tally.is_stamped(), tally.held)));
+        Self { rules, days, all }
+    }
+}
+
+impl Tally {
+    /// A call that was only delayed is held, but nobody was asked to decide on it.
+    fn add(&mut self, status: &Status) {
+        self.held += 1;
+        match status.state {
+            _ if status.roles.is_empty() => return,
+            State::Rejected => self.rejected += 1,
+            _ if status.missing_roles().is_empty() => self.approved += 1,
+            _ => return,
+        }
+        self.waits.extend(status.decided_at().map(|at| at.duration_since(status.created_at).as_secs().max(0)));
+    }
+
+    pub(crate) fn undecided(&self) -> usize {
+        self.held - self.approved - self.rejected
+    }
+
+    /// Rounded down, so that 100 means every one.
+    pub(crate) fn percent_approved(&self) -> Option<usize> {
+        (self.approved * 100).checked_div(self.approved + self.rejected)
+    }
+
+    pub(crate) fn median_wait(&self) -> Option<i64> {
+        let mut waits = self.waits.clone();
+        waits.sort_unstable();
+        waits.get(waits.len() / 2).copied()
+    }
+
+    pub(crate) fn is_stamped(&self) -> bool {
+        self.approved + self.rejected >= ENOUGH_DECISIONS && self.percent_approved() >= Some(STAMPING_PERCENT)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_stands_out_by_its_rate_once_there_are_enough_decisions() {
+        let is_stamped = |approved, rejected| Tally { approved, rejected, ..Tally::default() }.is_stamped();
+        assert!(is_stamped(10, 0) && is_stamped(19, 1));
+        assert!(!is_stamped(0, 0) && !is_stamped(9, 0) && !is_stamped(18, 1));
+    }
+}

@@ -1,0 +1,148 @@
+//! Outside text as HTML. It stays text, cannot reorder what is around it, and hides nothing: a character that would
+//! not show becomes a badge. A badge is an element, so no text can pass for one.
+
+use std::fmt::{self, Display, Formatter};
+use std::sync::LazyLock;
+
+use askama::filters::{Escaper, Html, HtmlSafe};
+use regex::Regex;
+
+const PREVIEW_CHARS: usize = 72;
+
+/// Controls, format and unassigned characters, every blank but the plain space, and piles of combining marks.
+#[expect(clippy::expect_used, reason = "a constant, which the tests compile")]
+pub(super) static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u{2800}\u{FFFC}\u{1D159}--[ ]]+|\p{M}{4,}")
+        .expect("a valid pattern")
+});
+
+pub(crate) struct Outside<'a> {
+    text: &'a str,
+    style: Style,
+}
+
+enum Style {
+    Whole,
+    /// One line of a list. The page that it links to has the whole text.
+    Preview,
+    Address,
+}
+
+pub(crate) fn text(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
+    Outside { text: text.as_ref(), style: Style::Whole }
+}
+
+pub(crate) fn preview(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
+    Outside { text: text.as_ref(), style: Style::Preview }
+}
+
+/// In the order of its characters, with each one outside ASCII flagged: it may only look like a Latin letter.
+pub(crate) fn address(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
+    Outside { text: text.as_ref(), style: Style::Address }
+}
+
+impl HtmlSafe for Outside<'_> {}
+
+impl Display for Outside<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.style {
+            Style::Whole => write!(f, r#"<bdi class="text">{}</bdi>"#, Visible(self.text)),
+            Style::Preview => {
+                let end = self.text.char_indices().nth(PREVIEW_CHARS).map_or(self.text.len(), |(at, _)| at);
+                let (shown, rest) = self.text.split_at(end);
+                let cut = if rest.is_empty() { "" } else { r#"<span class="cut">…</span>"# };
+                write!(f, r#"<bdi class="text line">{}</bdi>{cut}"#, Visible(shown))
+            }
+            Style::Address => {
+                f.write_str(r#"<bdo class="text address" dir="ltr">"#)?;
+                reveal(f, self.text, flag)?;
+                f.write_str("</bdo>")
+            }
+        }
+    }
+}
+
+/// The inside of an element of outside text.
+pub(super) struct Visible<'a>(pub(super) &'a str);
+
+impl Display for Visible<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        reveal(f, self.0, |f, plain| Html.write_escaped_str(f, plain))
+    }
+}
+
+fn reveal(f: &mut Formatter<'_>, text: &str, plain: impl Fn(&mut Formatter<'_>, &str) -> fmt::Result) -> fmt::Result {
+    let mut done = 0;
+    for hidden in HIDDEN.find_iter(text) {
+        plain(f, text.get(done..hidden.start()).ok_or(fmt::Error)?)?;
+        badges(f, hidden.as_str())?;
+        done = hidden.end();
+    }
+    plain(f, text.get(done..).ok_or(fmt::Error)?)
+}
+
+/// A run of one character is one badge with a count, so blank lines cannot push the rest of a text out of sight.
+fn badges(f: &mut Formatter<'_>, hidden: &str) -> fmt::Result {
+    let mut characters = hidden.chars().peekable();
+    while let Some(character) = characters.next() {
+        let count = 1 + std::iter::from_fn(|| characters.next_if_eq(&character)).count();
+        let code = u32::from(character);
+        match (character, count) {
+            ('\n', ..=3) => f.write_str(&"<span class=\"newline\"></span>\n".repeat(count))?,
+            ('\n', _) => writeln!(f, r#"<span class="badge">U+{code:04X} ×{count}</span>"#)?,
+            (_, 1) => write!(f, r#"<span class="badge">U+{code:04X}</span>"#)?,
+            _ => write!(f, r#"<span class="badge">U+{code:04X} ×{count}</span>"#)?,
+        }
+    }
+    Ok(())
+}
+
+fn flag(f: &mut Formatter<'_>, plain: &str) -> fmt::Result {
+    plain.chars().try_for_each(|character| match u32::from(character) {
+        ..0x80 => Html.write_escaped_char(&mut *f, character),
+        code => write!(f, r#"<mark class="lookalike">{character}<span class="badge">U+{code:04X}</span></mark>"#),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_stays_text() {
+        for shown in [text("<b>\"&").to_string(), preview("<b>\"&").to_string(), address("<b>\"&").to_string()] {
+            assert!(shown.contains("&#60;b&#62;&#34;&#38;"), "{shown}");
+        }
+    }
+
+    #[test]
+    fn what_would_not_show_becomes_a_badge() {
+        for hidden in
+            "\0\t\r\u{85}\u{A0}\u{AD}\u{34F}\u{61C}\u{200B}\u{202E}\u{2028}\u{2069}\u{3164}\u{FE0F}\u{E0041}".chars()
+        {
+            let badge = format!(r#"a<span class="badge">U+{:04X}</span>b"#, u32::from(hidden));
+            assert_eq!(Visible(&format!("a{hidden}b")).to_string(), badge);
+        }
+        let piled = format!("e{}", "\u{301}".repeat(40));
+        assert_eq!(Visible(&piled).to_string(), r#"e<span class="badge">U+0301 ×40</span>"#);
+    }
+
+    #[test]
+    fn ordinary_writing_is_left_alone() {
+        let writing = "請求書 e\u{301} שלום हिन्दी U+202E";
+        assert_eq!(Visible(writing).to_string(), writing);
+    }
+
+    #[test]
+    fn a_letter_outside_ascii_is_flagged_in_an_address() {
+        assert!(address("p\u{430}y@example.com").to_string().contains("U+0430"));
+        assert!(!address("pay@example.com").to_string().contains("mark"));
+    }
+
+    #[test]
+    fn only_a_preview_is_cut_and_it_says_so() {
+        let long = "語".repeat(PREVIEW_CHARS + 1);
+        assert!(text(&long).to_string().contains(&long));
+        assert!(preview(&long).to_string().ends_with("…</span>"));
+    }
+}
