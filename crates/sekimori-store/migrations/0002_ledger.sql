@@ -19,6 +19,7 @@ CREATE TABLE approvals (
 CREATE INDEX approvals_by_age ON approvals (created_at, seq);
 CREATE INDEX approvals_by_state ON approvals (state, created_at, seq);
 CREATE INDEX approvals_by_agent ON approvals (agent, created_at, seq);
+CREATE INDEX approvals_by_agent_and_state ON approvals (agent, state, created_at, seq);
 -- Each of these holds only the rows with work left, so history does not slow polling down.
 CREATE INDEX approvals_due ON approvals (due_at, seq) WHERE due_at IS NOT NULL;
 CREATE INDEX approvals_due_by_agent ON approvals (agent, due_at, seq) WHERE due_at IS NOT NULL;
@@ -30,8 +31,8 @@ CREATE INDEX approvals_with_content ON approvals (ended_at) WHERE has_content = 
 CREATE INDEX approvals_with_result ON approvals (ended_at) WHERE has_result = 1;
 
 -- The only two tables that hold arguments or fields' values.
-CREATE TABLE contents (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-CREATE TABLE results (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE contents (id TEXT PRIMARY KEY, {padding} body TEXT NOT NULL);
+CREATE TABLE results (id TEXT PRIMARY KEY, {padding} body TEXT NOT NULL);
 
 -- A budget's running total before and after each millisecond in which it was charged.
 -- The totals are decimal text because they may pass 64 bits.
@@ -45,6 +46,7 @@ CREATE TABLE spends (
 );
 CREATE INDEX spends_by_expiry ON spends (keep_until);
 
+-- A row counts only while its holder is executing.
 CREATE TABLE locks (name TEXT PRIMARY KEY, holder TEXT NOT NULL);
 
 CREATE TABLE stop_switch (stopped BIGINT NOT NULL, set_by TEXT, set_at BIGINT);

@@ -15,6 +15,8 @@ pub(crate) struct Dialect {
     pub(crate) scrub: Option<&'static str>,
     /// A 64-bit primary key.
     pub(crate) integer_key: &'static str,
+    /// A column, with its comma, that goes before one that must be erasable.
+    pub(crate) padding: &'static str,
     /// Whether a connection can die while it is idle.
     pub(crate) remote: bool,
     /// Whether an error only means that another connection was in the way.
@@ -23,7 +25,8 @@ pub(crate) struct Dialect {
 
 pub(crate) const SQLITE: Dialect = Dialect {
     // `secure_delete` costs only when pages are freed, and the audit log frees none.
-    on_connect: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
+    on_connect: "PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; \
+                 PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
     on_connect_read_only: "PRAGMA query_only = ON",
     begin_audit: "BEGIN IMMEDIATE",
     begin_ledger: "BEGIN IMMEDIATE",
@@ -32,6 +35,9 @@ pub(crate) const SQLITE: Dialect = Dialect {
     scrub: Some("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)"),
     // This exact spelling makes the column the row id, which saves an index.
     integer_key: "INTEGER PRIMARY KEY",
+    // Rows that move between pages leave copies that `secure_delete` misses. One page of padding puts
+    // what follows it on overflow pages, which never move and are zeroed when freed.
+    padding: "padding BLOB DEFAULT (zeroblob(4096)),",
     remote: false,
     is_busy: sqlite_is_busy,
 };
@@ -47,6 +53,7 @@ pub(crate) const POSTGRES: Dialect = Dialect {
     find_migrations: "SELECT COUNT(to_regclass('migrations'))",
     scrub: None,
     integer_key: "BIGINT PRIMARY KEY",
+    padding: "",
     remote: true,
     is_busy: |_| false,
 };

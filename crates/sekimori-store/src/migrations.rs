@@ -19,7 +19,9 @@ pub(crate) async fn run(database: &Database) -> sqlx::Result<i64> {
     transaction.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT NOT NULL)").await?;
     let found = sqlx::query_scalar(VERSION).fetch_one(&mut *transaction).await?;
     for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
-        let sql = sql.replace("{integer_key}", database.dialect().integer_key);
+        let sql = sql
+            .replace("{integer_key}", database.dialect().integer_key)
+            .replace("{padding}", database.dialect().padding);
         transaction.execute(AssertSqlSafe(sql)).await?;
         let record = sqlx::query("INSERT INTO migrations (version) VALUES ($1)").bind(number);
         record.execute(&mut *transaction).await?;

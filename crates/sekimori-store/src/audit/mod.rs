@@ -65,7 +65,7 @@ impl Audit {
 
     /// Returns once the event, and all that was queued before it, is on disk.
     ///
-    /// If the commit fails, the event is later recorded with the outcome `failed`.
+    /// If the commit fails, the event is recorded later; a `started` then has the outcome `failed`.
     pub async fn append_durably(&self, event: Event) -> Result<(), StoreError> {
         self.check()?;
         let at = Timestamp::now();

@@ -19,6 +19,7 @@ const NOT_DISPATCHED: &str = "not dispatched: the audit log could not be written
 
 pub(super) type Receipt = oneshot::Sender<Result<(), StoreError>>;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every request is an append")]
 pub(super) enum Request {
     Append { at: Timestamp, event: Event, receipt: Option<Receipt> },
     Flush(Receipt),
@@ -32,7 +33,7 @@ pub(super) struct Writer {
     failure: watch::Sender<Option<StoreError>>,
     /// Taken from the queue and not yet committed.
     group: Vec<(Timestamp, Event)>,
-    /// Who waits for the next commit, and for which event of the group.
+    /// Who waits for the next commit, and the place in the group of the write that they would dispatch.
     waiting: Vec<(Receipt, Option<usize>)>,
     unconfirmed: Option<Unconfirmed>,
 }
@@ -42,7 +43,7 @@ struct Unconfirmed {
     head: Head,
     /// How many events of the group it held.
     count: usize,
-    /// Those of them whose callers were told that it failed.
+    /// The writes among them whose callers were told that it failed.
     awaited: Vec<usize>,
 }
 
@@ -83,7 +84,8 @@ impl Writer {
     fn take(&mut self, request: Request) {
         match request {
             Request::Append { at, event, receipt } => {
-                self.waiting.extend(receipt.map(|receipt| (receipt, Some(self.group.len()))));
+                let place = (event.outcome == "started").then_some(self.group.len());
+                self.waiting.extend(receipt.map(|receipt| (receipt, place)));
                 self.group.push((at, event));
             }
             Request::Flush(receipt) => self.waiting.push((receipt, None)),

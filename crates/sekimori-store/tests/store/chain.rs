@@ -3,11 +3,10 @@
 use sekimori_store::{Break, Filter, Head, Verdict};
 use sha2::{Digest, Sha256};
 
-use crate::{Site, event};
+use crate::{Kind, Site, event};
 
-#[tokio::test]
-async fn entries_come_back_in_order_and_linked() {
-    let site = Site::with_entries(1100).await;
+async fn entries_come_back_in_order_and_linked(kind: Kind) {
+    let site = Site::with_entries(kind, 1100).await;
     let entries = site.list(Filter::default()).await;
     assert!(entries.iter().map(|entry| entry.seq).eq(1..=1100));
     assert!(entries.windows(2).all(|pair| pair[1].prev == pair[0].hash));
@@ -16,9 +15,8 @@ async fn entries_come_back_in_order_and_linked() {
     assert_eq!(site.verify(None).await, Verdict::Intact(head));
 }
 
-#[tokio::test]
-async fn filters_combine_and_a_limit_keeps_the_newest() {
-    let site = Site::with_entries(1100).await;
+async fn filters_combine_and_a_limit_keeps_the_newest(kind: Kind) {
+    let site = Site::with_entries(kind, 1100).await;
     let seqs = async |filter| site.list(filter).await.iter().map(|e| e.seq).collect::<Vec<_>>();
     let odd = |limit| Filter { agent: Some("odd".into()), limit, ..Filter::default() };
     assert_eq!(seqs(odd(Some(3))).await, [1095, 1097, 1099]);
@@ -29,8 +27,7 @@ async fn filters_combine_and_a_limit_keeps_the_newest() {
     assert!(seqs(Filter { since: Some(jiff::Timestamp::MAX), ..odd(None) }).await.is_empty());
 }
 
-#[tokio::test]
-async fn tampering_is_found_at_the_first_broken_entry() {
+async fn tampering_is_found_at_the_first_broken_entry(kind: Kind) {
     let cases = [
         ("UPDATE audit SET body = replace(body, 'done', 'denied') WHERE seq > 2", Break::Altered(3)),
         ("UPDATE audit SET hash = 'x' WHERE seq = 5", Break::Altered(5)),
@@ -40,7 +37,7 @@ async fn tampering_is_found_at_the_first_broken_entry() {
         ("INSERT INTO audit SELECT -1, body, hash FROM audit WHERE seq = 1", Break::Unlinked(-1)),
     ];
     for (sql, expected) in cases {
-        let site = Site::with_entries(5).await;
+        let site = Site::with_entries(kind, 5).await;
         site.sql(sql).await;
         assert_eq!(site.verify(None).await, Verdict::Broken(expected), "{sql}");
     }
@@ -48,20 +45,19 @@ async fn tampering_is_found_at_the_first_broken_entry() {
 
 async fn put(site: &Site, seq: i64, body: &str) {
     let hash = hex::encode(Sha256::digest(body));
-    site.sql(&format!("REPLACE INTO audit VALUES ({seq}, '{body}', '{hash}')")).await;
+    site.sql(&format!("DELETE FROM audit WHERE seq = {seq}; INSERT INTO audit VALUES ({seq}, '{body}', '{hash}')"))
+        .await;
 }
 
-#[tokio::test]
-async fn an_entry_that_was_hashed_again_breaks_the_next_link() {
-    let site = Site::with_entries(3).await;
+async fn an_entry_that_was_hashed_again_breaks_the_next_link(kind: Kind) {
+    let site = Site::with_entries(kind, 3).await;
     let prev = &site.list(Filter::default()).await[0].hash;
     put(&site, 2, &format!(r#"{{"seq":2,"prev":"{prev}"}}"#)).await;
     assert_eq!(site.verify(None).await, Verdict::Broken(Break::Unlinked(3)));
 }
 
-#[tokio::test]
-async fn an_anchor_shows_that_the_end_was_cut_off() {
-    let site = Site::with_entries(5).await;
+async fn an_anchor_shows_that_the_end_was_cut_off(kind: Kind) {
+    let site = Site::with_entries(kind, 5).await;
     let anchor = site.list(Filter::default()).await[3].hash.clone();
     assert!(matches!(site.verify(Some(&anchor)).await, Verdict::Intact(_)));
     site.sql("DELETE FROM audit WHERE seq > 3").await;
@@ -69,14 +65,22 @@ async fn an_anchor_shows_that_the_end_was_cut_off() {
     assert_eq!(site.verify(Some(&anchor)).await, Verdict::Broken(Break::AnchorLost));
 }
 
-#[tokio::test]
-async fn entries_with_further_keys_stay_in_the_chain() {
-    let site = Site::with_entries(1).await;
+async fn entries_with_further_keys_stay_in_the_chain(kind: Kind) {
+    let site = Site::with_entries(kind, 1).await;
     let first = site.list(Filter::default()).await.remove(0);
     let mut body = serde_json::to_value(&first).unwrap();
-    (body["seq"], body["prev"], body["approval"]) = (2.into(), first.hash.into(), "a1".into());
+    (body["seq"], body["prev"], body["added_later"]) = (2.into(), first.hash.into(), "a1".into());
     put(&site, 2, &body.to_string()).await;
     site.open().await.audit().append_durably(event("a", "done")).await.unwrap();
     assert_eq!(site.intact_length().await, 3);
     assert_eq!(site.list(Filter::default()).await.len(), 3);
 }
+
+on_both!(
+    entries_come_back_in_order_and_linked,
+    filters_combine_and_a_limit_keeps_the_newest,
+    tampering_is_found_at_the_first_broken_entry,
+    an_entry_that_was_hashed_again_breaks_the_next_link,
+    an_anchor_shows_that_the_end_was_cut_off,
+    entries_with_further_keys_stay_in_the_chain,
+);

@@ -1,73 +1,47 @@
-//! The store, on real SQLite files.
+//! The store, on real SQLite files and a real PostgreSQL server.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
+/// Makes two tests of each `async fn(Kind)`, one for each database.
+macro_rules! on_both {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$test(crate::Kind::Sqlite).await;
+            }
+
+            #[tokio::test]
+            async fn postgres() {
+                super::$test(crate::Kind::Postgres).await;
+            }
+        }
+    )+};
+}
+
+mod budgets;
 mod chain;
+mod ledger;
+mod listing;
 mod opening;
+mod outages;
+mod retention;
+mod search;
+mod sessions;
+mod site;
 mod writing;
 
-use sekimori_store::{Entry, Event, Filter, History, Location, Store, Verdict};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, Connection, Executor, SqliteConnection};
-use tempfile::TempDir;
+use std::time::Duration;
 
-struct Site(TempDir);
+use sekimori_store::{Batch, Committed, Event, Ledger, NewApproval, Row};
+use site::{Kind, Site};
 
-impl Site {
-    fn new() -> Site {
-        Site(TempDir::new().unwrap())
-    }
-
-    fn path(&self) -> std::path::PathBuf {
-        self.0.path().join("state 100%?#/監査.db")
-    }
-
-    fn location(&self) -> Location {
-        Location::Sqlite(self.path())
-    }
-
-    async fn open(&self) -> Store {
-        Store::open(&self.location()).await.unwrap()
-    }
-
-    async fn with_entries(count: usize) -> Site {
-        let site = Site::new();
-        let store = site.open().await;
-        for index in 1..=count {
-            let agent = if index % 2 == 0 { "even" } else { "odd" };
-            store.audit().append(event(agent, "done")).await.unwrap();
+async fn until(condition: impl AsyncFn() -> bool) {
+    let poll = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(5)).await;
         }
-        store.close().await.unwrap();
-        site
-    }
-
-    /// Changes the file behind the store's back.
-    async fn sql(&self, sql: &str) {
-        let options = SqliteConnectOptions::new().filename(self.path());
-        let mut connection = SqliteConnection::connect_with(&options).await.unwrap();
-        connection.execute(AssertSqlSafe(sql)).await.unwrap();
-        connection.close().await.unwrap();
-    }
-
-    async fn list(&self, filter: Filter) -> Vec<Entry> {
-        let history = History::open(&self.location()).await.unwrap();
-        let mut entries = history.list(filter).await.unwrap();
-        let mut found = Vec::new();
-        while let Some(entry) = entries.next().await.unwrap() {
-            found.push(entry);
-        }
-        found
-    }
-
-    async fn verify(&self, anchor: Option<&str>) -> Verdict {
-        History::open(&self.location()).await.unwrap().verify(anchor).await.unwrap()
-    }
-
-    async fn intact_length(&self) -> i64 {
-        match self.verify(None).await {
-            Verdict::Intact(head) => head.seq,
-            Verdict::Broken(found) => panic!("{found}"),
-        }
-    }
+    };
+    tokio::time::timeout(Duration::from_secs(60), poll).await.unwrap();
 }
 
 fn event(agent: &str, outcome: &'static str) -> Event {
@@ -79,4 +53,41 @@ fn event(agent: &str, outcome: &'static str) -> Event {
         transformed: vec!["strip Customer.email".into()],
         ..Event::default()
     }
+}
+
+fn row(id: &str) -> Row {
+    Row {
+        id: id.into(),
+        version: 0,
+        agent: "helper".into(),
+        state: "pending".into(),
+        created_at: 1_800_000_000_000,
+        due_at: None,
+        ended_at: None,
+        joinable: true,
+        status: "{}".into(),
+    }
+}
+
+fn approval(row: Row) -> NewApproval {
+    let named = |what| format!("{what} {}", row.id);
+    NewApproval {
+        asked_key: named("asked"),
+        shaped_key: named("shaped"),
+        content: named("content"),
+        announce: false,
+        row,
+    }
+}
+
+fn insert(approval: NewApproval) -> Batch {
+    Batch { insert: Some(approval), ..Batch::default() }
+}
+
+fn update(row: Row) -> Batch {
+    Batch { update: Some(row), ..Batch::default() }
+}
+
+async fn accept(ledger: &Ledger, batch: Batch) {
+    assert_eq!(ledger.commit(batch).await.unwrap(), Committed::Yes);
 }

@@ -1,47 +1,35 @@
 //! Group commit, sharing a file, and failing.
 
-use std::time::Duration;
-
 use sekimori_store::{Event, Filter, Store, StoreError};
 
-use crate::{Site, event};
+use crate::{Kind, Site, event, until};
 
-const BREAK: &str = "CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
-
-async fn until(condition: impl AsyncFn() -> bool) {
-    let poll = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), poll).await.unwrap();
+/// Makes each insert fail.
+async fn break_log(site: &Site) {
+    site.sql("ALTER TABLE audit RENAME COLUMN body TO mislaid").await;
 }
 
-#[tokio::test]
-async fn a_durable_entry_is_on_disk_with_all_before_it() {
-    let site = Site::new();
+async fn a_durable_entry_is_on_disk_with_all_before_it(kind: Kind) {
+    let site = Site::new(kind).await;
     let store = site.open().await;
     store.audit().append(event("a", "done")).await.unwrap();
     store.audit().append_durably(event("a", "started")).await.unwrap();
     assert_eq!(site.intact_length().await, 2);
 }
 
-#[tokio::test]
-async fn a_queued_entry_is_committed_unasked() {
-    let site = Site::new();
+async fn a_queued_entry_is_committed_unasked(kind: Kind) {
+    let site = Site::new(kind).await;
     let store = site.open().await;
     store.audit().append(event("a", "done")).await.unwrap();
     until(async || site.intact_length().await == 1).await;
 }
 
-#[tokio::test]
-async fn more_entries_than_the_queue_holds_all_arrive() {
-    assert_eq!(Site::with_entries(20_000).await.intact_length().await, 20_000);
+async fn more_entries_than_the_queue_holds_all_arrive(kind: Kind) {
+    assert_eq!(Site::with_entries(kind, 20_000).await.intact_length().await, 20_000);
 }
 
-#[tokio::test]
-async fn two_writers_make_one_chain() {
-    let site = Site::new();
+async fn two_writers_make_one_chain(kind: Kind) {
+    let site = Site::new(kind).await;
     let write = async |store: Store, agent| {
         for _ in 0..50 {
             store.audit().append(event(agent, "done")).await.unwrap();
@@ -54,24 +42,23 @@ async fn two_writers_make_one_chain() {
     assert_eq!(site.list(Filter { agent: Some("a".into()), ..Filter::default() }).await.len(), 100);
 }
 
-#[tokio::test]
-async fn a_failing_log_refuses_keeps_its_entries_and_recovers() {
-    let site = Site::new();
+async fn a_failing_log_refuses_keeps_its_entries_and_recovers(kind: Kind) {
+    let site = Site::new(kind).await;
     let store = site.open().await;
     let audit = store.audit();
-    site.sql(BREAK).await;
+    break_log(&site).await;
 
     let queued = audit.append(event("queued", "done"));
     let (queued, durable) = tokio::join!(biased; queued, audit.append_durably(event("write", "started")));
     queued.unwrap();
-    assert!(durable.unwrap_err().to_string().contains("disk is full"));
+    assert!(durable.unwrap_err().to_string().contains("body"));
     assert!(audit.check().is_err());
     assert!(audit.append(event("refused", "done")).await.is_err());
     assert!(audit.append_durably(event("refused", "started")).await.is_err());
     let result = Event { call: Some("c1".into()), ..event("in flight", "done") };
     assert!(audit.append(result).await.is_err());
 
-    site.sql("DROP TRIGGER full").await;
+    site.sql("ALTER TABLE audit RENAME COLUMN mislaid TO body").await;
     until(async || audit.check().is_ok()).await;
     audit.append_durably(event("later", "started")).await.unwrap();
     let entries = site.list(Filter::default()).await;
@@ -81,11 +68,20 @@ async fn a_failing_log_refuses_keeps_its_entries_and_recovers() {
     assert_eq!(site.intact_length().await, 4);
 }
 
-#[tokio::test]
-async fn closing_reports_lost_entries_and_ends_appends() {
-    let site = Site::new();
+async fn a_decision_whose_commit_failed_is_recorded_as_it_was(kind: Kind) {
+    let site = Site::new(kind).await;
     let store = site.open().await;
-    site.sql(BREAK).await;
+    break_log(&site).await;
+    assert!(store.audit().append_durably(event("a", "denied")).await.is_err());
+    site.sql("ALTER TABLE audit RENAME COLUMN mislaid TO body").await;
+    store.close().await.unwrap();
+    assert_eq!(site.list(Filter::default()).await[0].outcome, "denied");
+}
+
+async fn closing_reports_lost_entries_and_ends_appends(kind: Kind) {
+    let site = Site::new(kind).await;
+    let store = site.open().await;
+    break_log(&site).await;
     store.audit().append(event("a", "done")).await.unwrap();
     assert!(matches!(store.close().await, Err(StoreError::Unwritable(_))));
     assert!(matches!(store.audit().append(event("a", "done")).await, Err(StoreError::Closed)));
@@ -93,9 +89,19 @@ async fn closing_reports_lost_entries_and_ends_appends() {
 
 #[tokio::test]
 async fn a_store_that_was_removed_is_not_written_to_unseen() {
-    let site = Site::new();
+    let site = Site::new(Kind::Sqlite).await;
     let store = site.open().await;
     std::fs::remove_file(site.path()).unwrap();
     let error = store.audit().append_durably(event("a", "started")).await.unwrap_err();
     assert!(error.to_string().contains("removed or replaced"), "{error}");
 }
+
+on_both!(
+    a_decision_whose_commit_failed_is_recorded_as_it_was,
+    a_durable_entry_is_on_disk_with_all_before_it,
+    a_queued_entry_is_committed_unasked,
+    more_entries_than_the_queue_holds_all_arrive,
+    two_writers_make_one_chain,
+    a_failing_log_refuses_keeps_its_entries_and_recovers,
+    closing_reports_lost_entries_and_ends_appends,
+);

@@ -1,0 +1,19 @@
+//! Approvers' sessions.
+
+use crate::{Kind, Site};
+
+async fn a_session_lasts_until_it_expires_or_is_closed(kind: Kind) {
+    let site = Site::new(kind).await;
+    let (one, other) = (site.open().await.sessions(), site.open().await.sessions());
+    one.open("expired", "lead", 1).await.unwrap();
+    one.open("live", "oncall", i64::MAX).await.unwrap();
+    assert_eq!(site.sql("SELECT digest FROM sessions").await, 1);
+    assert_eq!(other.find("live", i64::MAX - 1).await.unwrap().unwrap(), "oncall");
+    for (digest, now) in [("live", i64::MAX), ("live\0", 0), ("", 0)] {
+        assert_eq!(other.find(digest, now).await.unwrap(), None);
+    }
+    other.close("live").await.unwrap();
+    assert_eq!(one.find("live", 0).await.unwrap(), None);
+}
+
+on_both!(a_session_lasts_until_it_expires_or_is_closed);
