@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, DEPS, Deployment  # noqa: E402
 from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
+from servers.ledger_bank import Bank  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -27,6 +28,11 @@ def site(tmp_path):
 def store(request, site):
     """Runs a test twice, with `site` on each kind of database."""
     return site.use_postgres().store if request.param == "postgres" else site.store
+
+
+@pytest.fixture
+def bank(site, store):
+    return Bank(site)
 
 
 @pytest.fixture

@@ -46,6 +46,13 @@ class Postgres:
     def drop(self):
         psql(self.server, f"DROP DATABASE {self.name} WITH (FORCE)")
 
+    def set_reachable(self, reachable):
+        """Closes every connection to this database, and admits or refuses new ones."""
+        psql(self.server, f"ALTER DATABASE {self.name} ALLOW_CONNECTIONS {reachable}")
+        if not reachable:
+            ours = f"pg_stat_activity WHERE datname = '{self.name}'"
+            psql(self.server, f"SELECT pg_terminate_backend(pid, 10000) FROM {ours}")
+
     def column(self, query):
         return psql(self.url, query).splitlines()
 
