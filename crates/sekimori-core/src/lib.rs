@@ -26,7 +26,8 @@ pub use self::approval::{
 pub use self::connector::{BUNDLED, Verb, bundled_connector};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
-    Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request, Stop,
+    Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request,
+    SealKey, Stop,
 };
 pub use self::fault::Fault;
 pub use self::pattern::Pattern;

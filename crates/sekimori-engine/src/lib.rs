@@ -21,16 +21,16 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use sekimori_core::Plan;
 pub use sekimori_core::{
     Ability, Approver, Attachment, Body, Dependency, Difference, Guarantee, Message, Outcome, Recipient, RuleNote,
     Rulebook, Shaped, State, Status, Step, Subject, SubjectKind, Tier, Verb, Vote,
 };
+use sekimori_core::{Plan, SealKey};
 use sekimori_store::{Event, Store};
 pub use sekimori_store::{Listing, Switch};
 use sekimori_upstream::Upstream;
 use serde_json::Value;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -38,6 +38,7 @@ pub use self::approvals::{Approval, ApprovalError, Approvals};
 use self::backend::Backend;
 pub use self::caller::Caller;
 pub use self::explain::Explanation;
+use self::reply::Refusal;
 pub use self::reply::Reply;
 
 /// How long a listing of tools waits for an upstream that is still starting, to see whether they have changed.
@@ -71,6 +72,7 @@ pub struct Engine {
     ledger_changed: Notify,
     /// Ends the waiting of held calls.
     stopping: CancellationToken,
+    seal_key: OnceCell<SealKey>,
 }
 
 impl Engine {
@@ -85,6 +87,7 @@ impl Engine {
             tasks: TaskTracker::new(),
             ledger_changed: Notify::new(),
             stopping: CancellationToken::new(),
+            seal_key: OnceCell::new(),
         })
     }
 
@@ -153,6 +156,16 @@ impl Engine {
     /// The rulebook that calls are judged under.
     pub fn rulebook(&self) -> Arc<Rulebook> {
         self.rulebook.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// It is kept in the store, so that a cursor outlives a restart and works on any replica.
+    async fn seal_key(&self) -> Result<SealKey, Refusal> {
+        let load = async || {
+            let mut proposal = [0; 32];
+            getrandom::fill(&mut proposal).map_err(|_| Refusal::NO_STORE)?;
+            Ok(SealKey(self.store.key("cursors", proposal).await?))
+        };
+        self.seal_key.get_or_try_init(load).await.cloned()
     }
 
     fn now(&self) -> DateTime {

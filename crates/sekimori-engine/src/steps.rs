@@ -36,7 +36,8 @@ impl Steps {
         let backend =
             engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned())).ok_or(Refusal::Withheld)?;
         let now = tape.time().unwrap_or_else(|| engine.now());
-        let mut exchange = Exchange::decode(plan.clone(), arguments, now).map_err(Refusal::Invalid)?;
+        let key = if plan.seals_cursors() { Some(engine.seal_key().await?) } else { None };
+        let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
         tape.files().iter().cloned().for_each(|(query, facts)| exchange.found_files(query, facts));
         Ok(Self { exchange, backend, files: None, tape })
     }
@@ -114,16 +115,16 @@ impl Steps {
     }
 
     async fn send(&mut self, cleared: &Cleared, is_write: bool) -> Result<ToolReply, Refusal> {
-        let reply = match self.tape.reply() {
+        let reply = match self.tape.reply(cleared) {
             Some(recorded) => recorded,
             None if is_write => self.backend.write(cleared.request()).await?,
             None => self.backend.read(cleared.request()).await?,
         };
-        self.tape.note_reply(&reply);
+        self.tape.note_reply(cleared, &reply);
         Ok(reply)
     }
 
-    /// Supplies what a step stopped for, or gives back the larger read that it wants.
+    /// Supplies what a step stopped for, or gives back the further read that it wants.
     async fn meet(&mut self, stop: Stop) -> Result<Option<Cleared>, Refusal> {
         let lookups = match stop {
             Stop::LookUp(lookups) => lookups,

@@ -3,7 +3,7 @@
 
 use bytes::Bytes;
 use jiff::civil::DateTime;
-use sekimori_core::{FileFacts, FileQuery, Request, call_key};
+use sekimori_core::{Cleared, FileFacts, FileQuery, Request, call_key};
 use sekimori_upstream::ToolReply;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +23,8 @@ pub(crate) struct Recording {
     /// The answers to the gate's look-ups, by a digest of each request.
     lookups: Vec<(String, Answer)>,
     files: Vec<(FileQuery, Option<Vec<FileFacts>>)>,
-    reply: Option<Answer>,
+    /// The answers to the call itself: one, or one for each page.
+    replies: Vec<(String, Answer)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,9 +75,11 @@ impl Tape {
     }
 
     /// The answer to the call itself, while playing. It stands in for the upstream, which is then never asked.
-    pub(crate) fn reply(&self) -> Option<ToolReply> {
+    pub(crate) fn reply(&self, cleared: &Cleared) -> Option<ToolReply> {
         let Self::Playing(recording) = self else { return None };
-        Some(recording.reply.as_ref().map_or(ToolReply { is_error: true, structured: None, content: None }, Into::into))
+        let wanted = key(cleared.request());
+        let answer = recording.replies.iter().find(|(key, _)| !cleared.is_paged() || *key == wanted);
+        Some(answer.map_or(ToolReply { is_error: true, structured: None, content: None }, |(_, answer)| answer.into()))
     }
 
     pub(crate) fn note_lookup(&mut self, request: &Request, reply: &ToolReply) {
@@ -91,22 +94,23 @@ impl Tape {
         }
     }
 
-    pub(crate) fn note_reply(&mut self, reply: &ToolReply) {
-        if let Self::Recording(recording) = self {
-            recording.reply = Some(reply.into());
-        }
+    pub(crate) fn note_reply(&mut self, cleared: &Cleared, reply: &ToolReply) {
+        let Self::Recording(recording) = self else { return };
+        // A larger read holds all that the one before it did.
+        recording.replies.retain(|_| cleared.is_paged());
+        recording.replies.push((key(cleared.request()), reply.into()));
     }
 
     /// The recording as it is stored, if the upstream answered.
     pub(crate) fn to_stored(&self) -> Option<String> {
         let Self::Recording(recording) = self else { return None };
-        recording.reply.as_ref().and_then(|_| serde_json::to_string(recording).ok())
+        recording.replies.first().and_then(|_| serde_json::to_string(recording).ok())
     }
 
     /// What shaping looks up is asked again when the result is collected, since it may be hidden by then.
     fn before_dispatch(&mut self) -> Option<&mut Recording> {
         match self {
-            Self::Recording(recording) if recording.reply.is_none() => Some(recording),
+            Self::Recording(recording) if recording.replies.is_empty() => Some(recording),
             _ => None,
         }
     }

@@ -5,6 +5,7 @@ mod audit;
 mod database;
 mod dialect;
 mod error;
+mod keys;
 mod ledger;
 mod link;
 mod location;

@@ -4,8 +4,11 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use crate::database::{Database, Lock};
 
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../migrations/0001_audit.sql"), include_str!("../migrations/0002_ledger.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("../migrations/0001_audit.sql"),
+    include_str!("../migrations/0002_ledger.sql"),
+    include_str!("../migrations/0003_keys.sql"),
+];
 const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;

@@ -49,7 +49,7 @@ impl State {
     pub(super) fn can_become(self, next: Self) -> bool {
         match self {
             Pending => matches!(next, Pending | Approved | Scheduled | Rejected | Expired | Invalidated),
-            Approved => matches!(next, Executing | Expired | Invalidated),
+            Approved => matches!(next, Executing | Expired | Invalidated | Cancelled),
             Scheduled => matches!(next, Executing | Cancelled),
             // The last check comes after `executing` is durable, and can still stop a call that has not left.
             Executing => matches!(next, Executed | Failed | Unknown | Invalidated | Cancelled),

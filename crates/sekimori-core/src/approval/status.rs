@@ -175,7 +175,7 @@ impl Status {
     }
 
     pub fn reject(&mut self, approver: &Approver, digest: &str, now: Timestamp) -> Result<(), Objection> {
-        self.admit(approver, digest, &[State::Pending, State::Scheduled])?;
+        self.admit(approver, digest, &[State::Pending, State::Approved, State::Scheduled])?;
         let next = if self.state == State::Pending { State::Rejected } else { State::Cancelled };
         self.step(next, Some(&approver.name), None, now)
     }

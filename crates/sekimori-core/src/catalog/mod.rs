@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
 pub(crate) use self::signature::Signature;
-use crate::connector::{ANY, Connector, RecordType, RecordTypes, ToolSpec};
+use crate::connector::{ANY, Connector, RecordType, RecordTypes, Role, ToolSpec};
 use crate::problem::Problem;
 use crate::setup::UpstreamSetup;
 
@@ -51,6 +51,12 @@ impl Service {
 }
 
 impl Tool {
+    /// The name of the argument with a role, if the upstream takes it.
+    pub(crate) fn argument(&self, role: &Role) -> Option<&str> {
+        let argument = self.spec.arguments.iter().find(|argument| argument.role == *role)?;
+        argument.path.as_key().filter(|_| self.signature.at(&argument.path).is_some())
+    }
+
     /// The type of `resource` when the call is gated; `None` for the tool itself.
     pub(crate) fn gated(&self) -> Option<&Arc<RecordType>> {
         self.spec.subject.as_ref().or(self.listed())

@@ -94,6 +94,7 @@ pub(super) struct ReturnsFile {
     #[serde(default)]
     pub(super) at: Path,
     pub(super) total: Option<Path>,
+    pub(super) next: Option<Path>,
     #[serde(default)]
     pub(super) partial: bool,
     #[serde(default)]
@@ -120,6 +121,10 @@ pub(super) struct ArgumentFile {
     pub(super) searches: Option<Vec<Name>>,
     #[serde(default)]
     pub(super) limit: bool,
+    #[serde(default)]
+    pub(super) offset: bool,
+    #[serde(default)]
+    pub(super) cursor: bool,
     pub(super) sets: Option<Name>,
     pub(super) adds: Option<Name>,
     pub(super) removes: Option<Name>,

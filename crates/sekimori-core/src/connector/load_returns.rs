@@ -53,17 +53,26 @@ impl Loader<'_> {
         let require = |holds, message| self.require(holds, &file.record, message);
         let links = file.links.as_ref().map(|links| self.links(links, &record)).transpose()?;
         let at = if file.at.is_list() && file.at.keys.is_empty() { &Path::key(BARE_LIST) } else { &file.at };
-        let parts = [Some(at), links.as_ref().map(|links| &links.at), file.total.as_ref()];
+        let parts = [Some(at), links.as_ref().map(|links| &links.at), file.total.as_ref(), file.next.as_ref()];
         let overlaps = |a: &&Path| parts.iter().flatten().filter(|b| a.overlaps(b)).count() > 1;
         require(!file.at.enters_items(), "`at` has `[]` only at its end")?;
         require(file.at.is_list() || (file.total.is_none() && links.is_none()), "`total` and `links` need a list")?;
-        require(file.total.as_ref().is_none_or(|total| !total.is_list()), "`total` is one number")?;
-        require(!parts.iter().flatten().any(overlaps), "`at`, `total` and `links` overlap")?;
+        require(!file.total.iter().chain(&file.next).any(Path::is_list), "`total` and `next` are single values")?;
+        require(!parts.iter().flatten().any(overlaps), "`at`, `total`, `next` and `links` overlap")?;
         let field = file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
         let is_text = |position| record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text);
         require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
         let envelope = Layout::new(parts.map(|part| part.map_or(&[][..], |path| &path.keys)));
-        Ok(Rows { record, at: file.at.clone(), partial: file.partial, codec: file.codec, field, links, envelope })
+        Ok(Rows {
+            record,
+            at: file.at.clone(),
+            partial: file.partial,
+            codec: file.codec,
+            field,
+            links,
+            next: file.next.clone(),
+            envelope,
+        })
     }
 
     fn links(&self, file: &LinksFile, record: &RecordType) -> Result<Links, Problem> {

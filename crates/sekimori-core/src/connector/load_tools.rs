@@ -41,6 +41,7 @@ impl Loader<'_> {
             tool.arguments.push(argument);
         }
         self.check_tool(name, &tool)?;
+        self.check_paging(name, &tool)?;
         tool.consequences = self.consequences(name, file, &tool)?;
         Ok(tool)
     }
@@ -74,7 +75,9 @@ impl Loader<'_> {
         require(!file.absence_safe || !path.is_list() || path.enters_items(), "a list's item cannot be left out")?;
         match &role {
             Role::Equals(_) => require(is_listing, "`equals` needs a read that returns a list")?,
-            Role::Limit => require(is_listing && path.as_key().is_some(), "`limit` is a listing's own argument")?,
+            Role::Limit | Role::Offset | Role::Cursor => {
+                require(is_listing && path.as_key().is_some(), "this must be a listing's own argument")?
+            }
             Role::Writes(..) => require(!is_read, "a read changes nothing")?,
             Role::Moves => {
                 let is_file = tool.subject.as_ref().is_some_and(|subject| subject.is_file());
@@ -91,6 +94,8 @@ impl Loader<'_> {
         let mut roles = Vec::new();
         roles.extend(file.target.as_ref().map(|_| Role::Target));
         roles.extend(file.limit.then_some(Role::Limit));
+        roles.extend(file.offset.then_some(Role::Offset));
+        roles.extend(file.cursor.then_some(Role::Cursor));
         roles.extend(file.moves.then_some(Role::Moves));
         if let Some(field) = &file.equals {
             roles.push(Role::Equals(self.field_named(field, queried)?));
@@ -120,6 +125,24 @@ impl Loader<'_> {
         });
         self.require(fits, name, "`adds` and `removes` take a list; nested records and links take only `changes`")?;
         Ok(position)
+    }
+
+    fn check_paging(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {
+        let count = |role: Role| tool.arguments.iter().filter(|argument| argument.role == role).count();
+        let (ways, rows) = (count(Role::Offset) + count(Role::Cursor), tool.rows());
+        let has_next = rows.is_some_and(|rows| rows.next.is_some());
+        let is_plain = rows.is_some_and(|rows| rows.codec.is_json() && rows.links.is_none());
+        self.require(
+            ways <= 1 && count(Role::Limit) <= 1,
+            name,
+            "a listing has one `limit`, and one `offset` or `cursor`",
+        )?;
+        self.require(
+            has_next == (count(Role::Cursor) == 1),
+            name,
+            "a `cursor` argument and `returns.next` go together",
+        )?;
+        self.require(ways == 0 || is_plain, name, "only a JSON listing without `links` can be paged")
     }
 
     fn check_tool(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {

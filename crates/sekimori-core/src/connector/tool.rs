@@ -118,6 +118,8 @@ pub(crate) enum Role {
     Equals(usize),
     Searches(Vec<usize>),
     Limit,
+    Offset,
+    Cursor,
     Writes(usize, Operation),
     /// The new path of the target, a file or folder.
     Moves,
@@ -160,6 +162,8 @@ pub(crate) struct Rows {
     /// The field that a text codec fills.
     pub(crate) field: Option<usize>,
     pub(crate) links: Option<Links>,
+    /// Where the cursor for the next page is.
+    pub(crate) next: Option<Path>,
     /// Where the parts of [`Self::PARTS`] go in the shaped reply.
     pub(crate) envelope: Layout,
 }
@@ -170,10 +174,11 @@ pub(crate) enum Part {
     Records,
     Links,
     Total,
+    Next,
 }
 
 impl Rows {
-    pub(crate) const PARTS: [Part; 3] = [Part::Records, Part::Links, Part::Total];
+    pub(crate) const PARTS: [Part; 4] = [Part::Records, Part::Links, Part::Total, Part::Next];
 }
 
 /// Links between records that a reply lists beside them.

@@ -1,21 +1,16 @@
 //! Decodes a call's arguments: checks them against the pinned schema and the connector, before any policy.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::connector::{Argument, Field, Operation, Role, ToolSpec};
 use crate::json::Json;
 use crate::rulebook::Plan;
 
-pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value, String> {
+pub(super) fn decode(plan: &Plan, mut given: Value) -> Result<Value, String> {
     let (spec, signature) = (&plan.tool.spec, &plan.tool.signature);
-    // Null is absent, so it is not sent either, except where the upstream gives it a meaning.
-    given.retain(|name, value| match spec.arguments.iter().find(|argument| argument.path.as_key() == Some(name)) {
-        _ if !value.is_null() => true,
-        Some(Argument { role: Role::Writes(..), .. }) => true,
-        None | Some(Argument { role: Role::Plain, .. }) => signature.takes_null(name),
-        Some(_) => false,
-    });
-    let given = Value::Object(given);
+    if let Value::Object(members) = &mut given {
+        members.retain(|name, value| !value.is_null() || null_has_meaning(plan, name));
+    }
     signature.check(&given)?;
     check_attachments(spec, &given)?;
     let mut targets = 0;
@@ -31,6 +26,15 @@ pub(super) fn decode(plan: &Plan, mut given: Map<String, Value>) -> Result<Value
         (Some(target), _) if targets == 0 => Err(format!("`{}` must name at least one record", target.path)),
         (Some(target), limit) if targets > limit => Err(format!("`{}` may name at most {limit} records", target.path)),
         _ => Ok(given),
+    }
+}
+
+/// Null is absent, so it is not sent either, except where the upstream gives it a meaning.
+fn null_has_meaning(plan: &Plan, name: &str) -> bool {
+    match plan.tool.spec.arguments.iter().find(|argument| argument.path.as_key() == Some(name)) {
+        Some(Argument { role: Role::Writes(..), .. }) => true,
+        None | Some(Argument { role: Role::Plain, .. }) => plan.tool.signature.takes_null(name),
+        Some(_) => false,
     }
 }
 
@@ -57,7 +61,7 @@ fn check(plan: &Plan, argument: &Argument, value: Option<&Value>) -> Result<(), 
                 |value: &Value| value.is_i64() || value.is_u64() || value.as_str().is_some_and(|id| !id.is_empty());
             require(value.is_some_and(is_id), "an id: a string that is not empty, or an integer")
         }
-        (Role::Limit, Some(value)) => require(value.is_u64(), "a whole number, 0 or more"),
+        (Role::Limit | Role::Offset, Some(value)) => require(value.is_u64(), "a whole number, 0 or more"),
         (Role::Writes(field, operation), Some(value)) if !value.is_null() => {
             let field = plan.tool.spec.subject.as_ref().and_then(|subject| subject.fields.get(*field));
             field.map_or(Ok(()), |field| check_written(field, *operation, &value.into()))

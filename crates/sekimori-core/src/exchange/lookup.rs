@@ -120,7 +120,12 @@ fn record_lookups(kind: &RecordType, tool: &Arc<Tool>, ids: Vec<String>) -> Opti
     let (name, is_number) =
         (path.keys.first()?, tool.signature.keyword(path, "type").is_some_and(|t| t == "integer" || t == "number"));
     // A limit could cut a batch short, and make its last records look missing.
-    let is_batched = path.is_list() && tool.spec.arguments.iter().all(|argument| argument.role != Role::Limit);
+    let is_batched = path.is_list()
+        && tool
+            .spec
+            .arguments
+            .iter()
+            .all(|argument| !matches!(argument.role, Role::Limit | Role::Offset | Role::Cursor));
     let lookup = |ids: &[String]| {
         let mut values = ids.iter().map(|id| id_value(id, is_number));
         let value = if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };

@@ -8,9 +8,11 @@ mod describe;
 mod files;
 mod hold;
 mod lookup;
+mod page;
 mod pass;
 mod read;
 mod reveal;
+mod seal;
 mod targets;
 mod write;
 
@@ -26,8 +28,10 @@ pub use self::files::{FileFacts, FileLookup, FileQuery, FileState};
 pub use self::hold::Held;
 use self::lookup::Found;
 pub use self::lookup::{Lookup, RecordLookup};
+pub(crate) use self::page::{Page, Walk};
 pub(crate) use self::pass::{Halt, Located, Pass};
-pub(crate) use self::read::Page;
+pub(crate) use self::seal::Place;
+pub use self::seal::SealKey;
 pub(crate) use self::targets::put_id;
 use crate::catalog::Tool;
 use crate::connector::Returns;
@@ -41,6 +45,7 @@ pub struct Exchange {
     plan: Arc<Plan>,
     arguments: Value,
     now: DateTime,
+    walk: Option<Walk>,
     insisted: Vec<String>,
     found: Found,
     trace: Trace,
@@ -51,7 +56,7 @@ pub struct Exchange {
 pub enum Stop {
     /// Answer these, then run the step again.
     LookUp(Vec<Lookup>),
-    /// Policy thinned the listing: send this larger read, and shape its reply instead.
+    /// Policy thinned the listing: send this further read, and shape its reply instead.
     FetchMore(Box<Cleared>),
     /// The call waits for a person or a time.
     Held(Box<Held>),
@@ -124,10 +129,17 @@ impl Cleared {
 
 impl Exchange {
     /// Fails, saying which argument and why, if the arguments do not fit the connector.
-    /// `now` is the time in the configured zone.
-    pub fn decode(plan: Arc<Plan>, arguments: Map<String, Value>, now: DateTime) -> Result<Self, String> {
+    /// `now` is the time in the configured zone. A plan that [seals cursors](Plan::seals_cursors) needs the key.
+    pub fn decode(
+        plan: Arc<Plan>,
+        arguments: Map<String, Value>,
+        now: DateTime,
+        key: Option<SealKey>,
+    ) -> Result<Self, String> {
+        let mut arguments = Value::Object(arguments);
+        let walk = Walk::start(&plan, &mut arguments, key)?;
         let arguments = arguments::decode(&plan, arguments)?;
-        Ok(Self { plan, arguments, now, insisted: Vec::new(), found: Found::default(), trace: Trace::default() })
+        Ok(Self { plan, arguments, now, walk, insisted: Vec::new(), found: Found::default(), trace: Trace::default() })
     }
 
     /// Holds the call for these roles too, whatever the rules say. A corrected call keeps its approvers.
@@ -142,8 +154,11 @@ impl Exchange {
 
     /// Judges the call and narrows its request.
     pub fn gate(&mut self) -> Result<Cleared, Stop> {
-        let gate = if self.plan.is_write() { write::gate } else { read::gate };
-        self.run(gate)
+        if self.plan.is_write() {
+            return self.run(write::gate);
+        }
+        let walk = self.walk.clone();
+        self.run(|pass, arguments| read::gate(pass, arguments, walk))
     }
 
     /// Rebuilds the upstream's answer from what the agent may see.

@@ -5,6 +5,7 @@ mod answer;
 mod codecs;
 mod content;
 mod links;
+mod pages;
 mod render;
 mod rows;
 

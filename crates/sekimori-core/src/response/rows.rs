@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::codecs::{Row, json_rows, prose_rows, take_values};
 use super::render::{Showing, write_record};
-use super::{Answer, Body, Shaped, links};
+use super::{Answer, Body, Shaped, links, pages};
 use crate::connector::{Part, Rows};
 use crate::exchange::{Cleared, Halt, Pass, put_id};
 use crate::json::{Json, close};
@@ -28,7 +28,10 @@ pub(super) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, answer:
     let bytes = answer.document(rows.codec, outlook.limits.depth)?;
     let mut document = Json::parse(&bytes, outlook.limits.depth)?;
     let links = rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
-    let found = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
+    let found: Vec<_> = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
+    if let Some(walk) = &cleared.page.walk {
+        return pages::shape(pass, cleared, rows, walk.clone(), &found, pages::next_cursor(&document, rows));
+    }
     shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
 }
 
@@ -75,7 +78,7 @@ fn shape_rows(
 
 /// A read's records are judged under its own action. A write's echo is judged under `view`, and also
 /// loses what the write's own rules take away.
-fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: &[Row<'_>]) -> Vec<Rc<Verdict>> {
+pub(super) fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: &[Row<'_>]) -> Vec<Rc<Verdict>> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
     let Some(slice) = &plan.rows else {
         let same_type = spec.subject.as_ref().is_some_and(|subject| subject.name == rows.record.name);

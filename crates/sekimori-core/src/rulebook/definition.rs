@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Plan;
-use crate::connector::{Field, Kind, Links, Part, Returns, Rows, Verb};
+use crate::connector::{Field, Kind, Links, Part, Returns, Role, Rows, Verb};
 use crate::policy::Slice;
 
 /// It is said of every tool and to every agent, so that it tells nothing of what is hidden.
@@ -32,6 +32,8 @@ fn input_schema(plan: &Plan) -> Value {
         for name in plan.barred.iter().filter_map(|path| path.as_key()).filter(|name| !signature.is_required(name)) {
             properties.shift_remove(name);
         }
+        let cursor = json!({ "type": "string", "description": "The cursor from the previous page of the same query." });
+        properties.extend(plan.tool.argument(&Role::Cursor).map(|name| (name.to_owned(), cursor)));
     }
     schema
 }
@@ -52,6 +54,7 @@ fn output_schema(plan: &Plan) -> Option<Value> {
             Some(rows.envelope.schema(&|part| match Rows::PARTS.get(part)? {
                 Part::Records => Some(list_if(rows.at.is_list(), record.clone())),
                 Part::Links => rows.links.as_ref().map(|links| list_if(true, link_schema(links))),
+                Part::Next => Some(json!({ "type": "string" })),
                 Part::Total => Some(json!({ "type": "integer" })),
             }))
         }

@@ -61,6 +61,10 @@ impl Plan {
         self.tool.spec.verb != Verb::Read
     }
 
+    pub fn seals_cursors(&self) -> bool {
+        self.tool.argument(&Role::Cursor).is_some()
+    }
+
     pub fn can_be_held(&self) -> bool {
         self.possible_holds().next().is_some()
     }

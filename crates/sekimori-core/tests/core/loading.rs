@@ -103,7 +103,7 @@ fn an_upstream_that_was_never_seen_does_not_stop_the_rest() {
     let mut late = setup.upstreams[0].clone();
     (late.name, late.tools, late.policy) = ("late".into(), None, Source::new("late.cedar", rule));
     setup.upstreams.push(late);
-    assert_eq!(Rulebook::compile(&setup).unwrap().plans("clerk").count(), 7);
+    assert_eq!(Rulebook::compile(&setup).unwrap().plans("clerk").count(), 9);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn tool_names_are_unique_and_fit_every_client() {
     let names: Vec<_> = Rulebook::compile(&setup).unwrap().summary().into_iter().map(|tool| tool.name).collect();
     let fits = |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     assert!(names.iter().all(fits), "{names:?}");
-    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 13);
+    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 15);
     assert!(
         ["shop_report", "other_report", "other_sekimori_status"].iter().all(|name| names.contains(&name.to_string()))
     );

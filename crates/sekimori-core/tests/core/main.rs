@@ -7,6 +7,7 @@ mod budgets;
 mod connectors;
 mod loading;
 mod masks;
+mod pages;
 mod properties;
 mod reads;
 mod shop;

@@ -2,8 +2,8 @@
 
 use jiff::civil::date;
 use sekimori_core::{
-    AgentSetup, Answer, Body, Cleared, Exchange, Held, Lookup, Reason, Request, Rulebook, Setup, Shaped, Source, Stop,
-    Subject, UpstreamSetup,
+    AgentSetup, Answer, Body, Cleared, Exchange, Held, Lookup, Reason, Request, Rulebook, SealKey, Setup, Shaped,
+    Source, Stop, Subject, UpstreamSetup,
 };
 use serde_json::{Value, json};
 
@@ -22,6 +22,8 @@ pub(crate) fn tools() -> Vec<Value> {
         "columns": { "type": "array", "items": text }, "serial": integer });
     vec![
         tool("list_orders", json!({ "region": text, "text": text, "limit": limit }), &[]),
+        tool("scan_orders", json!({ "region": text, "limit": limit, "after": integer }), &[]),
+        tool("page_orders", json!({ "limit": limit, "skip": integer }), &[]),
         tool("get_order", json!({ "id": integer }), &["id"]),
         tool("update_order", update, &["id"]),
         tool("create_order", json!({ "region": text, "speed": text }), &["region"]),
@@ -140,7 +142,7 @@ impl Shop {
     fn exchange(&self, tool: &str, arguments: Value) -> Result<Exchange, Refused> {
         let plan = self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
         let (arguments, now) = (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
-        Exchange::decode(plan, arguments, now).map_err(Refused::Invalid)
+        Exchange::decode(plan, arguments, now, Some(SealKey([7; 32]))).map_err(Refused::Invalid)
     }
 
     /// A held call is approved at once.
@@ -189,6 +191,12 @@ impl Shop {
                 let limit = arguments["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
                 let orders: Vec<_> = self.orders.iter().filter(wanted).take(limit).collect();
                 json!({ "page": { "orders": orders, "count": self.orders.len(), "next": "cursor" } })
+            }
+            // Whatever the limit, it gives at most 7 at a time.
+            "scan_orders" | "page_orders" => {
+                let start = arguments["after"].as_u64().or(arguments["skip"].as_u64()).unwrap_or(0) as usize;
+                let orders: Vec<_> = self.orders.iter().skip(start).take(7).collect();
+                json!({ "orders": orders, "next": (start + 7 < self.orders.len()).then_some(start + 7) })
             }
             "get_order" | "update_order" => self.orders.iter().find(|order| order["id"] == arguments["id"])?.clone(),
             _ => json!([]),

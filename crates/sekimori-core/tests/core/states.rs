@@ -79,3 +79,14 @@ fn a_lapsed_lease_is_unknown_and_never_starts_again() {
     status.settle(&person("a", &[]), &status.digest.clone(), false, at(20)).unwrap();
     assert!(status.state == State::Failed && status.finish(State::Executed, None, at(21)).is_err());
 }
+
+#[test]
+fn an_approved_call_can_be_taken_back_until_it_starts() {
+    let (mut status, manager) = (open(&[r#"@approver("manager")"#]), person("a", &["manager"]));
+    approve(&mut status, &manager, 1).unwrap();
+    let (digest, mut started) = (status.digest.clone(), status.clone());
+    status.reject(&manager, &digest, at(2)).unwrap();
+    assert!(status.state == State::Cancelled && status.start(at(3)).is_err());
+    started.start(at(2)).unwrap();
+    assert!(started.reject(&manager, &digest, at(3)).is_err());
+}

@@ -59,7 +59,7 @@ impl Approvals {
         Ok(self.0.advance(id, |status, now| status.approve(approver, digest, now)).await?.into())
     }
 
-    /// Rejects a pending approval, or cancels a scheduled call.
+    /// Rejects a pending approval, or cancels a call that is scheduled, or approved and still waiting.
     pub async fn reject(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
         Ok(self.0.advance(id, |status, now| status.reject(approver, digest, now)).await?.into())
     }

@@ -78,7 +78,7 @@ impl Gateway {
             return Run { reply: Reply::NoSuchTool, sent: Vec::new(), trace: Trace::default() };
         };
         let now = date(2027, 1, 8).at(call.hour, 30, 0, 0);
-        let exchange = Exchange::decode(plan.clone(), call.arguments.clone(), now).unwrap();
+        let exchange = Exchange::decode(plan.clone(), call.arguments.clone(), now, None).unwrap();
         let mut steps = Steps { exchange, backend, sent: Vec::new() };
         let reply = match steps.finish() {
             Ok(shaped) => done(&shaped),

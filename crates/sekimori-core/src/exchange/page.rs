@@ -1,0 +1,131 @@
+//! How many records a listing hands over, and how they are fetched. The agent's limit, offset and cursor are
+//! never forwarded as they are: a page that policy thinned would tell of hidden rows.
+
+use serde_json::Value;
+
+use super::seal::{Place, Seal, SealKey};
+use super::{Cleared, Request};
+use crate::approval::call_key;
+use crate::connector::{Path, Role};
+use crate::policy::Restrictions;
+use crate::rulebook::Plan;
+
+/// The length of a paged listing that nobody has given one, and the least that is fetched of it at a time.
+const USUAL_LENGTH: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Page {
+    pub(crate) wanted: Option<usize>,
+    /// The `limit` argument, and what is asked for with it.
+    length: Option<(String, usize)>,
+    /// The most that a listing without pages is asked for.
+    longest: usize,
+    pub(crate) walk: Option<Walk>,
+}
+
+/// The way through a listing that the upstream gives in pages.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Walk {
+    argument: String,
+    /// Without one, the upstream pages by offset.
+    pub(crate) seal: Option<Seal>,
+    pub(crate) place: Place,
+    /// Visible records that lie before the agent's offset.
+    pub(crate) to_skip: usize,
+    /// The JSON of the records handed over so far, each followed by a comma.
+    pub(crate) written: String,
+    pub(crate) handed: usize,
+    pub(crate) hidden: usize,
+    /// Rows and pages that were fetched in vain.
+    pub(crate) wasted: usize,
+    pub(crate) shown: Restrictions,
+}
+
+impl Walk {
+    /// Where a call starts. It takes the cursor out of the arguments, since it means nothing to rules or upstream.
+    pub(super) fn start(plan: &Plan, arguments: &mut Value, key: Option<SealKey>) -> Result<Option<Self>, String> {
+        let (spec, signature) = (&plan.tool.spec, &plan.tool.signature);
+        if let Some(name) = plan.tool.argument(&Role::Offset) {
+            let offset = arguments.get(name).or(signature.default_at(&Path::key(name))).and_then(count).unwrap_or(0);
+            let most = plan.outlook.limits.fetched_records.saturating_mul(10);
+            let place = Place { page: 0.into(), ..Place::default() };
+            let walk = Self { argument: name.to_owned(), place, to_skip: offset, ..Self::default() };
+            return if offset <= most { Ok(Some(walk)) } else { Err(format!("`{name}` may be at most {most}")) };
+        }
+        let (Some(name), Some(members)) = (plan.tool.argument(&Role::Cursor), arguments.as_object_mut()) else {
+            return Ok(None);
+        };
+        let cursor = members.shift_remove(name).filter(|cursor| !cursor.is_null() && *cursor != "");
+        let is_limit =
+            |name: &str| spec.arguments.iter().any(|it| it.role == Role::Limit && it.path.as_key() == Some(name));
+        let query = members.iter().filter(|(name, value)| !is_limit(name) && !value.is_null());
+        let query =
+            call_key(&plan.outlook.agent, plan.action(), &query.map(|(name, value)| (name, value.clone())).collect());
+        let previous = cursor.as_ref().map(Value::to_string).unwrap_or_default();
+        let seal = Seal { key: key.ok_or("cursors cannot be sealed")?, query, previous };
+        let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
+        let place =
+            place.ok_or_else(|| format!("`{name}` must be a cursor from this tool, with the same other arguments"))?;
+        Ok(Some(Self { argument: name.to_owned(), seal: Some(seal), place, ..Self::default() }))
+    }
+}
+
+fn count(value: &Value) -> Option<usize> {
+    usize::try_from(value.as_u64()?).ok()
+}
+
+impl Page {
+    pub(super) fn plan(plan: &Plan, arguments: &Value, cap: Option<usize>, mut walk: Option<Walk>) -> Self {
+        let (signature, Some(rows)) = (&plan.tool.signature, &plan.rows) else { return Self::default() };
+        let limit = plan.tool.argument(&Role::Limit);
+        let asked =
+            limit.and_then(|name| arguments.get(name).or(signature.default_at(&Path::key(name)))).and_then(count);
+        let asked = asked.or(walk.as_ref().map(|_| USUAL_LENGTH));
+        let wanted = [asked, cap, rows.always.cap].into_iter().flatten().min();
+        let Some((name, wanted)) = limit.zip(wanted) else { return Self { wanted, walk, ..Self::default() } };
+        // One more than is wanted shows whether the listing was cut short.
+        let enough = wanted.saturating_add(1).saturating_add(walk.as_ref().map_or(0, |walk| walk.to_skip));
+        let most = signature.keyword(&Path::key(name), "maximum").and_then(count).unwrap_or(usize::MAX);
+        let longest = enough.max(plan.outlook.limits.fetched_records).min(most);
+        let can_lose_rows = rows.rules.iter().any(|sliced| sliced.is_per_record);
+        let length = if can_lose_rows { enough.saturating_mul(2) } else { enough };
+        let length = match &mut walk {
+            Some(walk) => *walk.place.length.get_or_insert(length.max(USUAL_LENGTH).min(longest)),
+            None => length.min(longest),
+        };
+        Self { wanted: Some(wanted), length: Some((name.to_owned(), length)), longest, walk }
+    }
+
+    pub(super) fn ask(&self, request: &mut Request) {
+        request.arguments.extend(self.length.iter().map(|(name, length)| (name.clone(), (*length).into())));
+        let walk = self.walk.iter().filter(|walk| !walk.place.page.is_null());
+        request.arguments.extend(walk.map(|walk| (walk.argument.clone(), walk.place.page.clone())));
+    }
+}
+
+impl Cleared {
+    /// Whether its answer is put together from several of the upstream's.
+    pub fn is_paged(&self) -> bool {
+        self.page.walk.is_some()
+    }
+
+    /// The same read for more records, if the upstream filled the page and the bound allows more.
+    pub(crate) fn larger(&self, received: usize) -> Option<Self> {
+        let (name, length) =
+            self.page.length.clone().filter(|(_, length)| received >= *length && *length < self.page.longest)?;
+        Some(self.with_page(Page {
+            length: Some((name, length.saturating_mul(4).min(self.page.longest))),
+            ..self.page.clone()
+        }))
+    }
+
+    pub(crate) fn next_page(&self, walk: Walk, wanted: usize) -> Self {
+        self.with_page(Page { wanted: Some(wanted), walk: Some(walk), length: self.page.length.clone(), ..self.page })
+    }
+
+    fn with_page(&self, page: Page) -> Self {
+        let mut next = Self { page, ..self.clone() };
+        next.page.ask(&mut next.request);
+        next
+    }
+}

@@ -1,0 +1,67 @@
+//! Seals a place in a listing into a cursor. An upstream's own cursor would show how many rows were passed over.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use chacha20poly1305::aead::{Aead, Payload};
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+/// Places are padded to a multiple of this, so that a cursor's length tells next to nothing.
+const BLOCK: usize = 256;
+const NONCE: usize = 24;
+
+/// The secret that cursors are sealed with.
+#[derive(Clone)]
+pub struct SealKey(pub [u8; 32]);
+
+impl std::fmt::Debug for SealKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("SealKey")
+    }
+}
+
+/// Where a listing goes on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Place {
+    /// The upstream's cursor or offset for the page; null for the first.
+    pub(crate) page: Value,
+    /// The length asked for, which stays the same, as some cursors are page numbers.
+    pub(crate) length: Option<usize>,
+    /// The rows of that page that have been dealt with.
+    pub(crate) seen: usize,
+}
+
+/// Seals and opens the cursors of one agent's one query.
+#[derive(Clone, Debug)]
+pub(crate) struct Seal {
+    pub(super) key: SealKey,
+    /// A digest of the query.
+    pub(super) query: String,
+    /// The cursor that the call came with. It goes into the nonce, so that equal places do not look equal.
+    pub(super) previous: String,
+}
+
+impl Seal {
+    pub(crate) fn close(&self, place: &Place) -> Option<String> {
+        let mut plain = serde_json::to_vec(place).ok()?;
+        plain.resize(plain.len().next_multiple_of(BLOCK), b' ');
+        // The core draws no random numbers. A nonce derived from all the inputs repeats only with the message.
+        let inputs = [&self.key.0[..], self.query.as_bytes(), &Sha256::digest(&self.previous), &plain];
+        let nonce = XNonce::try_from(Sha256::digest(inputs.concat()).get(..NONCE)?).ok()?;
+        let sealed = self.cipher().encrypt(&nonce, Payload { msg: &plain, aad: self.query.as_bytes() }).ok()?;
+        Some(URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    pub(super) fn open(&self, cursor: &str) -> Option<Place> {
+        let bytes = URL_SAFE_NO_PAD.decode(cursor).ok()?;
+        let (nonce, sealed) = bytes.split_at_checked(NONCE)?;
+        let payload = Payload { msg: sealed, aad: self.query.as_bytes() };
+        serde_json::from_slice(&self.cipher().decrypt(&XNonce::try_from(nonce).ok()?, payload).ok()?).ok()
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(&self.key.0.into())
+    }
+}

@@ -1,0 +1,1 @@
+CREATE TABLE keys (purpose TEXT PRIMARY KEY, secret TEXT NOT NULL);
