@@ -10,7 +10,8 @@ const main = document.getElementById("main");
 let seen = main.dataset.stamp;
 let shownAt = Date.now();
 let pointerUsedAt = 0;
-let isOutdated = false;
+// The notice for a page that could not be replaced.
+let outdated = "";
 
 function notify(kind) {
   const region = document.getElementById("notices");
@@ -41,8 +42,8 @@ function replace(page, fresh) {
 
 function update(page) {
   const fresh = page.getElementById("main");
-  if (isOutdated || main.querySelector("form") || fresh.querySelector("form")) {
-    isOutdated = true;
+  if (outdated || main.querySelector("form") || fresh.querySelector("form")) {
+    outdated = fresh.querySelector(".stopped") && !main.querySelector(".stopped") ? "stopped" : "changed";
     // Another person's vote leaves this decision as it was. A new state does not.
     const isOver = fresh.dataset.state !== main.dataset.state;
     for (const button of main.querySelectorAll("button")) button.disabled = isOver;
@@ -60,7 +61,7 @@ async function poll() {
     const response = await fetch(location.pathname, options);
     if (response.type === "opaqueredirect") return notify("signed-out");
     if (response.status === 200) update(new DOMParser().parseFromString(await response.text(), "text/html"));
-    notify(!response.ok ? "offline" : isOutdated ? "changed" : "");
+    notify(response.ok ? outdated : "offline");
   } catch {
     notify("offline");
   } finally {

@@ -8,13 +8,14 @@ use http::Uri;
 use http::header::CONTENT_TYPE;
 use sekimori_doors::parse_json;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::refusal::Refusal;
 
 pub(crate) const SMALL: usize = 8 << 10;
 /// For corrected arguments, which only an approver who has been identified can send.
 pub(crate) const LARGE: usize = 8 << 20;
-const DEPTH: usize = 64;
+const DEPTH: usize = 128;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
@@ -36,7 +37,10 @@ pub(crate) async fn json<T: DeserializeOwned>(request: Request, limit: usize) ->
 
 /// Read as an agent's message is: a repeated key, or a number that would be rounded, is refused.
 pub(crate) fn strict_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
-    serde_json::from_value(parse_json(bytes, DEPTH).map_err(Refusal::Malformed)?).map_err(Refusal::malformed)
+    match parse_json(bytes, DEPTH).map_err(Refusal::Malformed)? {
+        object @ Value::Object(_) => serde_json::from_value(object).map_err(Refusal::malformed),
+        _ => Err(Refusal::malformed("a JSON object is required")),
+    }
 }
 
 pub(crate) fn form<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {

@@ -7,7 +7,7 @@ use axum::extract::{Path, Request, State};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Bearer, Reply, shown};
+use super::{Bearer, Reply, Segments, shown};
 use crate::refusal::Refusal;
 use crate::{Console, body};
 
@@ -29,9 +29,10 @@ enum Outcome {
 pub(super) async fn decide(
     State(console): State<Arc<Console>>,
     Bearer(approver): Bearer,
-    Path((id, verb)): Path<(String, String)>,
+    segments: Segments<(String, String)>,
     request: Request,
 ) -> Reply {
+    let Path((id, verb)) = segments.map_err(|_| Refusal::Path)?;
     let limit = if verb == "correct" { body::LARGE } else { body::SMALL };
     let Decision { digest, outcome, args } = body::json(request, limit).await?;
     let approvals = console.approvals();

@@ -5,6 +5,7 @@ mod shown;
 
 use std::sync::Arc;
 
+use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequestParts, Path, Request, State};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{get, post};
@@ -23,6 +24,8 @@ use crate::listing::Selection;
 use crate::refusal::Refusal;
 use crate::{Console, body};
 
+/// Refused by the handler, so that the error is JSON like any other.
+type Segments<T> = Result<Path<T>, PathRejection>;
 type Reply = Result<Json<Value>, Error>;
 
 pub(crate) fn routes() -> Router<Arc<Console>> {
@@ -67,7 +70,8 @@ async fn list(State(console): State<Arc<Console>>, _: Bearer, uri: Uri) -> Resul
     Ok((AppendHeaders(link), Json(page.approvals.iter().map(shown).collect::<Vec<_>>())))
 }
 
-async fn show(State(console): State<Arc<Console>>, _: Bearer, Path(id): Path<String>) -> Reply {
+async fn show(State(console): State<Arc<Console>>, _: Bearer, id: Segments<String>) -> Reply {
+    let Path(id) = id.map_err(|_| Refusal::Path)?;
     Ok(Json(shown(&console.approvals().get(&id).await?)))
 }
 

@@ -21,6 +21,8 @@ pub(super) fn shown(approval: &Approval) -> Value {
             shown.extend(entries);
         }
     }
+    // The workers' own bookkeeping.
+    shown.shift_remove("lease_until");
     for key in SUBJECT_KEYS {
         shown.entry(key).or_insert(Value::Null);
     }

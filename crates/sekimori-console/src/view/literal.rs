@@ -8,16 +8,30 @@ use serde_json::{Map, Value};
 use super::text::HIDDEN;
 use crate::view;
 
+const MOST_LEVELS: usize = 6;
+const MOST_PARTS: usize = 500;
+
 #[derive(Template)]
 #[template(path = "parts/literal.html", whitespace = "suppress")]
 pub(crate) struct Literal<'a> {
     value: &'a Value,
+    /// Otherwise it is shown, still whole, as JSON text: laid out, it would be too deep or too long for a browser.
+    fits: bool,
 }
 
 impl HtmlSafe for Literal<'_> {}
 
 pub(crate) fn literal(value: &Value) -> Literal<'_> {
-    Literal { value }
+    let mut parts_left = MOST_PARTS;
+    Literal { value, fits: fits(value, MOST_LEVELS, &mut parts_left) }
+}
+
+fn fits(value: &Value, levels: usize, parts_left: &mut usize) -> bool {
+    let items = value.as_array().into_iter().flatten();
+    items.chain(value.as_object().into_iter().flat_map(Map::values)).all(|part| {
+        *parts_left = parts_left.saturating_sub(1);
+        *parts_left > 0 && levels > 0 && fits(part, levels - 1, parts_left)
+    })
 }
 
 /// JSON for a text area, where a badge cannot stand: hidden characters are written as escapes.
@@ -44,6 +58,14 @@ mod tests {
         let values = values.as_array().unwrap();
         let shown: HashSet<_> = values.iter().map(|value| literal(value).to_string()).collect();
         assert_eq!(shown.len(), values.len());
+    }
+
+    #[test]
+    fn a_sprawling_value_is_shown_whole_as_json() {
+        let deep = (0..100).fold(json!(7), |inner, _| json!([inner]));
+        for value in [deep, json!(vec![7; MOST_PARTS])] {
+            assert!(literal(&value).to_string().contains(&value.to_string()));
+        }
     }
 
     #[test]

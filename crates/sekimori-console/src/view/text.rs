@@ -18,47 +18,40 @@ pub(super) static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(crate) struct Outside<'a> {
     text: &'a str,
-    style: Style,
-}
-
-enum Style {
-    Whole,
-    /// One line of a list. The page that it links to has the whole text.
-    Preview,
-    Address,
+    is_address: bool,
+    is_cut: bool,
 }
 
 pub(crate) fn text(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
-    Outside { text: text.as_ref(), style: Style::Whole }
-}
-
-pub(crate) fn preview(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
-    Outside { text: text.as_ref(), style: Style::Preview }
+    Outside { text: text.as_ref(), is_address: false, is_cut: false }
 }
 
 /// In the order of its characters, with each one outside ASCII flagged: it may only look like a Latin letter.
-pub(crate) fn address(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
-    Outside { text: text.as_ref(), style: Style::Address }
+pub(crate) fn address(address: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
+    Outside { is_address: true, ..text(address) }
+}
+
+impl Outside<'_> {
+    /// For one line of a list. The page that it links to has the whole text.
+    pub(crate) fn preview(self) -> Self {
+        let end = self.text.char_indices().nth(PREVIEW_CHARS).map_or(self.text.len(), |(at, _)| at);
+        let (text, rest) = self.text.split_at(end);
+        Self { text, is_cut: !rest.is_empty(), ..self }
+    }
 }
 
 impl HtmlSafe for Outside<'_> {}
 
 impl Display for Outside<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.style {
-            Style::Whole => write!(f, r#"<bdi class="text">{}</bdi>"#, Visible(self.text)),
-            Style::Preview => {
-                let end = self.text.char_indices().nth(PREVIEW_CHARS).map_or(self.text.len(), |(at, _)| at);
-                let (shown, rest) = self.text.split_at(end);
-                let cut = if rest.is_empty() { "" } else { r#"<span class="cut">…</span>"# };
-                write!(f, r#"<bdi class="text line">{}</bdi>{cut}"#, Visible(shown))
-            }
-            Style::Address => {
-                f.write_str(r#"<bdo class="text address" dir="ltr">"#)?;
-                reveal(f, self.text, flag)?;
-                f.write_str("</bdo>")
-            }
+        if self.is_address {
+            f.write_str(r#"<bdo class="text address" dir="ltr">"#)?;
+            reveal(f, self.text, flag)?;
+            f.write_str("</bdo>")?;
+        } else {
+            write!(f, r#"<bdi class="text">{}</bdi>"#, Visible(self.text))?;
         }
+        f.write_str(if self.is_cut { r#"<span class="cut">…</span>"# } else { "" })
     }
 }
 
@@ -110,7 +103,7 @@ mod tests {
 
     #[test]
     fn markup_stays_text() {
-        for shown in [text("<b>\"&").to_string(), preview("<b>\"&").to_string(), address("<b>\"&").to_string()] {
+        for shown in [text("<b>\"&").to_string(), address("<b>\"&").to_string()] {
             assert!(shown.contains("&#60;b&#62;&#34;&#38;"), "{shown}");
         }
     }
@@ -143,6 +136,6 @@ mod tests {
     fn only_a_preview_is_cut_and_it_says_so() {
         let long = "語".repeat(PREVIEW_CHARS + 1);
         assert!(text(&long).to_string().contains(&long));
-        assert!(preview(&long).to_string().ends_with("…</span>"));
+        assert!(text(&long).preview().to_string().ends_with("…</span>"));
     }
 }
