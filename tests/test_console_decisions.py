@@ -221,6 +221,10 @@ def test_the_stop_switch_shows_on_every_page_and_holds_back_an_approved_call(des
     visit(page, "/switch")
     press(page, "Stop all writes")
     desk.oncall.approve(approval)
+    page.goto(f"/approvals/{desk.hold(id='T-2', title='Regretted')}")
+    press(page, "Approve")
+    press(page, "Cancel the call")
+    expect_state(page, "Cancelled")
     for path in ["/", f"/approvals/{approval}", "/history", "/audit", "/agents", "/nowhere"]:
         page.goto(path)
         expect(page.locator(".stopped")).to_be_visible()
