@@ -88,13 +88,10 @@ fn rule_line(rule: &RuleNote) -> String {
 }
 
 fn upstream_line(found: &Explanation) -> String {
-    let note = match found.subject {
-        Some(_) => " (it would be held, so it was not sent)",
-        None if found.is_write => " (a write, so it was not sent)",
-        None => "",
-    };
+    let note = if found.is_write { " (a write, so it was not sent)" } else { "" };
     match &found.sent {
         Some((tool, arguments)) => format!("{tool} {}{note}", Value::Object(arguments.clone())),
+        None if found.subject.is_some() => "the call is held, and not sent".to_owned(),
         None => "the call is not sent".to_owned(),
     }
 }

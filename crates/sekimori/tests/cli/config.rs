@@ -26,6 +26,16 @@ fn a_bad_setting_is_named_at_its_line() {
         (listen, r#"listen = "8400""#, "IP address and a port"),
         (listen, r#"console = "nowhere""#, "IP address and a port"),
         (listen, r#"approval_wait = "soon""#, "length of time"),
+        (listen, r#"console_url = "https://a.example/console""#, "with no path"),
+        (listen, r#"console_hosts = ["*.example"]"#, "no wildcard"),
+        (listen, "console_loopback = false", "no name to answer to"),
+        (listen, r#"trusted_proxies = ["10.0.0.0/8"]"#, "one IP address"),
+        (listen, r#"session_length = "0s""#, "length of time"),
+        (listen, r#"retention.diffs = "for ever""#, "length of time"),
+        (listen, r#"retention.result = "1d""#, "did you mean `results`"),
+        (listen, "limits.open_approvals = 0", "whole number"),
+        (listen, "approvers.oncall = { roles = [] }", "needs a `token`, a `password_hash` or both"),
+        (listen, "webhook = { url.env = 'A', secret.env = 'B' }", "needs an `[approvers.NAME]`"),
         (listen, r#"time_zone = "Mars/Olympus""#, "Mars/Olympus"),
         (listen, r#"store = "sqlite::memory:""#, "must be a file"),
         (listen, r#"allowed_hosts = ["https://a.example"]"#, "allowed host"),
@@ -63,7 +73,11 @@ fn a_credential_in_the_config_is_never_quoted() {
         (token, "polcy = 1\ntoken = 'SECRET'", "polcy"),
         ("headers.Authorization = ", "headers = 'Bearer SECRET, expected' #", "wrong type"),
         ("listen = ", "agents.other = 'SECRET' #", "wrong type"),
-        ("listen = ", "store = 'postgres://user:SECRET@localhost/x' #", "sqlite:"),
+        ("listen = ", "store = 'mysql://user:SECRET@localhost/x' #", "sqlite:"),
+        ("listen = ", "store = 'postgres://user:SECRET@localhost:port/x' #", "percent-encoded"),
+        ("listen = ", "console_url = 'https://user:SECRET@a.example' #", "console's URL"),
+        ("listen = ", "approvers.a = { password_hash = 'SECRET', roles = [] } #", "may not stand in the config"),
+        ("listen = ", "webhook = { url = 'https://a.example/SECRET', secret.env = 'B' } #", "may not stand"),
         ("http://", "http://user:SECRET@", "put credentials in `headers`"),
         ("/mcp", "/mcp?api_key=SECRET", "credential in its query"),
     ]);
@@ -74,13 +88,20 @@ fn every_setting_loads_and_paths_start_from_the_config() {
     let site = Site::new();
     let settings = r#"version = 1
 console = "127.0.0.1:8401"
-approval_wait = "1s"
+console_url = "https://console.example/"
+console_hosts = ["console.example"]
+console_loopback = false
+trusted_proxies = ["127.0.0.1", "::1"]
+session_length = "1h"
+approval_wait = "0s"
+retention = { results = "1d", diffs = "30d" }
+webhook = { url.env = "SEKIMORI_TEST_UNSET", secret.file = "absent" }
 store = "sqlite:data/audit.db"
 time_zone = "Asia/Tokyo"
 allowed_hosts = ["gateway.example:8443"]
 allowed_origins = ["https://app.example"]
 patterns.order = 'ORD-\d+'
-limits = { request_bytes = "1 MiB", response_bytes = 100_000, depth = 512, calls_in_flight = 2 }
+limits = { request_bytes = "1 MiB", response_bytes = 100_000, depth = 512, calls_in_flight = 2, open_approvals = 2 }
 approvers.oncall = { token = { env = "SEKIMORI_TEST_UNSET" }, roles = ["oncall"] }
 "#;
     let config = format!("\u{feff}{settings}{}", site.read("sekimori.toml")).replace('\n', "\r\n");
@@ -130,4 +151,17 @@ fn weak_and_shared_tokens_are_refused() {
     ] {
         finish(site.command(&["serve"]).env("ONCALL", token), "").failed_with(&[words]);
     }
+}
+
+#[test]
+fn a_store_in_a_secret_is_fetched_only_by_commands_that_open_it() {
+    let site = Site::new();
+    site.edit("sekimori.toml", "listen = ", "store.file = 'store.url'\nlog_folder = 'private'\nlisten = ");
+    site.run(&["check"]).succeeded();
+    assert!(site.path("private/crm.log").exists());
+    for command in [&["audit", "verify"][..], &["stop"], &["stdio", "--agent", "assistant"]] {
+        site.run(command).failed_with(&["sekimori.toml:1: cannot read store.url"]);
+    }
+    site.write("store.url", "SECRET");
+    site.run(&["audit", "verify"]).failed_with(&["sekimori.toml:1: the URL of `store` cannot be used"]);
 }

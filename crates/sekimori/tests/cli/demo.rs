@@ -14,7 +14,7 @@ use crate::site::BINARY;
 fn the_demo_shows_both_sides_then_serves_then_cleans_up() {
     let empty = TempDir::new().unwrap();
     let mut command = Command::new(BINARY);
-    command.args(["demo", "--listen", "127.0.0.1:0"]).current_dir(empty.path());
+    command.args(["demo", "--listen", "127.0.0.1:0", "--console", "127.0.0.1:0"]).current_dir(empty.path());
     command.env_clear().env("TMPDIR", empty.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut demo = Running::start(&mut command);
     let (url, token) = (demo.after("URL"), demo.after("Token"));

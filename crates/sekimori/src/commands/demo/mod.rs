@@ -42,7 +42,10 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
         if !options.no_open {
             invitation::open_browser(&link);
         }
-        tokio::join!(gateway.serve(agents, Some(people), shutdown), shutdown.run_until_cancelled(follow(&guarded))).0
+        tokio::select! {
+            served = gateway.serve(agents, Some(people), shutdown) => served,
+            Err(problems) = follow(&guarded) => Err(problems),
+        }
     })
     .await
 }
