@@ -79,6 +79,8 @@ impl Engine {
     ) -> Result<(), ApprovalError> {
         let mut call = Audited::new(self, &entry.status.agent, &entry.status.action);
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(State::Executing.as_str()));
+        let voters: Vec<_> = entry.status.votes.iter().map(|vote| vote.approver.as_str()).collect();
+        call.event.approver = Some(voters.join(", ")).filter(|names| !names.is_empty());
         let started = if is_write { call.start_write(first.trace()).await } else { Ok(()) };
         let last = match started {
             Ok(()) => self.last_check(entry, is_write, &lease).await,

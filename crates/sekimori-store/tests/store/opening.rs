@@ -53,7 +53,7 @@ async fn several_may_migrate_at_once(kind: Kind) {
 
 async fn a_store_with_only_an_audit_log_gains_the_ledger(kind: Kind) {
     let site = Site::with_entries(kind, 3).await;
-    for table in ["approvals", "contents", "results", "spends", "locks", "stop_switch", "sessions"] {
+    for table in ["approvals", "contents", "results", "spends", "locks", "stop_switch", "sessions", "keys"] {
         site.sql(&format!("DROP TABLE {table}")).await;
     }
     site.sql("DELETE FROM migrations WHERE version > 1").await;
