@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, DEPS, Deployment  # noqa: E402
 from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
+from harness.console import Desk, chromium, tab  # noqa: E402
 from servers.ledger_bank import Bank  # noqa: E402
 
 
@@ -53,3 +54,20 @@ def memory(site):
 @pytest.fixture
 def repository(site):
     return Repository(site)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def desk(site):
+    return Desk(site)
+
+
+@pytest.fixture
+def page(browser, desk):
+    with tab(browser, desk) as opened:
+        yield opened

@@ -2,15 +2,6 @@
 
 import re
 
-import pytest
-
-from harness.console import Desk
-
-
-@pytest.fixture
-def desk(site):
-    return Desk(site)
-
 
 def test_an_approval_has_its_subject_and_status(desk):
     approval = desk.hold()

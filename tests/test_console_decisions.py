@@ -5,26 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.console import PASSWORD, POLICY, Desk, chromium, tab, visit
+from harness.console import PASSWORD, POLICY, tab, visit
 
 RETITLED = "T-1 title: Checkout is slow -> Checkout is down"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def desk(site):
-    return Desk(site)
-
-
-@pytest.fixture
-def page(browser, desk):
-    with tab(browser, desk) as opened:
-        yield opened
 
 
 def press(page, name):

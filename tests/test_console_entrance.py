@@ -8,14 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness import BINARY, MARKER, Approver, token, until
-from harness.console import PASSWORD, Desk, Visitor, password_hash
+from harness.console import PASSWORD, Visitor, password_hash
 
 REMOTE = "console.example"
-
-
-@pytest.fixture
-def desk(site):
-    return Desk(site)
 
 
 @pytest.fixture

@@ -4,30 +4,12 @@ import base64
 import hashlib
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from harness import until
-from harness.console import POLICY, Desk, chromium, tab, visit
+from harness.console import POLICY, tab, visit
 
 MARKUP = '<img src=x onerror=alert(1)></bdi></textarea><script>alert(2)</script><a href="/x">y</a>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def desk(site):
-    return Desk(site)
-
-
-@pytest.fixture
-def page(browser, desk):
-    with tab(browser, desk) as opened:
-        yield opened
 
 
 def test_a_message_shows_each_recipient_and_attachment(desk, page):

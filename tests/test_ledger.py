@@ -184,8 +184,8 @@ def test_the_audit_tells_an_approvals_story(site, bank):
     assert story == [
         ("bank.set_limit", "pending", "pending", None),
         ("bank.set_limit", "pending", "approved", "lead"),
-        ("bank.set_limit", "started", "executing", None),
-        ("bank.set_limit", "done", "executed", None),
+        ("bank.set_limit", "started", "executing", "lead"),
+        ("bank.set_limit", "done", "executed", "lead"),
         ("sekimori.status", "done", "executed", None),
     ]
     assert {it["approval"] for it in site.audit()} == {approval}

@@ -62,7 +62,8 @@ def test_a_kill_straight_after_each_acknowledgement_loses_none(site, bank):
             {("rejected", 0)} if number % 2 else {("executed", 1), ("unknown", 0), ("unknown", 1)}
         )
         assert (approval["state"], bank.written().count(f"A{number}")) in allowed
-    assert [entry["approver"] for entry in site.audit()].count("lead") == 6
+    decisions = [it["approver"] for it in site.audit() if it["state"] in ("approved", "rejected")]
+    assert decisions == ["lead"] * 6
     assert site.cli("audit", "verify").returncode == 0
 
 

@@ -35,6 +35,7 @@ def ids(page):
 def test_a_cursor_outlives_a_restart_and_is_one_agents(site, store):
     first = site.agent().data("pager_rows")
     assert ids(first) == [5, 10]
+    assert site.agent().data("pager_rows")["next"] != first["next"]
     assert outcome(site.agent("other").call("pager_rows", cursor=first["next"])) == "invalid"
     site.stop()
     last = site.agent().data("pager_rows", cursor=first["next"], limit=4)

@@ -36,7 +36,7 @@ impl Audited {
     }
 
     pub(crate) async fn start_write(&mut self, trace: &Trace) -> Result<(), Refusal> {
-        self.event.call = Some(crate::random_id().ok_or(Refusal::NO_AUDIT)?);
+        self.event.call = Some(crate::random_id().ok_or(Refusal::NO_RANDOMNESS)?);
         let started = entry(self.event.clone(), STARTED, None, trace.clone());
         self.engine.store.audit().append_durably(started).await.map_err(|_| Refusal::NO_AUDIT)?;
         self.is_dispatched_write = true;

@@ -25,8 +25,9 @@ impl Engine {
             return Audited::new(self, caller.name(), action).finish(Err(Refusal::NoSuchTool), Trace::default()).await;
         };
         let mut call = Audited::new(self, caller.name(), plan.action());
-        let asked = plan.can_be_held().then(|| Asked::new(caller.name(), plan.action(), &arguments));
-        // An approved change may be the very reason that its repeat is no longer held, so joining comes first.
+        let asked =
+            (plan.can_be_held() || plan.is_write()).then(|| Asked::new(caller.name(), plan.action(), &arguments));
+        // Joining comes first: a repeat may no longer be held, as the approved change or the policy has lifted the hold.
         let joined = match call.admit(caller) {
             Ok(()) => self.joined(asked.as_ref()).await,
             Err(refusal) => Err(refusal),

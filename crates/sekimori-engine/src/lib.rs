@@ -72,7 +72,7 @@ pub struct Engine {
     ledger_changed: Notify,
     /// Ends the waiting of held calls.
     stopping: CancellationToken,
-    seal_key: OnceCell<SealKey>,
+    seal_key: OnceCell<[u8; 32]>,
 }
 
 impl Engine {
@@ -160,12 +160,11 @@ impl Engine {
 
     /// It is kept in the store, so that a cursor outlives a restart and works on any replica.
     async fn seal_key(&self) -> Result<SealKey, Refusal> {
-        let load = async || {
-            let mut proposal = [0; 32];
-            getrandom::fill(&mut proposal).map_err(|_| Refusal::NO_STORE)?;
-            Ok(SealKey(self.store.key("cursors", proposal).await?))
-        };
-        self.seal_key.get_or_try_init(load).await.cloned()
+        let load = async || Ok::<_, Refusal>(self.store.key("cursors", random().ok_or(Refusal::NO_RANDOMNESS)?).await?);
+        Ok(SealKey {
+            secret: *self.seal_key.get_or_try_init(load).await?,
+            nonce: random().ok_or(Refusal::NO_RANDOMNESS)?,
+        })
     }
 
     fn now(&self) -> DateTime {
@@ -173,7 +172,12 @@ impl Engine {
     }
 }
 
+fn random<const BYTES: usize>() -> Option<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).ok().map(|()| bytes)
+}
+
 /// An id that nobody can guess, in hexadecimal.
 fn random_id() -> Option<String> {
-    Some(format!("{:016x}{:08x}", getrandom::u64().ok()?, getrandom::u32().ok()?))
+    random::<12>().map(hex::encode)
 }

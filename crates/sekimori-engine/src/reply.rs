@@ -25,7 +25,7 @@ pub enum Reply {
 }
 
 /// Why a call has no result.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) enum Refusal {
     NoSuchTool,
     Withheld,
@@ -42,6 +42,7 @@ pub(crate) enum Refusal {
 impl Refusal {
     pub(crate) const NO_AUDIT: Self = Self::Failed("the audit log cannot be written");
     pub(crate) const NO_STORE: Self = Self::Failed("the store is not available");
+    pub(crate) const NO_RANDOMNESS: Self = Self::Failed("the system gives no random numbers");
     pub(crate) const STOPPED: Self = Self::Failed("an operator has stopped all writes");
     pub(crate) const BUSY: Self = Self::Failed("this agent is at its limit of calls in flight");
 

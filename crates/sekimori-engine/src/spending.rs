@@ -40,7 +40,7 @@ impl Engine {
     }
 }
 
-pub(crate) fn stored(charges: &[Charge]) -> Vec<sekimori_store::Charge> {
+fn stored(charges: &[Charge]) -> Vec<sekimori_store::Charge> {
     let stored = |charge: &Charge| sekimori_store::Charge {
         key: charge.key.clone(),
         amount: charge.amount,

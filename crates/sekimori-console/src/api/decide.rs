@@ -38,7 +38,8 @@ pub(super) async fn decide(
     let approvals = console.approvals();
     let approval = match (verb.as_str(), outcome, args) {
         ("approve", None, None) => approvals.approve(&id, &digest, &approver).await?,
-        ("reject" | "cancel", None, None) => approvals.reject(&id, &digest, &approver).await?,
+        ("reject", None, None) => approvals.reject(&id, &digest, &approver).await?,
+        ("cancel", None, None) => approvals.cancel(&id, &digest, &approver).await?,
         ("renew", None, None) => approvals.renew(&id, &digest, &approver).await?,
         ("settle", Some(outcome), None) => {
             approvals.settle(&id, &digest, &approver, outcome == Outcome::Executed).await?

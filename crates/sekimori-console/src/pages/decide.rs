@@ -43,7 +43,8 @@ pub(super) async fn decide(
     let (approvals, approver) = (console.approvals(), frame.approver());
     let approval = match (verb.as_str(), outcome.as_deref()) {
         ("approve", _) => approvals.approve(&id, &digest, approver).await?,
-        ("reject" | "cancel", _) => approvals.reject(&id, &digest, approver).await?,
+        ("reject", _) => approvals.reject(&id, &digest, approver).await?,
+        ("cancel", _) => approvals.cancel(&id, &digest, approver).await?,
         ("renew", _) => approvals.renew(&id, &digest, approver).await?,
         ("settle", Some("executed")) => approvals.settle(&id, &digest, approver, true).await?,
         ("settle", Some("failed")) => approvals.settle(&id, &digest, approver, false).await?,

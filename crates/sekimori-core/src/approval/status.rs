@@ -134,9 +134,13 @@ impl Status {
         (self.state == State::Approved || has_waited) && now < self.expires_at
     }
 
-    /// Whether an identical call joins this approval instead of being a new call.
+    /// Whether an identical call joins this approval instead of being a new call. A person's no is a result too:
+    /// an agent that asks by repeating its call must hear it, or a cancelled call would come back.
     pub fn is_joinable(&self) -> bool {
-        !self.state.is_final() || (matches!(self.state, State::Executed | State::Failed) && !self.collected)
+        let is_refused = matches!(self.state, State::Rejected | State::Cancelled)
+            && self.events.last().is_some_and(|step| step.by.is_some());
+        let has_result = is_refused || matches!(self.state, State::Executed | State::Failed);
+        !self.state.is_final() || (has_result && !self.collected)
     }
 
     pub fn was_scheduled(&self) -> bool {
@@ -174,10 +178,17 @@ impl Status {
         self.step(next, Some(&approver.name), None, now)
     }
 
+    /// Of an approval and a rejection that cross, only one counts. A scheduled call is cancelled.
     pub fn reject(&mut self, approver: &Approver, digest: &str, now: Timestamp) -> Result<(), Objection> {
-        self.admit(approver, digest, &[State::Pending, State::Approved, State::Scheduled])?;
+        self.admit(approver, digest, &[State::Pending, State::Scheduled])?;
         let next = if self.state == State::Pending { State::Rejected } else { State::Cancelled };
         self.step(next, Some(&approver.name), None, now)
+    }
+
+    /// Takes back a call that would otherwise run.
+    pub fn cancel(&mut self, approver: &Approver, digest: &str, now: Timestamp) -> Result<(), Objection> {
+        self.admit(approver, digest, &[State::Approved, State::Scheduled])?;
+        self.step(State::Cancelled, Some(&approver.name), None, now)
     }
 
     /// Records what a person found out about a dispatch whose outcome was unknown.

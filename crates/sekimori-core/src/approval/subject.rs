@@ -111,6 +111,12 @@ impl Subject {
         digest_of(&json!(self))
     }
 
+    /// Whether it sends the same as an approved subject, and asks for no approval that that one did not have.
+    pub fn is_covered_by(&self, approved: &Self) -> bool {
+        let has_roles = self.roles.iter().all(|role| approved.roles.contains(role));
+        self.args == approved.args && has_roles && self.delay_seconds <= approved.delay_seconds
+    }
+
     /// What differs in a later subject of the same call, in names only.
     pub fn changes_in(&self, later: &Self) -> String {
         let (was, is) = (self.current_values(), later.current_values());

@@ -1,7 +1,7 @@
 //! How many records a listing hands over, and how they are fetched. The agent's limit, offset and cursor are
 //! never forwarded as they are: a page that policy thinned would tell of hidden rows.
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::seal::{Place, Seal, SealKey};
 use super::{Cleared, Request};
@@ -61,8 +61,7 @@ impl Walk {
         let query = members.iter().filter(|(name, value)| !is_limit(name) && !value.is_null());
         let query =
             call_key(&plan.outlook.agent, plan.action(), &query.map(|(name, value)| (name, value.clone())).collect());
-        let previous = cursor.as_ref().map(Value::to_string).unwrap_or_default();
-        let seal = Seal { key: key.ok_or("cursors cannot be sealed")?, query, previous };
+        let seal = Seal { key: key.ok_or("cursors cannot be sealed")?, query };
         let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
         let place =
             place.ok_or_else(|| format!("`{name}` must be a cursor from this tool, with the same other arguments"))?;
@@ -94,6 +93,22 @@ impl Page {
             None => length.min(longest),
         };
         Self { wanted: Some(wanted), length: Some((name.to_owned(), length)), longest, walk }
+    }
+
+    /// A request's arguments, with its paging put as what the agent is to get. What the boundary fetches to fill
+    /// that is neither what a person needs to see nor what tells two calls apart.
+    pub(super) fn as_handed_over(&self, mut arguments: Map<String, Value>) -> Map<String, Value> {
+        arguments.extend(self.length.iter().zip(self.wanted).map(|((name, _), wanted)| (name.clone(), wanted.into())));
+        match &self.walk {
+            Some(Walk { argument, seal: None, to_skip, .. }) => {
+                drop(arguments.insert(argument.clone(), (*to_skip).into()))
+            }
+            Some(Walk { argument, place, .. }) if place.seen > 0 || !place.page.is_null() => {
+                arguments.insert(argument.clone(), json!({ "page": place.page, "after_row": place.seen }));
+            }
+            _ => {}
+        }
+        arguments
     }
 
     pub(super) fn ask(&self, request: &mut Request) {

@@ -6,15 +6,18 @@ use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 /// Places are padded to a multiple of this, so that a cursor's length tells next to nothing.
 const BLOCK: usize = 256;
 const NONCE: usize = 24;
 
-/// The secret that cursors are sealed with.
+/// What one call seals its cursor with.
 #[derive(Clone)]
-pub struct SealKey(pub [u8; 32]);
+pub struct SealKey {
+    pub secret: [u8; 32],
+    /// Random, and new for each call. A cursor that stayed the same would show when hidden rows had not.
+    pub nonce: [u8; NONCE],
+}
 
 impl std::fmt::Debug for SealKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -39,17 +42,13 @@ pub(crate) struct Seal {
     pub(super) key: SealKey,
     /// A digest of the query.
     pub(super) query: String,
-    /// The cursor that the call came with. It goes into the nonce, so that equal places do not look equal.
-    pub(super) previous: String,
 }
 
 impl Seal {
     pub(crate) fn close(&self, place: &Place) -> Option<String> {
         let mut plain = serde_json::to_vec(place).ok()?;
         plain.resize(plain.len().next_multiple_of(BLOCK), b' ');
-        // The core draws no random numbers. A nonce derived from all the inputs repeats only with the message.
-        let inputs = [&self.key.0[..], self.query.as_bytes(), &Sha256::digest(&self.previous), &plain];
-        let nonce = XNonce::try_from(Sha256::digest(inputs.concat()).get(..NONCE)?).ok()?;
+        let nonce = XNonce::from(self.key.nonce);
         let sealed = self.cipher().encrypt(&nonce, Payload { msg: &plain, aad: self.query.as_bytes() }).ok()?;
         Some(URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
     }
@@ -62,6 +61,6 @@ impl Seal {
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {
-        XChaCha20Poly1305::new(&self.key.0.into())
+        XChaCha20Poly1305::new(&self.key.secret.into())
     }
 }

@@ -142,7 +142,8 @@ impl Shop {
     fn exchange(&self, tool: &str, arguments: Value) -> Result<Exchange, Refused> {
         let plan = self.rulebook.plan("clerk", tool).expect("the agent should have the tool").clone();
         let (arguments, now) = (arguments.as_object().unwrap().clone(), date(2027, 1, 8).at(9, 30, 0, 0));
-        Exchange::decode(plan, arguments, now, Some(SealKey([7; 32]))).map_err(Refused::Invalid)
+        Exchange::decode(plan, arguments, now, Some(SealKey { secret: [7; 32], nonce: [9; 24] }))
+            .map_err(Refused::Invalid)
     }
 
     /// A held call is approved at once.

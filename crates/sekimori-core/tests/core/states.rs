@@ -85,8 +85,9 @@ fn an_approved_call_can_be_taken_back_until_it_starts() {
     let (mut status, manager) = (open(&[r#"@approver("manager")"#]), person("a", &["manager"]));
     approve(&mut status, &manager, 1).unwrap();
     let (digest, mut started) = (status.digest.clone(), status.clone());
-    status.reject(&manager, &digest, at(2)).unwrap();
+    assert!(status.reject(&manager, &digest, at(2)).is_err());
+    status.cancel(&manager, &digest, at(2)).unwrap();
     assert!(status.state == State::Cancelled && status.start(at(3)).is_err());
     started.start(at(2)).unwrap();
-    assert!(started.reject(&manager, &digest, at(3)).is_err());
+    assert!(started.cancel(&manager, &digest, at(3)).is_err());
 }

@@ -15,6 +15,8 @@ use crate::Engine;
 
 type Result<T> = std::result::Result<T, ApprovalError>;
 
+const TWIN: ApprovalError = ApprovalError::Stale("another approval is open for the same call");
+
 #[derive(Clone)]
 pub struct Approvals(Arc<Engine>);
 
@@ -59,9 +61,14 @@ impl Approvals {
         Ok(self.0.advance(id, |status, now| status.approve(approver, digest, now)).await?.into())
     }
 
-    /// Rejects a pending approval, or cancels a call that is scheduled, or approved and still waiting.
+    /// Rejects a pending approval, or cancels a scheduled call.
     pub async fn reject(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
         Ok(self.0.advance(id, |status, now| status.reject(approver, digest, now)).await?.into())
+    }
+
+    /// Cancels a call that is scheduled, or approved and still waiting.
+    pub async fn cancel(&self, id: &str, digest: &str, approver: &Approver) -> Result<Approval> {
+        Ok(self.0.advance(id, |status, now| status.cancel(approver, digest, now)).await?.into())
     }
 
     /// Says whether a call whose outcome is unknown took effect.
@@ -77,10 +84,16 @@ impl Approvals {
         };
         let mut entry = self.0.entry(id).await?;
         admit(&mut entry.status, Timestamp::now())?;
+        if self.0.store.ledger().repeat_of(id).await?.is_some() {
+            return Err(ApprovalError::Stale(
+                "the agent has made the same call again since, so renewing would double it",
+            ));
+        }
         let call = entry.content()?.call.clone();
         let held = self.0.hold_again(&entry, &call).await?;
-        let successor = Entry::new(&held, call, entry.asked_key.clone(), Some(&approver.name))?;
-        self.get(&self.0.replace(id, successor, admit).await?.1).await
+        let mut successor = Entry::new(&held, call, entry.asked_key.clone(), Some(&approver.name))?;
+        self.0.replace(id, &mut successor, admit).await?.ok_or(TWIN)?;
+        Ok(successor.into())
     }
 
     /// Replaces a pending approval with one for other arguments. The agent's policy judges them, and they need
@@ -112,9 +125,9 @@ impl Approvals {
             status.admit(approver, digest, &[State::Pending])?;
             status.withdraw(Some(&approver.name), "the arguments were corrected", now)
         };
-        let (ended, successor) = self.0.replace(id, successor, end).await?;
+        let ended = self.0.replace(id, &mut successor, end).await?.ok_or(TWIN)?;
         self.0.audit_step(&ended).await;
-        self.get(&successor).await
+        Ok(successor.into())
     }
 
     pub async fn switch(&self) -> Result<Switch> {

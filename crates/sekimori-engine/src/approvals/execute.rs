@@ -16,7 +16,6 @@ use super::recheck::Recheck;
 use crate::Engine;
 use crate::audited::{Audited, ending};
 use crate::reply::Refusal;
-use crate::spending;
 use crate::steps::Steps;
 
 const RENEWAL: Duration = Duration::from_secs(2);
@@ -40,12 +39,7 @@ impl Engine {
         let claim = |status: &mut Status, now| {
             status.start(now)?;
             let locks = if is_write { locks(subject) } else { Vec::new() };
-            Ok(Batch {
-                charges: spending::stored(cleared.charges()),
-                needs_writes: is_write,
-                locks,
-                ..Batch::default()
-            })
+            Ok(Batch { needs_writes: is_write, locks, ..Batch::default() })
         };
         let (lease, leased) = watch::channel(Instant::now() + LEASE);
         match self.amend(&entry.id, claim).await? {
@@ -53,7 +47,6 @@ impl Engine {
                 done = self.dispatch(&claimed, *steps, is_write, leased) => done,
                 never = self.keep_lease(&entry.id, lease) => match never {},
             },
-            (_, Committed::OverBudget) => self.withdraw(entry, "it is over a budget", None).await.map(drop),
             _ => Err(ApprovalError::Stale("writes are stopped, or another call on the same record is running")),
         }
     }
@@ -89,7 +82,8 @@ impl Engine {
         let (result, steps) = match last {
             Ok(Recheck::Same { cleared, mut steps, .. }) => (send(&mut steps, *cleared, is_write).await, *steps),
             Ok(Recheck::Differs { reason, held }) => {
-                call.record(Outcome::Denied, Some("not sent: it changed at the last check"), first.into_trace()).await;
+                call.record(Outcome::Denied, Some("not sent: it did not pass the last check"), first.into_trace())
+                    .await;
                 return self.withdraw(entry, &reason, held).await.map(drop);
             }
             Err(refusal) => (Err(refusal), first),
@@ -115,15 +109,18 @@ impl Engine {
         loop {
             let recheck =
                 self.recheck(entry).await.map_err(|_| Refusal::Failed("not sent: the last check could not be made"))?;
-            let Recheck::Same { rulebook, .. } = &recheck else { return Ok(recheck) };
-            if is_write {
-                self.check_switch().await?;
-            }
+            let Recheck::Same { rulebook, cleared, .. } = &recheck else { return Ok(recheck) };
             // A look-up can be slow enough for the policy to change under it.
-            if self.rulebook_on_disk().await.is_some_and(|current| Arc::ptr_eq(&current, rulebook)) {
-                let is_leased = Instant::now() < *lease.borrow();
-                return if is_leased { Ok(recheck) } else { Err(Refusal::Failed("not sent: its lease had lapsed")) };
+            if !self.rulebook_on_disk().await.is_some_and(|current| Arc::ptr_eq(&current, rulebook)) {
+                continue;
             }
+            // Budgets come last, so that a call which is stopped here has cost nothing.
+            return match self.spend(cleared.charges(), is_write).await {
+                Ok(()) if Instant::now() < *lease.borrow() => Ok(recheck),
+                Ok(()) => Err(Refusal::Failed("not sent: its lease had lapsed")),
+                Err(Refusal::OverBudget) => Ok(Recheck::Differs { reason: "it is over a budget".into(), held: None }),
+                Err(refusal) => Err(refusal),
+            };
         }
     }
 

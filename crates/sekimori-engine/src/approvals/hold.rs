@@ -95,10 +95,16 @@ impl Engine {
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
         let (result, trace) = match entry.status.state.outcome() {
             Outcome::Done | Outcome::Failed => self.collect(&entry).await,
-            Outcome::Pending => (Err(Refusal::Pending(entry.id)), Trace::default()),
+            Outcome::Pending => (Err(Refusal::Pending(entry.id.clone())), Trace::default()),
             Outcome::Unknown => (Err(Refusal::Unknown("the approved call got no answer")), Trace::default()),
             Outcome::Denied | Outcome::Invalid => (Err(Refusal::Denied), Trace::default()),
         };
+        // These two are no answer yet: the agent can ask again.
+        let is_answer =
+            !result.as_ref().is_err_and(|refusal| [Refusal::OverBudget, Refusal::NO_STORE].contains(refusal));
+        if is_answer && entry.status.state.is_final() && entry.status.is_joinable() {
+            self.mark_collected(&entry.id).await;
+        }
         call.finish(result, trace).await
     }
 

@@ -6,7 +6,7 @@ use sekimori_core::{Cleared, Held, Objection, Rulebook, Status};
 use sekimori_store::{Batch, Committed};
 
 use super::ApprovalError;
-use super::entry::{Entry, StoredCall};
+use super::entry::{Content, Entry, StoredCall};
 use crate::Engine;
 use crate::reply::Refusal;
 use crate::steps::{Gated, Steps};
@@ -19,7 +19,8 @@ struct Judged {
     rulebook: Arc<Rulebook>,
 }
 
-const NOT_HELD: &str = "the call is no longer held, so the agent can make it again";
+const NOT_HELD: &str =
+    "no rule holds the call any more, so the agent can make it again (after a restart, if a rule was removed)";
 
 pub(super) enum Recheck {
     /// It is exactly what was approved.
@@ -80,25 +81,21 @@ impl Engine {
             }
             Err(error) => return Ok(Recheck::Differs { reason: error.to_string(), held: None }),
         };
-        let cleared = match gated {
-            Gated::Held(held) => held
-                .release(&entry.status.digest)
-                .map_err(|held| (content.subject.changes_in(held.subject()), Some(held))),
-            Gated::Cleared(_) => self.freed_by_the_clock(entry, &mut steps).await.ok_or((NOT_HELD.to_owned(), None)),
+        let released = match gated {
+            Gated::Held(held) => held.release(&entry.status.digest).map_err(Some),
+            Gated::Cleared(_) => Err(None),
+        };
+        let (cleared, held) = match released {
+            Ok(cleared) => (Some(cleared), None),
+            Err(held) => (freed_by_the_clock(content, &mut steps).await, held),
         };
         Ok(match cleared {
-            Ok(cleared) => Recheck::Same { cleared: Box::new(cleared), steps: Box::new(steps), rulebook },
-            Err((reason, held)) => Recheck::Differs { reason, held },
+            Some(cleared) => Recheck::Same { cleared: Box::new(cleared), steps: Box::new(steps), rulebook },
+            None => {
+                let reason = held.as_ref().map_or(NOT_HELD.into(), |held| content.subject.changes_in(held.subject()));
+                Recheck::Differs { reason, held }
+            }
         })
-    }
-
-    /// A call that was held for the hour of night is approved in the morning, when no rule holds it. The approval
-    /// stands if nothing else has changed: as at its own time it is the same subject, and it sends the same now.
-    async fn freed_by_the_clock(&self, entry: &Entry, steps: &mut Steps) -> Option<Cleared> {
-        let Gated::Held(then) = steps.gate_at(entry.content.as_ref()?.judged_at).await.ok()? else { return None };
-        let Gated::Cleared(now) = steps.gate_at(steps.tape().time()?).await.ok()? else { return None };
-        let approved = then.release(&entry.status.digest).ok()?;
-        (approved.request().arguments() == now.request().arguments()).then_some(*now)
     }
 
     /// Ends an approval that is still in the state in which it was rechecked, and replaces it if the call can
@@ -116,39 +113,46 @@ impl Engine {
         let Some(held) = held.filter(|_| !entry.status.was_scheduled()) else {
             return self.advance(&entry.id, end).await;
         };
-        let successor = Entry::new(&held, entry.content()?.call.clone(), entry.asked_key.clone(), None)?;
-        let (ended, _) = self.replace(&entry.id, successor, end).await?;
-        self.audit_step(&ended).await;
-        Ok(ended)
+        let mut successor = Entry::new(&held, entry.content()?.call.clone(), entry.asked_key.clone(), None)?;
+        match self.replace(&entry.id, &mut successor, end).await? {
+            Some(ended) => {
+                self.audit_step(&ended).await;
+                Ok(ended)
+            }
+            None => self.advance(&entry.id, end).await,
+        }
     }
 
-    /// Applies `end` to an approval and opens its successor, in one transaction. If an identical call has an
-    /// approval already, that one succeeds it. Returns the old approval and the successor's id.
+    /// Applies `end` to an approval and opens its successor, in one transaction, and returns the old approval.
+    /// `None` if an identical call has an approval already; nothing has changed then. A successor is thus always
+    /// newer than what it replaces, so following them ends.
     pub(super) async fn replace(
         &self,
         id: &str,
-        mut successor: Entry,
+        successor: &mut Entry,
         end: impl Fn(&mut Status, jiff::Timestamp) -> Result<(), Objection>,
-    ) -> Result<(Entry, String), ApprovalError> {
+    ) -> Result<Option<Entry>, ApprovalError> {
         self.store.audit().check()?;
         successor.status.replaces = Some(id.to_owned());
-        let link = |status: &mut Status, now, successor: &str| {
+        let link = |status: &mut Status, now| {
             end(status, now)?;
-            status.replaced_by = Some(successor.to_owned());
-            Ok::<_, ApprovalError>(Batch::default())
+            status.replaced_by = Some(successor.id.clone());
+            Ok(Batch { insert: Some(successor.insertion()?), ..Batch::default() })
         };
-        let with_insert = |status: &mut Status, now| {
-            Ok(Batch { insert: Some(successor.insertion()?), ..link(status, now, &successor.id)? })
-        };
-        match self.amend(id, with_insert).await? {
-            (_, Committed::Joins(other)) => {
-                Ok((self.amend(id, |status, now| link(status, now, &other)).await?.0, other))
-            }
-            (ended, _) => {
-                self.audit_step(&successor).await;
-                Ok((ended, successor.id))
-            }
-        }
+        let (ended, Committed::Yes) = self.amend(id, link).await? else { return Ok(None) };
+        self.audit_step(successor).await;
+        Ok(Some(ended))
+    }
+}
+
+/// A call that was held for the hour of night is approved in the morning, when fewer rules hold it, or none. The
+/// approval stands if nothing else has changed: as at its own time it is the same subject, and it sends the same now.
+async fn freed_by_the_clock(content: &Content, steps: &mut Steps) -> Option<Cleared> {
+    let Gated::Held(then) = steps.gate_at(content.judged_at).await.ok()? else { return None };
+    let approved = then.release(&content.subject.digest()).ok()?;
+    match steps.gate_at(steps.tape().time()?).await.ok()? {
+        Gated::Held(now) if !now.subject().is_covered_by(&content.subject) => None,
+        now => now.covered().filter(|now| now.request().arguments() == approved.request().arguments()),
     }
 }
 

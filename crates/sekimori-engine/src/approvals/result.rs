@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Shaped, State, Trace, Verb};
+use sekimori_core::{Shaped, State, Subject, Trace, Verb};
 use sekimori_store::Batch;
 
 use super::entry::{Content, Entry, parse};
@@ -18,15 +18,16 @@ impl Engine {
             Ok(stored) => self.result_of(entry, stored, &mut trace).await,
             Err(error) => return (Err(error.into()), trace),
         };
-        if !entry.status.collected {
-            let mark = self.amend(&entry.id, |status, _| {
-                status.collected = true;
-                Ok(Batch::default())
-            });
-            // If this is lost, a repeat of the call gets the same result again, which does no harm.
-            mark.await.ok();
-        }
         (result, trace)
+    }
+
+    /// If this is lost, a repeat of the call gets the same result again, which does no harm.
+    pub(super) async fn mark_collected(&self, id: &str) {
+        let mark = self.amend(id, |status, _| {
+            status.collected = true;
+            Ok(Batch::default())
+        });
+        mark.await.ok();
     }
 
     async fn result_of(
@@ -61,21 +62,19 @@ impl Engine {
     ) -> Result<Shaped, Refusal> {
         let rulebook = self.rulebook_on_disk().await.unwrap_or_else(|| self.rulebook());
         let mut steps = self.resume(&rulebook, entry, &content.call, tape).await?;
-        let shaped = shape_again(&mut steps, entry, content.subject.verb == Verb::Read).await;
+        let shaped = shape_again(&mut steps, &content.subject).await;
         *trace = steps.into_trace();
-        self.pay_for(shaped?, content.subject.verb != Verb::Read).await
+        if entry.status.collected { shaped } else { self.pay_for(shaped?, content.subject.verb != Verb::Read).await }
     }
 }
 
 /// The tape answers in the upstream's place, so nothing is sent.
-async fn shape_again(steps: &mut Steps, entry: &Entry, is_read: bool) -> Result<Shaped, Refusal> {
+async fn shape_again(steps: &mut Steps, approved: &Subject) -> Result<Shaped, Refusal> {
+    let is_read = approved.verb == Verb::Read;
     let mut cleared = match steps.gate().await? {
-        Gated::Cleared(cleared) => *cleared,
-        Gated::Held(held) => {
-            // What a read returns may by now need an approval that it has not had. A write's echo is judged on its own.
-            let digest = if is_read { entry.status.digest.clone() } else { held.subject().digest() };
-            held.release(&digest).map_err(|_| Refusal::Denied)?
-        }
+        // What a read returns may by now need an approval that it has not had. A write's echo is judged on its own.
+        Gated::Held(held) if is_read && !held.subject().is_covered_by(approved) => return Err(Refusal::Denied),
+        gated => gated.covered().ok_or(Refusal::Denied)?,
     };
     if is_read { steps.read(&mut cleared).await } else { steps.write(&cleared).await }
 }

@@ -39,6 +39,13 @@ impl Ledger {
         self.text("SELECT id FROM approvals WHERE joinable = 1 AND asked_key = $1", asked_key).await
     }
 
+    /// The id of an approval that the same call has opened since this one.
+    pub async fn repeat_of(&self, id: &str) -> Result<Option<String>, StoreError> {
+        let sql = "SELECT later.id FROM approvals AS first JOIN approvals AS later ON later.seq > first.seq \
+                   AND (later.asked_key = first.asked_key OR later.shaped_key = first.shaped_key) WHERE first.id = $1 LIMIT 1";
+        self.text(sql, id).await
+    }
+
     /// Newest first.
     pub async fn list(&self, listing: &Listing) -> Result<Vec<Stored>, StoreError> {
         self.page(listing, CONTENT).await

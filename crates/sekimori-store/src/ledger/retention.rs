@@ -8,22 +8,19 @@ use super::Ledger;
 use crate::StoreError;
 use crate::database::in_time;
 
-/// A table of sensitive values.
+/// A table of sensitive values, and the column that says whether an approval has a row in it.
 struct Kept {
     table: &'static str,
     flag: &'static str,
-    /// What erasing does to the approval's row.
-    change: &'static str,
 }
 
-const CONTENTS: Kept = Kept { table: "contents", flag: "has_content", change: "has_content = 0" };
-/// The new version keeps an update that was prepared earlier from making the row joinable again.
-const RESULTS: Kept =
-    Kept { table: "results", flag: "has_result", change: "has_result = 0, joinable = 0, version = version + 1" };
+const CONTENTS: Kept = Kept { table: "contents", flag: "has_content" };
+const RESULTS: Kept = Kept { table: "results", flag: "has_result" };
 
 impl Ledger {
     /// Returns how many results and contents were erased.
     pub async fn erase(&self, results_ended_before: i64, contents_ended_before: i64) -> Result<u64, StoreError> {
+        self.release(results_ended_before).await?;
         let erased =
             self.empty(&RESULTS, results_ended_before).await? + self.empty(&CONTENTS, contents_ended_before).await?;
         if self.unscrubbed.swap(false, SeqCst) {
@@ -34,15 +31,27 @@ impl Ledger {
         Ok(erased)
     }
 
+    /// Nothing joins an approval whose result is past keeping. The new version keeps an update that was
+    /// prepared earlier from making it joinable again.
+    async fn release(&self, ended_before: i64) -> sqlx::Result<()> {
+        let any = query_as("SELECT id FROM approvals WHERE joinable = 1 AND ended_at < $1 LIMIT 1");
+        if self.database.first::<(String,)>(any.bind(ended_before)).await?.is_some() {
+            let all =
+                query("UPDATE approvals SET joinable = 0, version = version + 1 WHERE joinable = 1 AND ended_at < $1");
+            self.database.change(vec![all.bind(ended_before)]).await?;
+        }
+        Ok(())
+    }
+
     /// Works in short transactions, so that calls get their turn.
     async fn empty(&self, kept: &Kept, ended_before: i64) -> sqlx::Result<u64> {
-        let Kept { table, flag, change } = kept;
+        let Kept { table, flag } = kept;
         let old =
             format!("SELECT id FROM approvals WHERE {flag} = 1 AND ended_at < $1 ORDER BY ended_at, seq LIMIT 50");
         let mut erased = 0;
         while self.database.first::<(String,)>(query_as(AssertSqlSafe(&*old)).bind(ended_before)).await?.is_some() {
             let delete = format!("DELETE FROM {table} WHERE id IN ({old})");
-            let mark = format!("UPDATE approvals SET {change} WHERE id IN ({old})");
+            let mark = format!("UPDATE approvals SET {flag} = 0 WHERE id IN ({old})");
             let statements = [delete, mark].map(|sql| query(AssertSqlSafe(sql)).bind(ended_before));
             let changed = self.database.change(statements.into()).await;
             self.unscrubbed.store(true, SeqCst);

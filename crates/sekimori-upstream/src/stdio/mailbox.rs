@@ -40,7 +40,7 @@ pub(super) struct Line {
 }
 
 /// A submitted call. Dropping it before its outcome withdraws the call.
-pub(super) struct Ticket<'a> {
+pub(super) struct Claim<'a> {
     mailbox: &'a Mailbox,
     id: u64,
     is_cancellable: bool,
@@ -49,7 +49,7 @@ pub(super) struct Ticket<'a> {
 }
 
 impl Mailbox {
-    pub(super) fn submit(&self, request: Request) -> Result<Ticket<'_>, Failure> {
+    pub(super) fn submit(&self, request: Request) -> Result<Claim<'_>, Failure> {
         let (id, is_cancellable) = (request.id, request.is_cancellable());
         let (sender, receiver) = oneshot::channel();
         let mut inner = lock(&self.inner);
@@ -60,7 +60,7 @@ impl Mailbox {
         inner.queue.push_back(Line::new(Some(id), request.body));
         drop(inner);
         self.queued.notify_one();
-        Ok(Ticket { mailbox: self, id, is_cancellable, is_open: true, receiver })
+        Ok(Claim { mailbox: self, id, is_cancellable, is_open: true, receiver })
     }
 
     /// Queues a line for which nobody waits.
@@ -120,7 +120,7 @@ impl Line {
     }
 }
 
-impl Ticket<'_> {
+impl Claim<'_> {
     pub(super) async fn outcome(&mut self) -> Outcome {
         let outcome = (&mut self.receiver).await;
         self.is_open = false;
@@ -144,7 +144,7 @@ impl Ticket<'_> {
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Claim<'_> {
     fn drop(&mut self) {
         if self.is_open {
             self.withdraw();

@@ -48,10 +48,10 @@ impl StdioLink {
     }
 
     pub(crate) async fn ask(&self, request: Request, deadline: Instant) -> Result<Result<Answer, RpcError>, Failure> {
-        let mut ticket = self.mailbox.submit(request)?;
-        match timeout_at(deadline, ticket.outcome()).await {
+        let mut claim = self.mailbox.submit(request)?;
+        match timeout_at(deadline, claim.outcome()).await {
             Ok(outcome) => outcome,
-            Err(_) => Err(Failure::unanswered().with_delivery(ticket.withdraw())),
+            Err(_) => Err(Failure::unanswered().with_delivery(claim.withdraw())),
         }
     }
 

@@ -33,9 +33,10 @@ pub(crate) enum Verb {
     },
     /// Approve it. It runs once every role has
     Approve(Seen),
-    /// Reject it, or cancel a delayed call
-    #[command(visible_alias = "cancel")]
+    /// Reject it
     Reject(Seen),
+    /// Cancel a call that is delayed, or approved and still waiting
+    Cancel(Seen),
     /// Record what became of a call whose outcome is unknown
     Settle {
         #[command(flatten)]

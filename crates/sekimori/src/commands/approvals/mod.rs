@@ -24,6 +24,7 @@ pub(super) async fn run(options: &Approvals, config: &Path) -> Result<()> {
         Verb::Show { id } => (api.get(id).await?, show),
         Verb::Approve(seen) => (decide("approve", seen, None).await?, tell_state),
         Verb::Reject(seen) => (decide("reject", seen, None).await?, tell_state),
+        Verb::Cancel(seen) => (decide("cancel", seen, None).await?, tell_state),
         Verb::Settle { seen, outcome } => {
             (decide("settle", seen, Some(("outcome", json!(outcome)))).await?, tell_state)
         }
