@@ -148,7 +148,7 @@ fn the_decision_table_has_each_action_that_can_be_held() {
 fn a_listing_shows_the_page_that_the_agent_is_to_get() {
     let mut shop = Shop::new(&format!(r#"@approver("manager") {ALL}"#), []);
     for page in
-        [json!({ "limit": 5, "skip": 0 }), json!({ "limit": 5, "skip": 10 }), json!({ "limit": 900, "skip": 0 })]
+        [json!({ "limit": 5, "skip": 0 }), json!({ "limit": 5, "skip": 10 }), json!({ "limit": 500, "skip": 0 })]
     {
         assert_eq!(shop.subject("page_orders", page.clone()).args, page);
     }
