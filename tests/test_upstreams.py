@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from base64 import b64encode
 from ipaddress import ip_address
 
 import pytest
@@ -91,6 +92,20 @@ def test_configured_headers_are_sent_and_stay_out_of_the_log(site):
     (log,) = private_logs(site)
     assert f"{MARKER}: not [secret]" in log.read_text()
     site.env["BACKEND_AUTH"] = "Bearer right-token"
+    assert echoes(pinned(site))
+
+
+def test_basic_is_encoded_and_stays_out_of_the_log(site):
+    basic = {"user": "bot@example.com", "password": {"env": "BACKEND_PASSWORD"}}
+    encoded = b64encode(b"bot@example.com:right:password").decode()
+    Backend(
+        site, "json", "handshake", options=["--scheme", "Basic", "--token", encoded], basic=basic
+    )
+    site.env["BACKEND_PASSWORD"] = "wrong-password"
+    assert "HTTP status 401" in complaint(site)
+    (log,) = private_logs(site)
+    assert f"{MARKER}: not [secret]" in log.read_text()
+    site.env["BACKEND_PASSWORD"] = "right:password"
     assert echoes(pinned(site))
 
 

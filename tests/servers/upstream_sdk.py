@@ -27,7 +27,8 @@ parser.add_argument("era", choices=["stateless", "handshake"])
 parser.add_argument("--socket", type=int, help="serve HTTP on this inherited descriptor")
 parser.add_argument("--json", action="store_true", help="reply with JSON instead of events")
 parser.add_argument("--certificate", help="serve HTTPS with this PEM key and certificate")
-parser.add_argument("--token", help="require this bearer token")
+parser.add_argument("--token", help="require this token")
+parser.add_argument("--scheme", default="Bearer", help="the word before the token")
 options = parser.parse_args()
 server = MCPServer("backend", log_level="WARNING")
 
@@ -87,7 +88,10 @@ def guarded(app: ASGIApp) -> ASGIApp:
         chosen = app
         if scope["type"] == "http":
             headers = Headers(scope=scope)
-            if options.token and headers.get("authorization") != f"Bearer {options.token}":
+            if (
+                options.token
+                and headers.get("authorization") != f"{options.scheme} {options.token}"
+            ):
                 chosen = PlainTextResponse(f"CANARY: not {headers.get('authorization')}", 401)
             elif options.era == "handshake" and "mcp-method" in headers:
                 chosen = PlainTextResponse("Unsupported protocol version", 400)

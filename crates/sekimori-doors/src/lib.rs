@@ -6,7 +6,7 @@ mod mcp;
 mod refusal;
 mod stdio;
 
-pub use crate::http::{AllowList, HttpSettings, Throttle, Tokens, Turn, serve_connections, serve_http};
+pub use crate::http::{AllowList, HttpSettings, Throttle, Tls, TlsError, Tokens, Turn, serve_connections, serve_http};
 pub use crate::mcp::parse_json;
 pub use crate::stdio::serve_stdio;
 

@@ -53,7 +53,7 @@ impl Backend {
         }
         result.or_else(|failure| match failure.kind {
             // Servers differ in how they say that a record is missing; all must look alike.
-            FailureKind::Refused => Ok(ToolReply { is_error: true, structured: None, content: None }),
+            FailureKind::Refused => Ok(ToolReply { is_error: true, structured: None, content: None, count: None }),
             kind => Err(Refusal::Failed(class_of(kind))),
         })
     }

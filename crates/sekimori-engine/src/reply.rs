@@ -118,7 +118,8 @@ pub(crate) fn class_of(failure: FailureKind) -> &'static str {
         FailureKind::Down | FailureKind::SessionExpired => "the upstream is not available",
         FailureKind::TimedOut => "the upstream did not answer in time",
         FailureKind::TooLarge => "the upstream's reply is larger than the limit allows",
-        FailureKind::Malformed => "the upstream's reply is not valid MCP",
+        FailureKind::Malformed => "the upstream's reply does not follow its protocol",
+        FailureKind::RateLimited => "the upstream is limiting the rate of calls",
         FailureKind::Refused => Fault::Refused.as_str(),
         FailureKind::Unsupported => "the upstream asks for something that the boundary does not pass on",
     }

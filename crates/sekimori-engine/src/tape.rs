@@ -44,7 +44,12 @@ impl From<&ToolReply> for Answer {
 impl From<&Answer> for ToolReply {
     fn from(answer: &Answer) -> Self {
         let bytes = |json: &Option<String>| json.clone().map(Bytes::from);
-        Self { is_error: answer.is_error, structured: bytes(&answer.structured), content: bytes(&answer.content) }
+        Self {
+            is_error: answer.is_error,
+            structured: bytes(&answer.structured),
+            content: bytes(&answer.content),
+            count: None,
+        }
     }
 }
 
@@ -79,7 +84,11 @@ impl Tape {
         let Self::Playing(recording) = self else { return None };
         let wanted = key(cleared.request());
         let answer = recording.replies.iter().find(|(key, _)| !cleared.is_paged() || *key == wanted);
-        Some(answer.map_or(ToolReply { is_error: true, structured: None, content: None }, |(_, answer)| answer.into()))
+        Some(
+            answer.map_or(ToolReply { is_error: true, structured: None, content: None, count: None }, |(_, answer)| {
+                answer.into()
+            }),
+        )
     }
 
     pub(crate) fn note_lookup(&mut self, request: &Request, reply: &ToolReply) {

@@ -18,7 +18,7 @@ pub struct Failure {
 pub enum Delivery {
     /// It never left, or the transport turned it away before it could run.
     NotSent,
-    /// The upstream answered with a JSON-RPC error that means the call did not run.
+    /// The upstream answered with an error that means the call did not run.
     Refused,
     /// It may have run.
     Uncertain,
@@ -32,6 +32,8 @@ pub enum FailureKind {
     Malformed,
     /// The upstream answered the call itself with a JSON-RPC error.
     Refused,
+    /// A REST service wants fewer calls, and this one could not wait.
+    RateLimited,
     SessionExpired,
     /// The upstream needs something that the boundary does not offer, such as more input.
     Unsupported,
@@ -70,6 +72,11 @@ impl Failure {
         Self { delivery, ..self }
     }
 
+    /// The failure of a call that was never sent because `step`, which it needed, failed like this.
+    pub(crate) fn during(self, step: &str) -> Self {
+        Self::not_sent(FailureKind::Down, format!("{step}: {}", self.cause))
+    }
+
     /// Marks a failure after which the handshake has to be made again.
     pub(crate) fn ending_session(self) -> Self {
         Self { ends_session: true, ..self }
@@ -88,6 +95,7 @@ impl fmt::Display for FailureKind {
             Self::TooLarge => "too large",
             Self::Malformed => "malformed reply",
             Self::Refused => "refused",
+            Self::RateLimited => "rate limited",
             Self::SessionExpired => "session expired",
             Self::Unsupported => "unsupported",
         })

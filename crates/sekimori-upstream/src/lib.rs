@@ -1,5 +1,5 @@
-//! Clients for the MCP servers behind the boundary, on stdio and Streamable HTTP, in both protocol
-//! eras. They hold no policy, send each call at most once, and say how far a failed call got.
+//! Clients for the services behind the boundary: MCP on stdio and Streamable HTTP, in both protocol
+//! eras, and REST. They hold no policy, send each write at most once, and say how far a failed call got.
 
 mod catalog;
 mod failure;
@@ -7,7 +7,10 @@ mod handshake;
 mod incoming;
 mod link;
 mod log;
+mod oauth;
 mod outgoing;
+mod rest;
+mod secrets;
 mod session;
 mod settings;
 mod signals;
@@ -15,12 +18,14 @@ mod stdio;
 mod streamable;
 mod supervisor;
 mod upstream;
+mod web;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use failure::{Delivery, Failure, FailureKind};
+pub use rest::RestCall;
 pub use session::{Session, ToolReply};
-pub use settings::{Settings, StartError, Transport};
+pub use settings::{OAuth, RefreshToken, Settings, StartError, Transport};
 pub use upstream::Upstream;
 
 /// No critical section in this crate can leave its data half changed, so poison is ignored.

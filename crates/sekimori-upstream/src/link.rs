@@ -9,31 +9,23 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::{
-    Failure, FailureKind, Settings, StartError, Transport,
+    Failure, FailureKind,
     incoming::Answer,
     log::PrivateLog,
     outgoing::{Request, Revision},
     signals::Signals,
     stdio::{Program, StdioLink},
-    streamable::{Endpoint, HttpLink},
+    streamable::HttpLink,
+    web::Endpoint,
 };
 
-/// A checked `Transport`, from which links are opened.
+/// A checked `Transport` for MCP, from which links are opened.
 pub(crate) enum Route {
     Stdio(Program),
     Http(Arc<Endpoint>),
 }
 
 impl Route {
-    pub(crate) fn new(settings: &Settings) -> Result<Self, StartError> {
-        Ok(match &settings.transport {
-            Transport::Stdio { command, folder, env } => Self::Stdio(Program::new(command, folder, env)?),
-            Transport::Http { url, headers, ca_file } => {
-                Self::Http(Arc::new(Endpoint::new(url, headers, ca_file.as_deref())?))
-            }
-        })
-    }
-
     pub(crate) fn is_local(&self) -> bool {
         matches!(self, Self::Stdio(_))
     }

@@ -7,26 +7,38 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-use crate::{Failure, link::Link, outgoing::Revision, streamable::Mirrors};
+use crate::{Failure, FailureKind, RestCall, link::Link, outgoing::Revision, rest::RestClient, streamable::Mirrors};
 
 /// A connection and the tools that it listed. When either changes, `Upstream::session` gives a new
 /// value, so a check of the tools holds for as long as it returns the same `Arc`.
 pub struct Session {
-    pub(crate) link: Arc<Link>,
-    pub(crate) revision: Revision,
     tools: Vec<Value>,
+    protocol: Protocol,
+}
+
+enum Protocol {
+    Mcp(Mcp),
+    Rest(Arc<RestClient>),
+}
+
+struct Mcp {
+    link: Arc<Link>,
+    revision: Revision,
     mirrors: Option<Mirrors>,
     timeout: Duration,
 }
 
-/// A tool's result. The payloads are well-formed JSON of any shape and depth.
+/// A tool's result. From MCP the payloads are well-formed JSON of any shape and depth; from REST
+/// they are unchecked.
 #[derive(Clone)]
 pub struct ToolReply {
     pub is_error: bool,
-    /// The raw JSON of `structuredContent`.
+    /// The raw JSON of `structuredContent`, or the body of a REST response.
     pub structured: Option<Bytes>,
     /// The raw JSON of `content`.
     pub content: Option<Bytes>,
+    /// The number in the response header that `RestCall::count_header` names.
+    pub count: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -36,28 +48,68 @@ struct Call<'a> {
 }
 
 impl Session {
-    pub(crate) fn new(link: Arc<Link>, revision: Revision, tools: Vec<Value>, timeout: Duration) -> Self {
+    pub(crate) fn mcp(link: Arc<Link>, revision: Revision, tools: Vec<Value>, timeout: Duration) -> Self {
         let mirrored = revision == Revision::STATELESS && !link.is_local();
         let mirrors = mirrored.then(|| Mirrors::new(&tools));
-        Self { link, revision, tools, mirrors, timeout }
+        Self { tools, protocol: Protocol::Mcp(Mcp { link, revision, mirrors, timeout }) }
     }
 
-    /// The definitions from every page of `tools/list`. Each has a `name` of its own.
+    pub(crate) fn rest(client: Arc<RestClient>) -> Self {
+        Self { tools: Vec::new(), protocol: Protocol::Rest(client) }
+    }
+
+    pub fn is_rest(&self) -> bool {
+        matches!(self.protocol, Protocol::Rest(_))
+    }
+
+    /// The definitions from every page of `tools/list`. Each has a `name` of its own. REST has none.
     pub fn tools(&self) -> &[Value] {
         &self.tools
     }
 
-    /// Sends the call at most once. Dropping the future cancels it at the upstream.
+    /// Sends an MCP call at most once. Dropping the future cancels it at the upstream.
     pub async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
+        match &self.protocol {
+            Protocol::Mcp(mcp) => mcp.call(tool, arguments).await,
+            Protocol::Rest(_) => Err(Failure::not_sent(FailureKind::Unsupported, "a REST service has no tools")),
+        }
+    }
+
+    /// Sends a REST request: a write at most once, a read perhaps again if the service turns it away.
+    pub async fn fetch(&self, call: RestCall) -> Result<ToolReply, Failure> {
+        match &self.protocol {
+            Protocol::Rest(client) => client.fetch(call).await,
+            Protocol::Mcp(_) => Err(Failure::not_sent(FailureKind::Unsupported, "an MCP server takes no REST calls")),
+        }
+    }
+
+    /// How many times the upstream has said that its tools changed.
+    pub(crate) fn notices(&self) -> u64 {
+        match &self.protocol {
+            Protocol::Mcp(mcp) => mcp.link.signals().notices(),
+            Protocol::Rest(_) => 0,
+        }
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        matches!(&self.protocol, Protocol::Mcp(mcp) if mcp.link.signals().loss().is_some())
+    }
+}
+
+impl Mcp {
+    async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
         let call = Call { name: tool, arguments };
         let mut request = self.link.request(self.revision, "tools/call", call)?;
         if let Some(mirrors) = &self.mirrors {
             request.mirrored = mirrors.headers(tool, arguments)?;
         }
         match self.link.ask(request, Instant::now() + self.timeout).await {
-            Ok(answer) => {
-                Ok(ToolReply { is_error: answer.is_error, structured: answer.structured, content: answer.content })
-            }
+            Ok(answer) => Ok(ToolReply {
+                is_error: answer.is_error,
+                structured: answer.structured,
+                content: answer.content,
+                count: None,
+            }),
             Err(failure) => {
                 if failure.ends_session() {
                     self.link.signals().lose(failure.clone());

@@ -12,7 +12,7 @@ pub struct Settings {
     pub transport: Transport,
     /// The limit for one call.
     pub timeout: Duration,
-    /// The limit for starting, shaking hands and listing the tools.
+    /// The limit for starting, shaking hands and listing the tools, or for getting an OAuth token.
     pub start_timeout: Duration,
     pub max_response_bytes: usize,
     /// The private log, for the child's stderr and the upstream's error text.
@@ -25,6 +25,27 @@ pub enum Transport {
     Stdio { command: Vec<String>, folder: PathBuf, env: Vec<(String, SecretString)> },
     /// Streamable HTTP. `ca_file` adds to the system's root certificates.
     Http { url: Uri, headers: Vec<(HeaderName, SecretString)>, ca_file: Option<PathBuf> },
+    /// A JSON API. `url` is its base, which may have a path but no query.
+    Rest { url: Uri, headers: Vec<(HeaderName, SecretString)>, ca_file: Option<PathBuf>, oauth: Option<OAuth> },
+}
+
+/// How to get access tokens: by the refresh-token grant if there is such a token, else by client credentials.
+#[derive(Clone)]
+pub struct OAuth {
+    pub token_url: Uri,
+    pub client_id: String,
+    pub client_secret: SecretString,
+    pub refresh_token: Option<RefreshToken>,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum RefreshToken {
+    /// Read before each refresh, and replaced when the token is rotated.
+    File(PathBuf),
+    /// Its successors last only as long as this process.
+    Value(SecretString),
 }
 
 /// A setting that can never work. The message holds no URL and no header value.
@@ -36,6 +57,12 @@ pub enum StartError {
     Url,
     #[error("`url` holds a user name or password; put credentials in `headers`")]
     CredentialsInUrl,
+    #[error("the `url` of a REST service is its base, and cannot have a query")]
+    QueryInBase,
+    #[error("`token_url` must be an http:// or https:// URL with a host, and no user name or password")]
+    TokenUrl,
+    #[error("`oauth` and an Authorization header cannot be used together")]
+    TwoCredentials,
     #[error("the value of header `{0}` has a character that HTTP does not allow")]
     HeaderValue(HeaderName),
     #[error("header `{0}` belongs to the protocol and cannot be configured")]

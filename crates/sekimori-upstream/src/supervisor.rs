@@ -3,6 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::Value;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
@@ -44,14 +45,21 @@ impl State {
         match self {
             Self::Connecting => None,
             Self::Ready { session, notices } => {
-                let signals = session.link.signals();
                 // A new link counts from zero, so it may never reach `announced`.
-                let is_current = *notices >= announced.min(signals.notices());
-                (is_current && signals.loss().is_none()).then(|| Ok(session.clone()))
+                let is_current = *notices >= announced.min(session.notices());
+                (is_current && !session.is_lost()).then(|| Ok(session.clone()))
             }
             Self::Down(failure) => Some(Err(failure.clone().with_delivery(Delivery::NotSent))),
         }
     }
+}
+
+/// A link that has shaken hands, and the first tools that it listed.
+struct Connected {
+    link: Arc<Link>,
+    revision: Revision,
+    tools: Vec<Value>,
+    notices: u64,
 }
 
 pub(crate) struct Supervisor {
@@ -82,9 +90,9 @@ impl Supervisor {
         let mut pause = Duration::ZERO;
         loop {
             let failure = match self.connect().await {
-                Ok((session, notices)) => {
+                Ok(connected) => {
                     let since = Instant::now();
-                    let failure = self.serve(session, notices).await;
+                    let failure = self.serve(connected).await;
                     // An HTTP session is lost only through a call or a refresh, so this cannot spin.
                     if !self.route.is_local() || since.elapsed() >= STABLE_AFTER {
                         pause = Duration::ZERO;
@@ -108,7 +116,7 @@ impl Supervisor {
     }
 
     /// One attempt within the start timeout. A child that exits on the probe gets a second start.
-    async fn connect(&mut self) -> Result<(Arc<Session>, u64), Failure> {
+    async fn connect(&mut self) -> Result<Connected, Failure> {
         let deadline = Instant::now() + self.settings.start_timeout;
         loop {
             let link = Arc::new(Link::open(&self.route, self.context())?);
@@ -133,14 +141,14 @@ impl Supervisor {
         link: Arc<Link>,
         revision: Revision,
         deadline: Instant,
-    ) -> Result<(Arc<Session>, u64), Failure> {
+    ) -> Result<Connected, Failure> {
         let notices = link.signals().notices();
         match list_tools(&link, revision, deadline).await {
             Ok(tools) => {
                 if self.reported.take().is_some() {
                     tracing::info!("upstream {} is connected", self.settings.name);
                 }
-                Ok((Arc::new(Session::new(link, revision, tools, self.settings.timeout)), notices))
+                Ok(Connected { link, revision, tools, notices })
             }
             Err(failure) => {
                 let failure = self.abandon(failure).await;
@@ -151,8 +159,9 @@ impl Supervisor {
     }
 
     /// Offers the session to callers, replacing it when its tools change, until the link fails.
-    async fn serve(&self, mut session: Arc<Session>, mut notices: u64) -> Failure {
-        let (link, revision) = (session.link.clone(), session.revision);
+    async fn serve(&self, Connected { link, revision, tools, mut notices }: Connected) -> Failure {
+        let offering = |tools| Arc::new(Session::mcp(link.clone(), revision, tools, self.settings.timeout));
+        let mut session = offering(tools);
         let refresh = if link.is_local() { Duration::MAX } else { REFRESH };
         loop {
             self.state.send_replace(State::Ready { session: session.clone(), notices });
@@ -164,10 +173,7 @@ impl Supervisor {
             notices = link.signals().notices();
             match list_tools(&link, revision, Instant::now() + self.settings.start_timeout).await {
                 Ok(tools) if tools == session.tools() => {}
-                Ok(tools) => {
-                    let timeout = self.settings.timeout;
-                    session = Arc::new(Session::new(link.clone(), revision, tools, timeout));
-                }
+                Ok(tools) => session = offering(tools),
                 Err(failure) => return failure,
             }
         }

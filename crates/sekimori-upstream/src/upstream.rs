@@ -6,10 +6,14 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Failure, Session, Settings, StartError,
+    Failure, Session, Settings, StartError, Transport,
     link::Route,
     log::PrivateLog,
+    rest::RestClient,
+    stdio::Program,
+    streamable,
     supervisor::{State, Supervisor},
+    web::Endpoint,
 };
 
 /// One supervised upstream. Clones share it, and dropping the last one stops it.
@@ -27,22 +31,30 @@ struct Shared {
 
 impl Upstream {
     /// Checks the settings and returns at once; a task on the current Tokio runtime connects, and
-    /// reconnects with back-off.
+    /// reconnects with back-off. A REST service is not contacted until the first call.
     pub fn start(settings: Settings) -> Result<Self, StartError> {
-        let route = Route::new(&settings)?;
         let log = Arc::new(PrivateLog::open(&settings)?);
         let (publish, state) = watch::channel(State::Connecting);
         let stop = CancellationToken::new();
-        let shared = Shared {
-            name: settings.name.clone(),
-            is_local: route.is_local(),
-            log: log.clone(),
-            state,
-            stop: stop.clone(),
-            _stop_on_drop: stop.clone().drop_guard(),
+        let supervise = |route, publish| {
+            tokio::spawn(Supervisor::new(settings.clone(), route, log.clone(), publish).run(stop.clone()));
         };
-        tokio::spawn(Supervisor::new(settings, route, log, publish).run(stop));
-        Ok(Self(Arc::new(shared)))
+        match &settings.transport {
+            Transport::Stdio { command, folder, env } => {
+                supervise(Route::Stdio(Program::new(command, folder, env)?), publish);
+            }
+            Transport::Http { url, headers, ca_file } => {
+                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED)?;
+                supervise(Route::Http(Arc::new(endpoint)), publish);
+            }
+            Transport::Rest { url, headers, ca_file, oauth } => {
+                let client = RestClient::new(url, headers, ca_file.as_deref(), oauth.as_ref(), &settings, &log)?;
+                offer(Arc::new(client), publish, stop.clone());
+            }
+        }
+        let is_local = matches!(settings.transport, Transport::Stdio { .. });
+        let _stop_on_drop = stop.clone().drop_guard();
+        Ok(Self(Arc::new(Shared { name: settings.name, is_local, log, state, stop, _stop_on_drop })))
     }
 
     pub fn name(&self) -> &str {
@@ -58,7 +70,7 @@ impl Upstream {
     /// attempts. A failure here is always `NotSent`.
     pub async fn session(&self) -> Result<Arc<Session>, Failure> {
         let notices = match &*self.0.state.borrow() {
-            State::Ready { session, .. } => session.link.signals().notices(),
+            State::Ready { session, .. } => session.notices(),
             _ => 0,
         };
         if let Some(outcome) = self.0.state.borrow().outcome(notices) {
@@ -79,9 +91,20 @@ impl Upstream {
     }
 
     /// Ends the HTTP session, or the child and its process group, and waits until that is done.
+    /// A refresh token that is being rotated is saved first.
     pub async fn stop(&self) {
         self.0.stop.cancel();
         let mut state = self.0.state.clone();
         while state.changed().await.is_ok() {}
     }
+}
+
+/// A REST service has no connection to lose, so its one session is ready until `stop`.
+fn offer(client: Arc<RestClient>, state: watch::Sender<State>, stop: CancellationToken) {
+    state.send_replace(State::Ready { session: Arc::new(Session::rest(client.clone())), notices: 0 });
+    tokio::spawn(async move {
+        stop.cancelled().await;
+        state.send_replace(State::Down(Failure::stopped()));
+        client.settle().await;
+    });
 }

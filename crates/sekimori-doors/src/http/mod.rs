@@ -8,6 +8,7 @@ mod headers;
 mod response;
 mod socket;
 mod throttle;
+mod tls;
 mod tokens;
 
 use std::io;
@@ -22,6 +23,7 @@ pub use self::allow_list::AllowList;
 pub use self::connections::serve_connections;
 use self::door::Door;
 pub use self::throttle::{Throttle, Turn};
+pub use self::tls::{Tls, TlsError};
 pub use self::tokens::Tokens;
 use crate::DoorLimits;
 
@@ -36,6 +38,7 @@ pub struct HttpSettings {
 /// Serves `/mcp` and `/healthz` until `shutdown`, then waits for the requests in progress.
 pub async fn serve_http(
     listener: TcpListener,
+    tls: Option<Tls>,
     engine: Arc<Engine>,
     settings: HttpSettings,
     shutdown: CancellationToken,
@@ -45,6 +48,6 @@ pub async fn serve_http(
         let door = Arc::clone(&door);
         async move { door.respond(request).await }
     };
-    serve_connections(listener, shutdown, respond).await;
+    connections::accept_all(listener, tls, shutdown, respond).await;
     Ok(())
 }

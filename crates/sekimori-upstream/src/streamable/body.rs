@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
 use http::{Response, header::CONTENT_TYPE};
-use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
+use hyper::body::Incoming;
 use tokio::time::timeout;
 
-use super::{Outcome, events::Events, pool::broken};
+use super::{Outcome, events::Events};
 use crate::{
     Failure, FailureKind,
     incoming::{Answer, Message, RpcError},
     link::Context,
+    web::{collect, next_chunk},
 };
 
 /// A stream normally ends right behind its answer, and then the connection can be used again.
@@ -68,39 +67,12 @@ pub(super) async fn read_events<F: Future<Output = Result<(), Failure>>>(
     Err(Failure::uncertain(FailureKind::Down, "the stream ended before the answer"))
 }
 
-/// The whole body, refused as soon as it is known to be over `limit`.
-pub(super) async fn collect(mut body: Incoming, limit: usize) -> Result<Bytes, Failure> {
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if declared > limit {
-        return Err(Failure::too_large(limit));
-    }
-    let mut whole = BytesMut::new();
-    while let Some(chunk) = next_chunk(&mut body).await? {
-        if whole.len() + chunk.len() > limit {
-            return Err(Failure::too_large(limit));
-        }
-        if whole.is_empty() {
-            if body.is_end_stream() {
-                return Ok(chunk);
-            }
-            whole.reserve(declared);
-        }
-        whole.extend_from_slice(&chunk);
-    }
-    Ok(whole.freeze())
-}
-
 /// An error may lack the id: a server that could not read the request does not know it.
 fn match_up(id: u64, answered: Option<u64>, outcome: Result<Answer, RpcError>) -> Outcome {
     if answered == Some(id) || (answered.is_none() && outcome.is_err()) {
         return Ok(outcome);
     }
     Err(Failure::malformed("it answers another request"))
-}
-
-async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, Failure> {
-    let frame = body.frame().await.transpose().map_err(|error| broken(&error))?;
-    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 async fn ends(mut body: Incoming) -> bool {

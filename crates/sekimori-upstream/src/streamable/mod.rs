@@ -2,43 +2,39 @@
 //! repeated, resumed or redirected.
 
 mod body;
-mod endpoint;
 mod events;
 mod mirrors;
-mod pool;
 mod status;
-mod tls;
 
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method, Response};
-use http_body_util::Full;
 use hyper::body::Incoming;
 use tokio::{
     runtime::Handle,
     time::{Instant, timeout_at},
 };
 
-use self::pool::Connection;
-pub(crate) use self::{endpoint::Endpoint, mirrors::Mirrors};
+pub(crate) use self::mirrors::Mirrors;
 use crate::{
     Delivery, Failure,
     incoming::{Answer, RpcError},
     link::Context,
     outgoing::{self, INITIALIZE, Request, Revision},
+    web::{Connection, Endpoint, HttpRequest},
 };
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+/// An answer may come in either form.
+pub(crate) const ACCEPTED: &str = "application/json, text/event-stream";
 /// The time for a message that is only a courtesy: a cancellation, or the end of a session.
 const COURTESY: Duration = Duration::from_secs(2);
 
-type HttpRequest = http::Request<Full<Bytes>>;
 type Outcome = Result<Result<Answer, RpcError>, Failure>;
 
 pub(crate) struct HttpLink {

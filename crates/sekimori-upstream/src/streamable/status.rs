@@ -3,15 +3,18 @@
 use http::{Response, StatusCode};
 use hyper::body::Incoming;
 
-use super::{Outcome, body};
-use crate::{Delivery, Failure, FailureKind, incoming::Message, link::Context};
-
-const ERROR_BYTES: usize = 64 << 10;
+use super::Outcome;
+use crate::{
+    Delivery, Failure, FailureKind,
+    incoming::Message,
+    link::Context,
+    web::{ERROR_BYTES, collect},
+};
 
 /// Logs the body of a refusal, and lets a JSON-RPC error in it speak where the status allows.
 pub(super) async fn read_refusal(response: Response<Incoming>, in_session: bool, context: &Context) -> Outcome {
     let status = response.status();
-    let text = body::collect(response.into_body(), ERROR_BYTES).await.unwrap_or_default();
+    let text = collect(response.into_body(), ERROR_BYTES).await.unwrap_or_default();
     let mut failure = failure(status, in_session);
     if status == StatusCode::BAD_REQUEST
         && let Some(Message::Response { outcome: Err(error), .. }) = Message::decode(&text)

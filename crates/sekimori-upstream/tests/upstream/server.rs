@@ -29,6 +29,7 @@ pub(crate) struct Seen {
     pub(crate) line: String,
     pub(crate) headers: HashMap<String, String>,
     pub(crate) body: Value,
+    pub(crate) text: String,
 }
 
 #[derive(Default)]
@@ -110,7 +111,7 @@ async fn converse(stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     }
 }
 
-async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Seen> {
+pub(crate) async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Seen> {
     let mut lines = (&mut *stream).lines();
     let line = lines.next_line().await.ok()??;
     let mut headers = HashMap::new();
@@ -119,7 +120,12 @@ async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Seen> {
     }
     let mut body = vec![0; headers.get("content-length").map_or(0, |n| n.parse().unwrap())];
     stream.read_exact(&mut body).await.ok()?;
-    Some(Seen { line, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Some(Seen {
+        line,
+        headers,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+        text: String::from_utf8(body).unwrap(),
+    })
 }
 
 fn answer(request: &Value, state: &mut State) -> Vec<String> {

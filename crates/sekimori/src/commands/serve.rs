@@ -19,11 +19,12 @@ pub(super) async fn http(config: &Config, shutdown: &CancellationToken) -> Resul
         let problem = Problem::new("no agent has a `token` and there is no approver, so nobody could call");
         return Err(problem.hint("give an agent a token, or use `sekimori stdio --agent NAME`").into());
     }
+    let tls = config.tls()?;
     // Both ports are bound before either is served, so a healthy gateway has its console.
-    let agents = ForAgents { port: bind(config.listen).await?, tokens: credentials.agents };
+    let agents = ForAgents { port: bind(config.listen, tls.is_some()).await?, tls, tokens: credentials.agents };
     let people = for_people(config, credentials.approvers).await?;
     gateway::run(config, shutdown, async |gateway| {
-        tracing::info!("serving agents at http://{}/mcp", agents.port.address);
+        tracing::info!("serving agents at {}/mcp", agents.url());
         if let Some(people) = &people {
             tracing::info!("serving the console at {}", config.console.url(people.port.address));
         }
@@ -36,14 +37,14 @@ async fn for_people(config: &Config, approvers: Vec<ApproverLogin>) -> Result<Op
     if approvers.is_empty() {
         return Ok(None);
     }
-    let port = bind(config.console.address).await?;
+    let port = bind(config.console.address, false).await?;
     let webhook = config.webhook(&config.console.url(port.address))?;
     Ok(Some(ForPeople { port, settings: config.console.settings(approvers), webhook }))
 }
 
-async fn bind(address: SocketAddr) -> Result<Port> {
+async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
     let port = Port::bind(address).await?;
-    if !address.ip().is_loopback() {
+    if !has_tls && !address.ip().is_loopback() {
         tracing::warn!("{} is open to the network in plain HTTP: put TLS in front of it", port.address);
     }
     Ok(port)

@@ -20,6 +20,7 @@ pub(super) struct ConfigFile {
     #[serde(rename = "version")]
     _version: Option<Raw>,
     pub(super) listen: Option<Text>,
+    pub(super) tls: Option<TlsFile>,
     pub(super) console: Option<Text>,
     pub(super) console_url: Option<Text>,
     pub(super) console_hosts: Vec<Text>,
@@ -76,6 +77,8 @@ pub(super) struct UpstreamFile {
     pub(super) env: IndexMap<Text, Raw>,
     #[serde(default)]
     pub(super) headers: IndexMap<Text, Raw>,
+    pub(super) basic: Option<BasicFile>,
+    pub(super) oauth: Option<OAuthFile>,
     pub(super) ca_file: Option<Text>,
     pub(super) connector: Text,
     pub(super) owner: Option<String>,
@@ -84,6 +87,31 @@ pub(super) struct UpstreamFile {
     pub(super) prefix: Option<bool>,
     pub(super) timeout: Option<Text>,
     pub(super) start_timeout: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `user` and `password`")]
+pub(super) struct BasicFile {
+    pub(super) user: Text,
+    pub(super) password: Raw,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [upstreams.NAME.oauth]")]
+pub(super) struct OAuthFile {
+    pub(super) token_url: Text,
+    pub(super) client_id: Text,
+    pub(super) client_secret: Raw,
+    pub(super) refresh_token: Option<Raw>,
+    pub(super) scope: Option<String>,
+    pub(super) audience: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `certificate` and `key`")]
+pub(super) struct TlsFile {
+    pub(super) certificate: Text,
+    pub(super) key: Text,
 }
 
 #[derive(Deserialize)]

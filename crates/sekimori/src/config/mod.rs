@@ -5,10 +5,12 @@ mod console;
 mod file;
 mod identities;
 mod limits;
+mod login;
 mod reader;
 mod route;
 mod secret;
 mod store;
+mod tls;
 mod upstream;
 mod values;
 mod webhook;
@@ -28,6 +30,7 @@ use identities::{Agent, Approver};
 use limits::Limits;
 use reader::{Reader, parse_toml};
 use store::StoreConfig;
+use tls::TlsConfig;
 pub(crate) use upstream::{Bundled, UpstreamConfig};
 pub(crate) use values::console_url;
 use webhook::WebhookConfig;
@@ -50,6 +53,7 @@ pub(crate) struct Config {
     pub(crate) upstreams: Vec<UpstreamConfig>,
     folder: PathBuf,
     log_folder: PathBuf,
+    tls: Option<TlsConfig>,
     webhook: Option<WebhookConfig>,
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
@@ -86,6 +90,7 @@ impl Config {
             path: path.to_owned(),
             source: reader.source.clone(),
             listen: reader.optional(&file.listen, values::address).unwrap_or(DEFAULT_LISTEN),
+            tls: file.tls.as_ref().map(|tls| TlsConfig::read(tls, reader)),
             console: Console::read(file, reader),
             timing: Timing::read(file, reader),
             log_folder: log_folder.unwrap_or_else(|| store.log_folder(&folder)),

@@ -1,7 +1,8 @@
-//! The way to an upstream: a command and its environment, or a URL and its headers.
+//! The way to an upstream: a command and its environment, or a URL and its credentials.
 
 use std::path::{Path, PathBuf};
 
+use http::header::AUTHORIZATION;
 use http::{HeaderName, Uri};
 use indexmap::IndexMap;
 use secrecy::SecretString;
@@ -9,7 +10,8 @@ use sekimori_upstream::Transport;
 use toml::Value;
 
 use super::file::{Raw, Text, UpstreamFile};
-use super::reader::Reader;
+use super::login::Login;
+use super::reader::{Place, Reader};
 use super::secret::{Purpose, Secret};
 use super::values;
 use crate::problems::{Context, Problems, Result};
@@ -18,8 +20,8 @@ use crate::problems::{Context, Problems, Result};
 const CREDENTIALS: [&str; 5] = ["key", "token", "secret", "password", "auth"];
 
 pub(super) enum Route {
-    Command { command: Vec<String>, env: Vec<(String, Secret)> },
-    Url { url: Uri, headers: Vec<(HeaderName, Secret)>, ca_file: Option<PathBuf> },
+    Command { command: Vec<String>, env: Vec<(String, Secret)>, place: Place },
+    Url { url: Uri, headers: Vec<(HeaderName, Secret)>, ca_file: Option<PathBuf>, login: Option<Login>, place: Place },
 }
 
 impl Route {
@@ -29,8 +31,15 @@ impl Route {
                 if let Some(stray) = file.headers.keys().next().or(file.ca_file.as_ref()) {
                     reader.refuse(stray, "`headers` and `ca_file` go with `url`, not with `command`");
                 }
+                if let Some(stray) = Login::written(file).next() {
+                    reader.refuse(stray, "`basic` and `oauth` go with `url`, not with `command`");
+                }
                 let env = secrets(&file.env, Purpose::Variable, values::variable_name, reader);
-                return Some(Route::Command { command: reader.parse(words, command)?, env });
+                return Some(Route::Command {
+                    command: reader.parse(words, command)?,
+                    env,
+                    place: reader.place(words),
+                });
             }
             (None, Some(text)) => {
                 if let Some(stray) = file.env.keys().next() {
@@ -38,7 +47,9 @@ impl Route {
                 }
                 let headers = secrets(&file.headers, Purpose::Header, header_name, reader);
                 let ca_file = file.ca_file.as_ref().map(|path| reader.file(path).path);
-                return Some(Route::Url { url: reader.parse(text, |text| url(text))?, headers, ca_file });
+                let login = Login::read(file, reader);
+                let url = reader.parse(text, |text| url("url", text))?;
+                return Some(Route::Url { url, headers, ca_file, login, place: reader.place(text) });
             }
             (Some(_), Some(text)) => reader.refuse(text, "an upstream has a `command` or a `url`, not both"),
             (None, None) => reader.refuse(name, "an upstream needs a `command` or a `url`"),
@@ -46,18 +57,34 @@ impl Route {
         None
     }
 
-    /// Fetches the route's secrets.
-    pub(super) fn transport(&self, folder: &Path) -> Result<Transport> {
-        Ok(match self {
-            Route::Command { command, env } => Transport::Stdio {
+    /// Fetches the route's secrets. `is_rest` is what the connector says of the upstream.
+    pub(super) fn transport(&self, folder: &Path, is_rest: bool) -> Result<Transport> {
+        match self {
+            Route::Command { place, .. } if is_rest => {
+                Err(place.problem("the connector is for a REST service, which needs a `url`, not a `command`").into())
+            }
+            Route::Command { command, env, .. } => Ok(Transport::Stdio {
                 command: command.clone(),
                 folder: std::path::absolute(folder.join(".")).context("cannot find the config's folder")?,
                 env: fetch(env)?,
-            },
-            Route::Url { url, headers, ca_file } => {
-                Transport::Http { url: url.clone(), headers: fetch(headers)?, ca_file: ca_file.clone() }
+            }),
+            Route::Url { url, place, .. } if is_rest && url.query().is_some() => {
+                Err(place.problem("the `url` of a REST service is its base, and cannot have a query").into())
             }
-        })
+            Route::Url { url, headers, ca_file, login, .. } => {
+                let (url, mut headers, ca_file, mut oauth) = (url.clone(), fetch(headers)?, ca_file.clone(), None);
+                match login {
+                    Some(Login::Basic(basic)) => headers.push((AUTHORIZATION, basic.header()?)),
+                    Some(Login::OAuth(config)) => oauth = Some(config.fetch(is_rest)?),
+                    None => {}
+                }
+                Ok(if is_rest {
+                    Transport::Rest { url, headers, ca_file, oauth }
+                } else {
+                    Transport::Http { url, headers, ca_file }
+                })
+            }
+        }
     }
 }
 
@@ -92,14 +119,15 @@ fn header_name(text: &str) -> Parsed<HeaderName> {
     text.parse().map_err(|_| "this is not the name of an HTTP header")
 }
 
-fn url(text: &str) -> Parsed<Uri> {
+/// The URL that is written under `key`.
+pub(super) fn url(key: &str, text: &str) -> std::result::Result<Uri, String> {
     let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
-    let url = text.parse().ok().filter(is_web).ok_or("`url` must be an http:// or https:// URL")?;
+    let url = text.parse().ok().filter(is_web).ok_or_else(|| format!("`{key}` must be an http:// or https:// URL"))?;
     if url.authority().is_some_and(|authority| authority.as_str().contains('@')) {
-        return Err("`url` holds a user name or password; put credentials in `headers`");
+        return Err(format!("`{key}` holds a user name or password; put credentials in `headers`, `basic` or `oauth`"));
     }
     if url.scheme_str() == Some("http") && url.query().is_some_and(has_credential) {
-        return Err("this http:// `url` has a credential in its query; use https:// or `headers`");
+        return Err(format!("this http:// `{key}` has a credential in its query; use https:// or `headers`"));
     }
     Ok(url)
 }
@@ -107,4 +135,45 @@ fn url(text: &str) -> Parsed<Uri> {
 fn has_credential(query: &str) -> bool {
     let mut names = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.0.to_lowercase()));
     names.any(|name| CREDENTIALS.iter().any(|ending| name.ends_with(ending)))
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use std::fs;
+
+    use sekimori_core::Source;
+    use sekimori_upstream::RefreshToken;
+
+    use super::*;
+    use crate::config::reader::parse_toml;
+
+    fn as_rest(keys: &str) -> std::result::Result<Transport, String> {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("secret"), "value").unwrap();
+        let source = Source::new("config", format!("connector = 'c'\npolicy = 'p'\n{keys}"));
+        let file: UpstreamFile = parse_toml(&source).unwrap();
+        let mut reader = Reader { source, folder: folder.path().into(), problems: Problems::default() };
+        let route = Route::read(&file.connector, &file, &mut reader).unwrap();
+        route.transport(folder.path(), true).map_err(|problems| problems.to_string())
+    }
+
+    #[test]
+    fn a_rest_service_needs_a_base_url() {
+        for (keys, words) in [("command = ['x']", "needs a `url`"), ("url = 'https://a.example?b'", "a query")] {
+            let error = as_rest(keys).err().unwrap();
+            assert!(error.starts_with("config:3: ") && error.contains(words), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_refresh_token_in_a_file_is_passed_by_its_path() {
+        let keys = "url = 'https://a.example'\n[oauth]\ntoken_url = 'https://b.example'\nclient_id = 'app'\n\
+                    client_secret.file = 'secret'\nrefresh_token.file";
+        let Ok(Transport::Rest { oauth: Some(oauth), .. }) = as_rest(&format!("{keys} = 'secret'")) else {
+            unreachable!("the settings are good")
+        };
+        assert!(matches!(oauth.refresh_token, Some(RefreshToken::File(path)) if path.ends_with("secret")));
+        assert!(as_rest(&format!("{keys} = 'absent'")).err().unwrap().starts_with("config:8: cannot read"));
+    }
 }

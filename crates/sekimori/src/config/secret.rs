@@ -47,6 +47,13 @@ impl Secret {
         Some(Secret { origin, prefix, place: reader.place(raw) })
     }
 
+    pub(super) fn file(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            Origin::Plain(_) | Origin::Variable(_) => None,
+        }
+    }
+
     pub(super) fn fetch(&self) -> Result<SecretString, Problem> {
         let found = match &self.origin {
             Origin::Plain(text) => return Ok(text.clone()),

@@ -90,12 +90,17 @@ impl UpstreamConfig {
     pub(crate) fn settings(&self, config: &Config) -> Result<Settings> {
         Ok(Settings {
             name: self.name.clone(),
-            transport: self.route.transport(&config.folder)?,
+            transport: self.route.transport(&config.folder, self.is_rest())?,
             timeout: self.timeout,
             start_timeout: self.start_timeout,
             max_response_bytes: config.limits.response_bytes,
             log: self.log(config),
         })
+    }
+
+    /// Whether the connector describes a REST service rather than an MCP server.
+    fn is_rest(&self) -> bool {
+        false
     }
 
     pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use secrecy::SecretString;
 use sekimori_console::{ConsoleSettings, Webhook, serve_console};
-use sekimori_doors::{HttpSettings, serve_http};
+use sekimori_doors::{HttpSettings, Tls, serve_http};
 use sekimori_engine::Caller;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +19,7 @@ pub(crate) struct Port {
 
 pub(crate) struct ForAgents {
     pub(crate) port: Port,
+    pub(crate) tls: Option<Tls>,
     pub(crate) tokens: Vec<(String, SecretString)>,
 }
 
@@ -37,6 +38,14 @@ impl Port {
 
     pub(crate) fn into_listener(self) -> TcpListener {
         self.listener
+    }
+}
+
+impl ForAgents {
+    /// The listener's scheme and address, with no path.
+    pub(crate) fn url(&self) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{}", self.port.address)
     }
 }
 
@@ -70,7 +79,7 @@ impl Gateway<'_> {
         tokio::join!(work, self.engine.clone().tend_approvals(only, stop.clone())).0
     }
 
-    async fn serve_agents(&self, ForAgents { port, tokens }: ForAgents, stop: &CancellationToken) -> Result<()> {
+    async fn serve_agents(&self, ForAgents { port, tls, tokens }: ForAgents, stop: &CancellationToken) -> Result<()> {
         let _ends_the_rest = stop.drop_guard_ref();
         let tokens = tokens.into_iter().map(|(agent, token)| Ok((self.caller(&agent)?, token)));
         let settings = HttpSettings {
@@ -79,7 +88,7 @@ impl Gateway<'_> {
             allowed_origins: self.config.allowed_origins.clone(),
             limits: self.config.limits.door,
         };
-        serve_http(port.listener, self.engine.clone(), settings, stop.clone()).await.context("the listener failed")
+        serve_http(port.listener, tls, self.engine.clone(), settings, stop.clone()).await.context("the listener failed")
     }
 
     async fn serve_people(&self, people: Option<ForPeople>, stop: &CancellationToken) -> Result<()> {

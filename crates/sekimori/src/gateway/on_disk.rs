@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::tz::TimeZone;
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_core::Rulebook;
-use sekimori_upstream::Transport;
+use sekimori_upstream::{OAuth, RefreshToken, Transport};
 
 use crate::config::Config;
 use crate::pins::{Lock, Pins};
@@ -87,7 +87,7 @@ impl OnDisk {
 
 /// Secrets count by value: another credential may be another account than the one that was approved.
 fn same_route(left: &Transport, right: &Transport) -> bool {
-    use Transport::{Http, Stdio};
+    use Transport::{Http, Rest, Stdio};
     match (left, right) {
         (Stdio { command, env, .. }, Stdio { command: other, env: other_env, .. }) => {
             command == other && same_secrets(env, other_env)
@@ -95,8 +95,26 @@ fn same_route(left: &Transport, right: &Transport) -> bool {
         (Http { url, headers, ca_file }, Http { url: other, headers: other_headers, ca_file: other_file }) => {
             url == other && ca_file == other_file && same_secrets(headers, other_headers)
         }
+        (
+            Rest { url, headers, ca_file, oauth },
+            Rest { url: other, headers: other_headers, ca_file: other_file, oauth: other_oauth },
+        ) => {
+            (url, ca_file) == (other, other_file)
+                && same_secrets(headers, other_headers)
+                && oauth.as_ref().map(account) == other_oauth.as_ref().map(account)
+        }
         _ => false,
     }
+}
+
+/// A refresh token's file counts by its path, because rotation rewrites it.
+fn account(oauth: &OAuth) -> impl PartialEq {
+    let OAuth { token_url, client_id, client_secret, refresh_token, scope, audience } = oauth;
+    let refresh_token = refresh_token.as_ref().map(|token| match token {
+        RefreshToken::File(path) => (Some(path), None),
+        RefreshToken::Value(value) => (None, Some(value.expose_secret())),
+    });
+    (token_url, client_id, client_secret.expose_secret(), refresh_token, scope, audience)
 }
 
 fn same_secrets<K: PartialEq>(left: &[(K, SecretString)], right: &[(K, SecretString)]) -> bool {

@@ -5,7 +5,7 @@ use std::fs;
 use crate::site::{CONFIG, Site, TOKEN, finish};
 
 /// Puts `new` in place of `old`, and expects an error that names that line and says `words`.
-fn refuses(cases: &[(&str, &str, &str)]) {
+pub(crate) fn refuses(cases: &[(&str, &str, &str)]) {
     let site = Site::with_backend_down();
     let good = CONFIG.replace("ADDRESS", "127.0.0.1:1");
     for (old, new, words) in cases {

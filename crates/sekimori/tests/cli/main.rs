@@ -5,6 +5,7 @@ mod audit;
 mod config;
 mod demo;
 mod explain;
+mod logins;
 mod pins;
 mod running;
 mod serving;

@@ -21,7 +21,7 @@ pub(super) fn to_decide(link: &str, password: &str) -> Result<()> {
 }
 
 pub(super) fn to_connect(agents: &ForAgents, config: &Config) -> Result<()> {
-    let url = format!("http://{}/mcp", agents.port.address);
+    let url = format!("{}/mcp", agents.url());
     let token = agents.tokens.first().map_or("", |(_, token)| token.expose_secret());
     let server = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "crm_list_customers"}});

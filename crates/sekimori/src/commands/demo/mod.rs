@@ -32,7 +32,7 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
     let link = format!("{}/enter?code={code}", config.console.url(console.address));
     let mut settings = config.console.settings(credentials.approvers);
     settings.demo_sign_in = Some((code.into(), APPROVER.to_owned()));
-    let agents = ForAgents { port: listen, tokens: credentials.agents };
+    let agents = ForAgents { port: listen, tls: None, tokens: credentials.agents };
     let people = ForPeople { port: console, settings, webhook: None };
     gateway::run(config, shutdown, async |gateway| {
         tour::give(gateway, &guarded, &unguarded).await?;

@@ -8,7 +8,7 @@ use http::{
 };
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{HttpRequest, pool::Pool, tls};
+use super::{HttpRequest, JSON, pool::Pool, tls};
 use crate::StartError;
 
 const AGENT: &str = concat!("sekimori/", env!("CARGO_PKG_VERSION"));
@@ -16,7 +16,7 @@ const AGENT: &str = concat!("sekimori/", env!("CARGO_PKG_VERSION"));
 pub(crate) struct Endpoint {
     target: Uri,
     headers: HeaderMap,
-    pub(super) pool: Pool,
+    pub(crate) pool: Pool,
 }
 
 impl Endpoint {
@@ -24,6 +24,7 @@ impl Endpoint {
         url: &Uri,
         configured: &[(HeaderName, SecretString)],
         ca_file: Option<&Path>,
+        accepted: &'static str,
     ) -> Result<Self, StartError> {
         let tls = match (url.scheme_str(), ca_file) {
             (Some("https"), _) => tls::trusting(ca_file)?,
@@ -33,11 +34,13 @@ impl Endpoint {
         };
         let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
         let target = format!("{}{query}", url.path()).parse().map_err(|_| StartError::Url)?;
-        Ok(Self { target, headers: headers(url, configured)?, pool: Pool::new(url.clone(), tls) })
+        let mut headers = headers(url, configured)?;
+        headers.insert(ACCEPT, HeaderValue::from_static(accepted));
+        Ok(Self { target, headers, pool: Pool::new(url.clone(), tls) })
     }
 
     /// A POST with the headers that every request carries.
-    pub(super) fn request(&self, body: Vec<u8>) -> HttpRequest {
+    pub(crate) fn request(&self, body: Vec<u8>) -> HttpRequest {
         let mut request = HttpRequest::new(body.into());
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.target.clone();
@@ -54,8 +57,7 @@ fn headers(url: &Uri, configured: &[(HeaderName, SecretString)]) -> Result<Heade
     let mut headers = HeaderMap::with_capacity(configured.len() + 8);
     headers.insert(HOST, authority.as_str().parse().map_err(|_| StartError::Url)?);
     headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
     for (name, secret) in configured {
         if is_reserved(name) {
             return Err(StartError::ReservedHeader(name.clone()));

@@ -21,7 +21,7 @@ use crate::{Failure, FailureKind, lock};
 const IDLE_FOR: Duration = Duration::from_secs(4);
 const MAX_IDLE: usize = 256;
 
-pub(super) struct Pool {
+pub(crate) struct Pool {
     url: Uri,
     connector: HttpsConnector<HttpConnector>,
     /// Oldest first.
@@ -29,7 +29,7 @@ pub(super) struct Pool {
 }
 
 /// Dropping it closes the socket.
-pub(super) struct Connection {
+pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
     _driver: AbortOnDropHandle<hyper::Result<()>>,
 }
@@ -43,7 +43,7 @@ impl Pool {
     }
 
     /// Sends `request` once. The connection must be kept until the response's body has been read.
-    pub(super) async fn send(
+    pub(crate) async fn send(
         &self,
         mut request: HttpRequest,
         deadline: Instant,
@@ -67,7 +67,7 @@ impl Pool {
     }
 
     /// Keeps a connection whose last response was read to its end.
-    pub(super) fn put_back(&self, connection: Connection) {
+    pub(crate) fn put_back(&self, connection: Connection) {
         let mut idle = lock(&self.idle);
         if idle.len() == MAX_IDLE {
             idle.pop_front();

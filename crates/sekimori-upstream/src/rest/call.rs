@@ -1,0 +1,60 @@
+//! A call to a REST service, and the request that it becomes.
+
+use http::{
+    HeaderMap, HeaderValue, Method, Uri,
+    header::{CONTENT_LENGTH, CONTENT_TYPE},
+    uri::PathAndQuery,
+};
+
+use crate::{
+    Failure, FailureKind,
+    web::{Endpoint, HttpRequest},
+};
+
+#[derive(Clone)]
+pub struct RestCall {
+    pub method: Method,
+    /// The encoded path and query, starting with `/`. It is appended to the base URL.
+    pub target: String,
+    /// JSON.
+    pub body: Option<Vec<u8>>,
+    /// The response header that holds `ToolReply::count`.
+    pub count_header: Option<String>,
+    /// Whether it must never be sent twice. The method cannot say: a search may be a POST.
+    pub is_write: bool,
+}
+
+impl RestCall {
+    /// `prefix` is the base's path, with no slash at its end.
+    pub(super) fn request(&self, endpoint: &Endpoint, prefix: &str) -> Result<HttpRequest, Failure> {
+        let uri = self.uri(prefix).ok_or_else(|| {
+            Failure::not_sent(FailureKind::Unsupported, "the call's target is not an encoded path under `url`")
+        })?;
+        let mut request = endpoint.request(self.body.clone().unwrap_or_default());
+        *request.method_mut() = self.method.clone();
+        *request.uri_mut() = uri;
+        if self.body.is_none() {
+            request.headers_mut().remove(CONTENT_TYPE);
+            // Some front ends answer 411 unless these methods state a length.
+            if [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {
+                request.headers_mut().insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+            }
+        }
+        Ok(request)
+    }
+
+    pub(super) fn count(&self, headers: &HeaderMap) -> Option<u64> {
+        headers.get(self.count_header.as_deref()?)?.to_str().ok()?.parse().ok()
+    }
+
+    fn uri(&self, prefix: &str) -> Option<Uri> {
+        let whole: PathAndQuery = format!("{prefix}{}", self.target).parse().ok()?;
+        // The parser drops a fragment silently, and servers resolve dots to another route.
+        let is_plain = self.target.starts_with('/') && !self.target.contains('#');
+        (is_plain && !whole.path().split('/').any(is_dots)).then(|| whole.into())
+    }
+}
+
+fn is_dots(segment: &str) -> bool {
+    [".", "..", "%2e", ".%2e", "%2e.", "%2e%2e"].iter().any(|dots| segment.eq_ignore_ascii_case(dots))
+}

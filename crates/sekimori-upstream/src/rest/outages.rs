@@ -1,0 +1,36 @@
+//! Tells the operator why calls to a REST service fail, since no supervisor watches one.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use crate::{Failure, Settings, lock, log::PrivateLog};
+
+pub(super) struct Outages {
+    name: String,
+    path: PathBuf,
+    log: Arc<PrivateLog>,
+    /// The last failure shown on stderr, so that a long outage takes one line.
+    reported: Mutex<Option<String>>,
+}
+
+impl Outages {
+    pub(super) fn new(settings: &Settings, log: Arc<PrivateLog>) -> Self {
+        Self { name: settings.name.clone(), path: settings.log.clone(), log, reported: Mutex::default() }
+    }
+
+    pub(super) fn failed(&self, failure: &Failure) {
+        let text = failure.to_string();
+        self.log.note("failed", text.as_bytes());
+        if lock(&self.reported).replace(text.clone()).as_ref() != Some(&text) {
+            tracing::warn!("upstream {}: {text} (its own words are in {})", self.name, self.path.display());
+        }
+    }
+
+    pub(super) fn answered(&self) {
+        if lock(&self.reported).take().is_some() {
+            tracing::info!("upstream {} answers again", self.name);
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! HTTP toward an upstream, as MCP, REST and OAuth all use it: checked settings, pooled
+//! connections, TLS and bounded bodies.
+
+mod body;
+mod endpoint;
+mod pool;
+mod retry_after;
+mod tls;
+
+use bytes::Bytes;
+use http_body_util::Full;
+
+pub(crate) use self::{
+    body::{ERROR_BYTES, collect, next_chunk},
+    endpoint::Endpoint,
+    pool::Connection,
+    retry_after::retry_after,
+};
+
+pub(crate) const JSON: &str = "application/json";
+
+pub(crate) type HttpRequest = http::Request<Full<Bytes>>;
