@@ -91,6 +91,14 @@ impl<'a> Json<'a> {
         members.iter_mut().rfind(|(name, _)| name.as_str() == key).map(|(_, value)| value)
     }
 
+    pub(crate) fn at(&self, keys: &[String]) -> Option<&Self> {
+        keys.iter().try_fold(self, |value, key| value.get(key))
+    }
+
+    pub(crate) fn at_mut(&mut self, keys: &[String]) -> Option<&mut Self> {
+        keys.iter().try_fold(self, |value, key| value.get_mut(key))
+    }
+
     pub(crate) fn into_owned(self) -> Json<'static> {
         let own = |text: Text<'_>| Text(Cow::Owned(text.0.into_owned()));
         match self {

@@ -13,8 +13,10 @@ mod json;
 mod pattern;
 mod policy;
 mod problem;
+mod query;
 mod record;
 mod response;
+mod rest;
 mod rulebook;
 mod setup;
 mod trace;
@@ -23,7 +25,7 @@ pub use self::approval::{
     Approver, Attachment, Dependency, Difference, LEASE, Message, Objection, Recipient, State, Status, Step, Subject,
     SubjectKind, Vote, call_key, digest_of,
 };
-pub use self::connector::{BUNDLED, Verb, bundled_connector};
+pub use self::connector::{BUNDLED, ConnectorOutline, Verb, bundled_connector};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
     Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request,
@@ -34,6 +36,7 @@ pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};
 pub use self::response::{Answer, Body, Shaped};
+pub use self::rest::{HttpCall, RestRequest, RestService, Routed};
 pub use self::rulebook::{Ability, Decision, Guarantee, Plan, Rulebook, ToolSummary};
 pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
 pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

@@ -3,7 +3,8 @@
 use crate::connector::{Field, Kind, RecordType, RecordTypes};
 use crate::json::Json;
 
-/// One slot for each field of the record's type, in the connector's order.
+/// One slot for each field of the record's type, in the connector's order. If the type has display values,
+/// one for each of those follows.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Record<'a>(Vec<Slot<'a>>);
 
@@ -25,9 +26,21 @@ impl<'a> Record<'a> {
 
     /// Takes the declared fields out of an object. In a `partial` record, a missing field may still exist.
     pub(crate) fn decode(mut object: Json<'a>, kind: &RecordType, partial: bool, types: &RecordTypes) -> Option<Self> {
-        let is_object = matches!(object, Json::Object(_));
-        is_object
-            .then(|| Self(kind.fields.iter().map(|field| decode_field(&mut object, field, partial, types)).collect()))
+        let mut slots = Vec::with_capacity(kind.fields.len());
+        match object {
+            Json::Object(_) if kind.has_display_values => {
+                for key in ["value", "display_value"] {
+                    slots.extend(kind.fields.iter().map(|field| decode_cell(&mut object, field, key)));
+                }
+            }
+            Json::Object(_) => slots.extend(kind.fields.iter().map(|it| decode_field(&mut object, it, partial, types))),
+            _ => return None,
+        }
+        Some(Self(slots))
+    }
+
+    pub(crate) fn display_value(&self, kind: &RecordType, field: usize) -> &Slot<'a> {
+        self.slot(kind.fields.len() + field)
     }
 
     pub(crate) fn slot(&self, field: usize) -> &Slot<'a> {
@@ -72,7 +85,11 @@ pub(crate) fn id_text<'a>(value: &'a Json<'_>) -> Option<&'a str> {
 }
 
 fn decode_field<'a>(object: &mut Json<'a>, field: &Field, partial: bool, types: &RecordTypes) -> Slot<'a> {
-    let absent = |known: bool| if known && field.optional { Slot::Absent } else { Slot::Unknown };
+    let absent = |known: bool| match &field.if_missing {
+        Some(value) if known => Slot::Known(value.clone()),
+        _ if known && field.optional => Slot::Absent,
+        _ => Slot::Unknown,
+    };
     let mut value = object;
     for key in &field.path.keys {
         value = match value {
@@ -86,16 +103,29 @@ fn decode_field<'a>(object: &mut Json<'a>, field: &Field, partial: bool, types: 
     }
     match (std::mem::take(value), &field.kind) {
         (Json::Null, _) => absent(true),
-        (value, Kind::Record { name, partial }) => {
+        (value, Kind::Record { name, nesting }) => {
             let objects = match value {
                 Json::Array(items) if field.path.is_list() => items,
                 _ if field.path.is_list() => return Slot::Unknown,
                 object => vec![object],
             };
-            let decode = |object| Record::decode(object, types.get(name)?, *partial, types);
+            let decode = |object| Record::decode(object, types.get(name)?, nesting.is_partial(), types);
             Slot::Nested(objects.into_iter().filter_map(decode).collect())
         }
+        (Json::Array(items), _) if field.path.enters_items() => {
+            let inside = |mut item: Json<'a>| item.at_mut(field.path.each.as_ref()?).map(std::mem::take);
+            let list = items.into_iter().map(inside).collect::<Option<_>>().map(Json::Array);
+            list.filter(|list| field.admits(list)).map_or(Slot::Unknown, Slot::Known)
+        }
         (value, _) if field.admits(&value) => Slot::Known(value),
+        _ => Slot::Unknown,
+    }
+}
+
+/// One half of `{value, display_value}`. A bare value could be either, so it is unknown.
+fn decode_cell<'a>(object: &mut Json<'a>, field: &Field, key: &str) -> Slot<'a> {
+    match object.at_mut(&field.path.keys).and_then(|cell| cell.get_mut(key)).map(std::mem::take) {
+        Some(text @ Json::String(_)) if key != "value" || field.admits(&text) => Slot::Known(text),
         _ => Slot::Unknown,
     }
 }

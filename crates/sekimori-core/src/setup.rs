@@ -21,11 +21,13 @@ pub struct UpstreamSetup {
     /// Whether agents see its tools as `upstream_tool`.
     pub prefix: bool,
     pub connector: Source,
+    /// The pinned text of the bundled connector that it extends.
+    pub base: Option<Source>,
     /// The owner's policy.
     pub policy: Source,
     /// The account that its credential acts as, which approvers are shown as the sender.
     pub identity: Option<String>,
-    /// The pinned tool definitions; `None` if the upstream has never been seen.
+    /// The pinned tool definitions; `None` if the upstream has never been seen. A REST connector defines its own.
     pub tools: Option<Vec<Value>>,
 }
 

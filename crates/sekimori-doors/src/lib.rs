@@ -1,4 +1,4 @@
-//! The doors toward agents: MCP on Streamable HTTP and on stdio. A door identifies the caller and
+//! The doors toward agents: MCP on Streamable HTTP and on stdio, and REST. A door identifies the caller and
 //! decodes its messages; every decision about a call is the engine's.
 
 mod http;

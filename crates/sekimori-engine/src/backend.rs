@@ -3,11 +3,15 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Answer, Request};
-use sekimori_upstream::{Delivery, Failure, FailureKind, Session, ToolReply, Upstream};
+use futures_util::future::try_join_all;
+use sekimori_core::{Answer, HttpCall, Request};
+use sekimori_upstream::{Delivery, Failure, FailureKind, RestCall, Session, ToolReply, Upstream};
 use serde_json::Value;
 
 use crate::reply::{Refusal, class_of};
+
+/// How many look-ups of one call a REST service is asked at a time.
+const LOOKUPS_AT_ONCE: usize = 8;
 
 /// One call's connection to an upstream.
 pub(crate) struct Backend {
@@ -25,12 +29,12 @@ impl Backend {
         self.upstream.is_local()
     }
 
-    /// Whether the upstream is up, and has changed or removed a pinned tool.
+    /// Whether the upstream is up, and has changed or removed a pinned tool. A REST service lists none.
     pub(crate) fn withholds(&self, pinned: &Value) -> bool {
         let live = |session: &Session| {
             session.tools().iter().find(|tool| tool.get("name") == pinned.get("name")) == Some(pinned)
         };
-        self.session.as_ref().is_ok_and(|session| !live(session))
+        self.session.as_ref().is_ok_and(|session| !session.is_rest() && !live(session))
     }
 
     /// Fails if it is already known that the request could not be sent.
@@ -51,11 +55,24 @@ impl Backend {
             *self = Self::connect(&self.upstream).await;
             result = self.send(request).await?;
         }
-        result.or_else(|failure| match failure.kind {
-            // Servers differ in how they say that a record is missing; all must look alike.
-            FailureKind::Refused => Ok(ToolReply { is_error: true, structured: None, content: None, count: None }),
-            kind => Err(Refusal::Failed(class_of(kind))),
-        })
+        as_read(result)
+    }
+
+    /// Sends several reads. A page of issues can link to hundreds of others, each of which needs one.
+    pub(crate) async fn read_all(&mut self, requests: &[&Request]) -> Result<Vec<ToolReply>, Refusal> {
+        let mut replies = Vec::new();
+        if self.session.as_ref().is_ok_and(|session| session.is_rest()) {
+            let read = async |request| as_read(self.send(request).await?);
+            for some in requests.chunks(LOOKUPS_AT_ONCE) {
+                let reads: Vec<_> = some.iter().map(|request| read(request)).collect();
+                replies.extend(try_join_all(reads).await?);
+            }
+        } else {
+            for request in requests {
+                replies.push(self.read(request).await?);
+            }
+        }
+        Ok(replies)
     }
 
     /// Sends a write, once.
@@ -67,7 +84,14 @@ impl Backend {
     }
 
     async fn send(&self, request: &Request) -> Result<Result<ToolReply, Failure>, Refusal> {
-        let result = self.session_for(request)?.call(request.tool(), request.arguments()).await;
+        let session = self.session_for(request)?;
+        if session.is_rest() {
+            let call = request.http().and_then(rest_call);
+            return Ok(session
+                .fetch(call.ok_or(Refusal::Failed("an id cannot be put into the upstream's path"))?)
+                .await);
+        }
+        let result = session.call(request.tool(), request.arguments()).await;
         if let Ok(ToolReply { is_error: true, content: Some(detail), .. }) = &result {
             self.upstream.note(&format!("{} answered with an error", request.tool()), detail);
         }
@@ -75,6 +99,21 @@ impl Backend {
     }
 }
 
+fn rest_call(call: HttpCall) -> Option<RestCall> {
+    let HttpCall { method, target, body, count_header, is_write, .. } = call;
+    let body = body.map(|body| body.to_string().into_bytes());
+    Some(RestCall { method: method.parse().ok()?, target, body, count_header, is_write })
+}
+
+fn as_read(result: Result<ToolReply, Failure>) -> Result<ToolReply, Refusal> {
+    result.or_else(|failure| match failure.kind {
+        // Servers differ in how they say that a record is missing; all must look alike.
+        FailureKind::Refused => Ok(ToolReply { is_error: true, structured: None, content: None, count: None }),
+        kind => Err(Refusal::Failed(class_of(kind))),
+    })
+}
+
 pub(crate) fn answer(reply: &ToolReply) -> Answer<'_> {
-    Answer { is_error: reply.is_error, structured: reply.structured.as_deref(), content: reply.content.as_deref() }
+    let ToolReply { is_error, structured, content, count } = reply;
+    Answer { is_error: *is_error, structured: structured.as_deref(), content: content.as_deref(), count: *count }
 }

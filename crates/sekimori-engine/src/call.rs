@@ -39,6 +39,14 @@ impl Engine {
         }
     }
 
+    /// Audits and answers a call whose request a door could not turn into arguments.
+    pub async fn invalid(self: &Arc<Self>, caller: &Caller, tool: &str, why: String) -> Reply {
+        let rulebook = self.rulebook();
+        let action = rulebook.identify(tool).map_or("", |(_, action)| action);
+        let refusal = rulebook.plan(caller.name(), tool).map_or(Refusal::NoSuchTool, |_| Refusal::Invalid(why));
+        Audited::new(self, caller.name(), action).finish(Err(refusal), Trace::default()).await
+    }
+
     async fn pass(
         self: &Arc<Self>,
         call: Audited,

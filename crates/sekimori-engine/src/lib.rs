@@ -22,8 +22,8 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use sekimori_core::{
-    Ability, Approver, Attachment, Body, Dependency, Difference, Guarantee, Message, Outcome, Recipient, RuleNote,
-    Rulebook, Shaped, State, Status, Step, Subject, SubjectKind, Tier, Verb, Vote,
+    Ability, Approver, Attachment, Body, Dependency, Difference, Guarantee, Message, Outcome, Recipient, RestRequest,
+    RestService, Routed, RuleNote, Rulebook, Shaped, State, Status, Step, Subject, SubjectKind, Tier, Verb, Vote,
 };
 use sekimori_core::{Plan, SealKey};
 use sekimori_store::{Event, Store};

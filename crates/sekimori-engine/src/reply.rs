@@ -24,6 +24,11 @@ pub enum Reply {
     NoSuchTool,
 }
 
+impl Reply {
+    /// The words of every denial.
+    pub const DENIED: &str = "Denied: this is not permitted, or it does not exist.";
+}
+
 /// Why a call has no result.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Refusal {
@@ -72,9 +77,7 @@ impl Refusal {
     /// The words for the agent. Those of a denial never vary.
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => {
-                "Denied: this is not permitted, or it does not exist.".into()
-            }
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => Reply::DENIED.into(),
             Self::Pending(id) => {
                 format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::civil::DateTime;
-use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, Shaped, Stop, Trace};
+use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, RecordLookup, Shaped, Stop, Trace};
 use sekimori_upstream::ToolReply;
 use serde_json::{Map, Value};
 
@@ -145,20 +145,27 @@ impl Steps {
             Stop::Denied | Stop::Held(_) => return Err(Refusal::Denied),
             Stop::Failed(fault) => return Err(fault.into()),
         };
+        let mut of_records = Vec::new();
         for lookup in lookups {
             match lookup {
-                Lookup::Records(lookup) => {
-                    let reply = match self.tape.lookup(lookup.request()) {
-                        Some(recorded) => recorded,
-                        None => self.backend.read(lookup.request()).await?,
-                    };
-                    self.tape.note_lookup(lookup.request(), &reply);
-                    self.exchange.found_records(&lookup, answer(&reply))?;
-                }
+                Lookup::Records(lookup) => of_records.push(lookup),
                 Lookup::Files(lookup) => self.look_at_files(lookup).await?,
             }
         }
-        Ok(None)
+        self.look_up(of_records).await.map(|()| None)
+    }
+
+    async fn look_up(&mut self, lookups: Vec<RecordLookup>) -> Result<(), Refusal> {
+        let recorded: Vec<_> = lookups.iter().map(|lookup| self.tape.lookup(lookup.request())).collect();
+        let unanswered = lookups.iter().zip(&recorded).filter(|(_, reply)| reply.is_none());
+        let requests: Vec<_> = unanswered.map(|(lookup, _)| lookup.request()).collect();
+        let mut fresh = self.backend.read_all(&requests).await?.into_iter();
+        let replies = recorded.into_iter().filter_map(|reply| reply.or_else(|| fresh.next()));
+        for (lookup, reply) in lookups.iter().zip(replies) {
+            self.tape.note_lookup(lookup.request(), &reply);
+            self.exchange.found_records(lookup, answer(&reply))?;
+        }
+        Ok(())
     }
 
     async fn look_at_files(&mut self, lookup: FileLookup) -> Result<(), Refusal> {

@@ -32,12 +32,18 @@ struct Answer {
     is_error: bool,
     structured: Option<String>,
     content: Option<String>,
+    count: Option<u64>,
 }
 
 impl From<&ToolReply> for Answer {
     fn from(reply: &ToolReply) -> Self {
         let text = |json: &Option<Bytes>| json.as_ref().map(|json| String::from_utf8_lossy(json).into_owned());
-        Self { is_error: reply.is_error, structured: text(&reply.structured), content: text(&reply.content) }
+        Self {
+            is_error: reply.is_error,
+            structured: text(&reply.structured),
+            content: text(&reply.content),
+            count: reply.count,
+        }
     }
 }
 
@@ -48,7 +54,7 @@ impl From<&Answer> for ToolReply {
             is_error: answer.is_error,
             structured: bytes(&answer.structured),
             content: bytes(&answer.content),
-            count: None,
+            count: answer.count,
         }
     }
 }

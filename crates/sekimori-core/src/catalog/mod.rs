@@ -7,11 +7,11 @@ mod signature;
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
 pub(crate) use self::signature::Signature;
-use crate::connector::{ANY, Connector, RecordType, RecordTypes, Role, ToolSpec};
+use crate::connector::{ANY, Argument, Connector, Finder, RecordType, RecordTypes, Rest, Role, ToolSpec};
 use crate::problem::Problem;
 use crate::setup::UpstreamSetup;
 
@@ -20,7 +20,9 @@ use crate::setup::UpstreamSetup;
 pub(crate) struct Service {
     pub(crate) name: String,
     pub(crate) identity: Option<String>,
+    /// Records and parts.
     pub(crate) records: RecordTypes,
+    pub(crate) rest: Option<Rest>,
     pub(crate) tools: Vec<Arc<Tool>>,
     /// Until an upstream has been seen it has no tools, and rules about it cannot be validated.
     pub(crate) is_pinned: bool,
@@ -44,6 +46,18 @@ impl Service {
         self.tools.iter().find(|tool| tool.name == name)
     }
 
+    /// The record types that policies speak about.
+    pub(crate) fn judged(&self) -> impl Iterator<Item = &Arc<RecordType>> {
+        self.records.values().filter(|record| !record.is_part())
+    }
+
+    /// The tool that looks up records of a type, and its argument for the id.
+    pub(crate) fn finder(&self, kind: &RecordType) -> Option<(&Arc<Tool>, &Argument)> {
+        let Some(Finder::Tool(name)) = &kind.lookup else { return None };
+        let tool = self.tool(name)?;
+        Some((tool, tool.spec.lookup_argument(kind)?))
+    }
+
     /// The action under which nested and echoed records are judged.
     pub(crate) fn view_action(&self) -> String {
         format!("{}:view", self.name)
@@ -53,7 +67,7 @@ impl Service {
 impl Tool {
     /// The name of the argument with a role, if the upstream takes it.
     pub(crate) fn argument(&self, role: &Role) -> Option<&str> {
-        let argument = self.spec.arguments.iter().find(|argument| argument.role == *role)?;
+        let argument = self.spec.argument(role)?;
         argument.path.as_key().filter(|_| self.signature.at(&argument.path).is_some())
     }
 
@@ -64,7 +78,16 @@ impl Tool {
 
     /// The type of the records that are judged under the tool's own action as they come back.
     pub(crate) fn listed(&self) -> Option<&Arc<RecordType>> {
-        self.spec.rows().filter(|_| self.spec.verb == crate::Verb::Read).map(|rows| &rows.record)
+        self.spec
+            .rows()
+            .filter(|rows| self.spec.verb == crate::Verb::Read && rows.of.is_none())
+            .map(|rows| &rows.record)
+    }
+
+    /// The value of the argument with a role, or else its default.
+    pub(crate) fn given<'a>(&'a self, role: &Role, arguments: &'a Value) -> Option<&'a Value> {
+        let path = &self.spec.argument(role)?.path;
+        arguments.get(path.as_key()?).or(self.signature.default_at(path))
     }
 }
 
@@ -72,25 +95,27 @@ impl Tool {
 pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> Result<Vec<Service>, Vec<Problem>> {
     let (mut loaded, mut errors) = (Vec::new(), Vec::new());
     for upstream in upstreams {
-        match Connector::parse(&upstream.connector) {
-            Ok(connector) => loaded.push((upstream, bind(upstream, &connector, warnings), connector.records)),
+        match Connector::parse(&upstream.connector, upstream.base.as_ref()) {
+            Ok(connector) => loaded.push((upstream, bind(upstream, &connector, warnings), connector)),
             Err(problem) => errors.push(problem),
         }
     }
     let mut tools: Vec<_> = loaded.iter_mut().flat_map(|(_, tools, _)| tools).collect();
     names::make_unique(&mut tools, warnings);
-    let services = loaded.into_iter().map(|(upstream, tools, records)| Service {
+    let services = loaded.into_iter().map(|(upstream, tools, connector)| Service {
         name: upstream.name.clone(),
         identity: upstream.identity.clone(),
-        records,
+        is_pinned: upstream.tools.is_some() || connector.rest.is_some(),
+        records: connector.records,
+        rest: connector.rest,
         tools: tools.into_iter().map(Arc::new).collect(),
-        is_pinned: upstream.tools.is_some(),
     });
     if errors.is_empty() { Ok(services.collect()) } else { Err(errors) }
 }
 
 fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Problem>) -> Vec<Tool> {
-    let Some(definitions) = &upstream.tools else { return Vec::new() };
+    let own = connector.rest.as_ref().map(|_| connector.tools.iter().map(rest_definition).collect());
+    let Some(definitions) = own.as_ref().or(upstream.tools.as_ref()) else { return Vec::new() };
     let named: Vec<_> = definitions.iter().filter_map(|pinned| Some((pinned.get("name")?.as_str()?, pinned))).collect();
     let mut warn = |tool: &str, message: &str| {
         warnings.push(Problem::new(format!("{}.{} {message}", upstream.name, tool.escape_debug())).warning());
@@ -114,4 +139,13 @@ fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Prob
         }
     }
     tools
+}
+
+/// A REST tool as an MCP server would define it.
+fn rest_definition((name, spec): (&String, &Arc<ToolSpec>)) -> Value {
+    let offered = spec.arguments.iter().filter(|argument| !argument.is_fixed());
+    let wires: Vec<_> = offered.filter_map(|argument| argument.path.as_key().zip(argument.wire.as_ref())).collect();
+    let properties: Map<_, _> = wires.iter().map(|(name, wire)| (name.to_string(), wire.schema.clone())).collect();
+    let required: Vec<_> = wires.iter().filter(|(_, wire)| wire.is_required).map(|(name, _)| name).collect();
+    json!({ "name": name, "inputSchema": { "type": "object", "properties": properties, "required": required } })
 }

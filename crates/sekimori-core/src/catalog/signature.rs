@@ -26,7 +26,7 @@ impl Signature {
         let whole = inlined(&original);
         let declared = whole.get("properties").and_then(Value::as_object);
         let mut paths = Vec::new();
-        for argument in &spec.arguments {
+        for argument in spec.arguments.iter().filter(|argument| !argument.is_fixed()) {
             let path = &argument.path;
             match declared.zip(path.keys.first()).is_none_or(|(declared, key)| declared.contains_key(key)) {
                 true => paths.push((path.clone(), argument.default.as_ref())),
@@ -97,13 +97,19 @@ impl Signature {
     }
 
     /// Says which argument does not fit, and why, without repeating its value.
-    pub(crate) fn check(&self, arguments: &Value) -> Result<(), String> {
+    pub(crate) fn check(&self, spec: &ToolSpec, arguments: &Value) -> Result<(), String> {
         if !self.is_open {
             self.check_named(arguments, &mut Vec::new())?;
         }
-        self.pinned.validate(arguments).map_err(|error| match error.instance_path().as_str().strip_prefix('/') {
-            Some(place) => format!("`{place}`: {}", error.masked_with("the value")),
-            None => error.masked_with("the arguments").to_string(),
+        let encoded = arguments.as_object().filter(|_| !spec.json_args.is_empty()).cloned().map(|mut members| {
+            spec.encode_json_args(&mut members);
+            Value::Object(members)
+        });
+        self.pinned.validate(encoded.as_ref().unwrap_or(arguments)).map_err(|error| {
+            match error.instance_path().as_str().strip_prefix('/') {
+                Some(place) => format!("`{place}`: {}", error.masked_with("the value")),
+                None => error.masked_with("the arguments").to_string(),
+            }
         })
     }
 

@@ -68,7 +68,10 @@ impl Loader<'_> {
         let transition = file.transition.as_ref().map(|field| self.field_named(field, fields)).transpose()?;
         let sets = |field| {
             tool.implies.iter().any(|(implied, _)| *implied == field)
-                || tool.arguments.iter().any(|argument| argument.role == Role::Writes(field, Operation::Set))
+                || tool.arguments.iter().any(|argument| match argument.role {
+                    Role::Writes(written, Operation::Set) | Role::Chooses(written, _) => written == field,
+                    _ => false,
+                })
         };
         self.require(transition.is_none_or(sets), name, "its `transition` is a field that it `sets` or `implies`")?;
         if let Some(message) = &file.message {

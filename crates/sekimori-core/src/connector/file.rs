@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::{Codec, Kind, MessageParts, Path, Side, Verb};
+use super::{Codec, Kind, Language, MessageParts, Path, RestCodec, Side, Verb};
 
 pub(super) type Name = Spanned<String>;
 
@@ -18,17 +18,57 @@ pub(super) type Name = Spanned<String>;
 #[serde(deny_unknown_fields)]
 pub(super) struct ConnectorFile {
     pub(super) version: Option<Spanned<u32>>,
+    pub(super) extends: Option<Name>,
+    pub(super) rest: Option<RestFile>,
     #[serde(default)]
     pub(super) records: IndexMap<Name, RecordFile>,
+    #[serde(default)]
+    pub(super) parts: IndexMap<Name, IndexMap<Name, FieldFile>>,
+    #[serde(default)]
     pub(super) tools: IndexMap<Name, ToolFile>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub(super) struct RestFile {
+    pub(super) codec: Option<RestCodec>,
+    #[serde(default)]
+    pub(super) ignore: Vec<String>,
+    pub(super) error: Option<Value>,
+    #[serde(default)]
+    pub(super) replies: IndexMap<Name, ReplyFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub(super) enum ReplyFile {
+    Body(Value),
+    FieldsOf(Name),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct RecordFile {
-    pub(super) id: Name,
+    pub(super) id: Option<Name>,
     pub(super) lookup: Option<Spanned<WordOr<PathLookupFile>>>,
+    pub(super) selector: Option<Path>,
+    pub(super) link: Option<Name>,
+    pub(super) display_values: Option<bool>,
+    pub(super) query: Option<QueryFile>,
+    #[serde(default)]
     pub(super) fields: IndexMap<Name, FieldFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct QueryFile {
+    pub(super) language: Option<Language>,
+    #[serde(default)]
+    pub(super) functions: Vec<String>,
+    #[serde(default)]
+    pub(super) sorts: Vec<String>,
+    #[serde(default)]
+    pub(super) spans: IndexMap<Name, Vec<Name>>,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +95,21 @@ pub(super) struct FieldFile {
     pub(super) order: Vec<String>,
     pub(super) safe: Option<Side>,
     pub(super) default: Option<Value>,
+    pub(super) if_missing: Option<Value>,
+    #[serde(default)]
+    pub(super) lookup: bool,
+    pub(super) select: Option<String>,
+    pub(super) query: Option<Vec<String>>,
+    pub(super) pushdown: Option<bool>,
+    #[serde(default)]
+    pub(super) identifies: bool,
+    #[serde(default)]
+    pub(super) reference: bool,
+    #[serde(default)]
+    pub(super) writable: bool,
+    pub(super) pattern: Option<Name>,
+    #[serde(default)]
+    pub(super) follows: Vec<Name>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +132,14 @@ pub(super) struct ToolFile {
     pub(super) effects: Vec<Spanned<WordOr<EffectFile>>>,
     pub(super) transition: Option<Name>,
     pub(super) message: Option<MessageParts>,
+    pub(super) route: Option<Name>,
+    #[serde(default)]
+    pub(super) also: Vec<Name>,
+    pub(super) status: Option<u16>,
+    #[serde(default)]
+    pub(super) sets_writable: bool,
+    #[serde(default)]
+    pub(super) json_args: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -94,7 +157,16 @@ pub(super) struct ReturnsFile {
     #[serde(default)]
     pub(super) at: Path,
     pub(super) total: Option<Path>,
+    pub(super) total_header: Option<String>,
     pub(super) next: Option<Path>,
+    pub(super) start: Option<Path>,
+    pub(super) length: Option<Path>,
+    pub(super) last: Option<Path>,
+    #[serde(default)]
+    pub(super) sparse: bool,
+    #[serde(default)]
+    pub(super) lookup: bool,
+    pub(super) of: Option<Name>,
     #[serde(default)]
     pub(super) partial: bool,
     #[serde(default)]
@@ -113,7 +185,7 @@ pub(super) struct LinksFile {
     pub(super) text: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ArgumentFile {
     pub(super) target: Option<Name>,
@@ -134,6 +206,34 @@ pub(super) struct ArgumentFile {
     #[serde(default)]
     pub(super) absence_safe: bool,
     pub(super) default: Option<Value>,
+    #[serde(default)]
+    pub(super) query: bool,
+    #[serde(default)]
+    pub(super) selects: bool,
+    #[serde(default)]
+    pub(super) display: bool,
+    #[serde(default)]
+    pub(super) bare_references: bool,
+    pub(super) via: Option<ViaFile>,
+    pub(super) refers: Option<Name>,
+    pub(super) send: Option<Value>,
+    pub(super) schema: Option<Map<String, Value>>,
+    pub(super) description: Option<String>,
+    #[serde(default)]
+    pub(super) required: bool,
+    pub(super) at: Option<Path>,
+    #[serde(default)]
+    pub(super) also: Vec<Path>,
+    #[serde(default)]
+    pub(super) in_query: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ViaFile {
+    pub(super) tool: Name,
+    pub(super) key: Name,
+    pub(super) value: Name,
 }
 
 /// A string or a table. Unlike an untagged enum, it keeps the table's own errors and their lines.

@@ -16,6 +16,14 @@ struct Member {
     /// A leaf's number; a member without one is the object `inside`.
     leaf: Option<usize>,
     inside: Layout,
+    /// Whether it is written as null when it is known to be empty, as a REST service's own SDK expects.
+    is_nullable: bool,
+}
+
+impl Member {
+    fn has_leaf(&self, test: &dyn Fn(usize) -> bool) -> bool {
+        self.leaf.is_some_and(test) || self.inside.0.iter().any(|member| member.has_leaf(test))
+    }
 }
 
 impl Layout {
@@ -37,21 +45,43 @@ impl Layout {
         write_string(key, &mut opening);
         opening.push(':');
         inside.insert(rest, leaf);
-        self.0.push(Member { key: key.clone(), opening, leaf: rest.is_empty().then_some(leaf), inside });
+        let leaf = rest.is_empty().then_some(leaf);
+        self.0.push(Member { key: key.clone(), opening, leaf, inside, is_nullable: false });
+    }
+
+    /// Makes the members that lie so many keys deep nullable.
+    pub(crate) fn with_nulls_at(self, depth: Option<usize>) -> Self {
+        let below = depth.and_then(|depth| depth.checked_sub(1));
+        let mark = |member: Member| Member {
+            is_nullable: below == Some(0),
+            inside: member.inside.with_nulls_at(below),
+            ..member
+        };
+        Self(self.0.into_iter().map(mark).collect())
     }
 
     /// Writes the object. `write_leaf` says whether it wrote a value. An inner object left with none is
-    /// omitted, since its presence could tell of hidden data.
-    pub(crate) fn write(&self, out: &mut String, write_leaf: &mut dyn FnMut(usize, &mut String) -> bool) -> bool {
+    /// omitted, since its presence could tell of hidden data. `is_empty` says which leaves are seen to have no value.
+    pub(crate) fn write(
+        &self,
+        out: &mut String,
+        is_empty: &dyn Fn(usize) -> bool,
+        write_leaf: &mut dyn FnMut(usize, &mut String) -> bool,
+    ) -> bool {
         let mut any = false;
         out.push('{');
         for member in &self.0 {
             let start = out.len();
             out.push_str(&member.opening);
-            let written = match member.leaf {
+            let mut written = match member.leaf {
                 Some(leaf) => write_leaf(leaf, out),
-                None => member.inside.write(out, write_leaf),
+                None => member.inside.write(out, is_empty, write_leaf),
             };
+            if !written && member.is_nullable && member.has_leaf(is_empty) {
+                out.truncate(start + member.opening.len());
+                out.push_str("null");
+                written = true;
+            }
             if written {
                 out.push(',')
             } else {
@@ -69,7 +99,12 @@ impl Layout {
             Some(leaf) => leaf_schema(leaf),
             None => Some(member.inside.schema(leaf_schema)).filter(|inner| inner.get("properties") != Some(&json!({}))),
         };
-        let properties: Map<_, _> = self.0.iter().filter_map(|m| Some((m.key.clone(), describe(m)?))).collect();
+        let property = |member: &Member| {
+            let schema = describe(member)?;
+            let or_null = member.is_nullable.then(|| json!({ "anyOf": [schema, { "type": "null" }] }));
+            Some((member.key.clone(), or_null.unwrap_or(schema)))
+        };
+        let properties: Map<_, _> = self.0.iter().filter_map(property).collect();
         json!({ "type": "object", "properties": properties })
     }
 }

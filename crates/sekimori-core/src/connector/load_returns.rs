@@ -27,9 +27,22 @@ impl Loader<'_> {
                 let record = self.record_named(&table.record, records)?;
                 let is_subject = subject.is_some_and(|subject| Arc::ptr_eq(subject, &record));
                 self.check_codec(table, &record, is_subject)?;
-                Ok(Returns::Records(Box::new(self.rows(table, record)?)))
+                let of = self.owning_field(table, &record, subject)?;
+                Ok(Returns::Records(Box::new(Rows { of, ..self.rows(table, record)? })))
             }
         }
+    }
+
+    /// Policy reaches parts only through the field that they belong to.
+    fn owning_field(
+        &self,
+        file: &ReturnsFile,
+        record: &RecordType,
+        subject: Option<&Arc<RecordType>>,
+    ) -> Result<Option<usize>, Problem> {
+        let fits = record.is_part() == file.of.is_some() && (file.of.is_none() || subject.is_some());
+        self.require(fits, &file.record, "a part, and no record, is returned as `of` a field of the tool's target")?;
+        file.of.as_ref().zip(subject).map(|(field, subject)| self.field_named(field, &subject.fields)).transpose()
     }
 
     fn check_codec(&self, file: &ReturnsFile, record: &RecordType, is_subject: bool) -> Result<(), Problem> {
@@ -53,24 +66,32 @@ impl Loader<'_> {
         let require = |holds, message| self.require(holds, &file.record, message);
         let links = file.links.as_ref().map(|links| self.links(links, &record)).transpose()?;
         let at = if file.at.is_list() && file.at.keys.is_empty() { &Path::key(BARE_LIST) } else { &file.at };
-        let parts = [Some(at), links.as_ref().map(|links| &links.at), file.total.as_ref(), file.next.as_ref()];
-        let overlaps = |a: &&Path| parts.iter().flatten().filter(|b| a.overlaps(b)).count() > 1;
+        let figures = [&file.total, &file.next, &file.start, &file.length, &file.last].map(Option::as_ref);
+        let sections: Vec<_> = [Some(at), links.as_ref().map(|links| &links.at)].into_iter().chain(figures).collect();
+        let given = || sections.iter().flatten();
+        let overlaps = |a: &&Path| given().filter(|b| a.overlaps(b)).count() > 1;
         require(!file.at.enters_items(), "`at` has `[]` only at its end")?;
-        require(file.at.is_list() || (file.total.is_none() && links.is_none()), "`total` and `links` need a list")?;
-        require(!file.total.iter().chain(&file.next).any(Path::is_list), "`total` and `next` are single values")?;
-        require(!parts.iter().flatten().any(overlaps), "`at`, `total`, `next` and `links` overlap")?;
+        require(file.at.is_list() || given().count() == 1, "`total`, `links` and paging need a list")?;
+        require(!figures.into_iter().flatten().any(Path::is_list), "`total` and paging are single values")?;
+        require(!given().any(overlaps), "two of its paths overlap")?;
+        require(!file.lookup || record.lookup.is_some(), "`lookup` needs a record that has one")?;
         let field = file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
         let is_text = |position| record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text);
         require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
-        let envelope = Layout::new(parts.map(|part| part.map_or(&[][..], |path| &path.keys)));
+        let envelope = Layout::new(sections.iter().map(|section| section.map_or(&[][..], |path| &path.keys)));
         Ok(Rows {
             record,
             at: file.at.clone(),
-            partial: file.partial,
+            partial: file.partial || file.lookup,
+            lookup: file.lookup,
+            of: None,
             codec: file.codec,
             field,
             links,
             next: file.next.clone(),
+            total: file.total.clone(),
+            total_header: file.total_header.clone(),
+            sparse: file.sparse,
             envelope,
         })
     }

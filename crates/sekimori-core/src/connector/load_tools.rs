@@ -1,11 +1,9 @@
-//! Loads a connector's `[tools]` and their arguments.
+//! Loads a connector's `[tools]`.
 
 use std::sync::Arc;
 
-use super::file::{ArgumentFile, Name, ToolFile};
-use super::{
-    ANY, Argument, Field, Kind, Loader, Operation, Path, RecordType, RecordTypes, Returns, Role, ToolSpec, Verb,
-};
+use super::file::{Name, ToolFile};
+use super::{ANY, Field, Loader, Operation, Path, RecordType, RecordTypes, Returns, Role, ToolSpec, Verb};
 use crate::json::Json;
 use crate::problem::Problem;
 
@@ -13,8 +11,7 @@ impl Loader<'_> {
     pub(super) fn tool(&self, name: &Name, file: &ToolFile, records: &RecordTypes) -> Result<ToolSpec, Problem> {
         let subject = self.subject(file, records)?;
         let fields = subject.as_ref().map_or(&[][..], |subject| &subject.fields);
-        let positions =
-            |names: &[Name]| names.iter().map(|name| self.field_named(name, fields)).collect::<Result<Vec<_>, _>>();
+        let positions = |names| self.fields_named(names, fields);
         let returns = self.returns(name, file, records, subject.as_ref())?;
         let mut tool = ToolSpec {
             verb: file.verb,
@@ -33,13 +30,11 @@ impl Loader<'_> {
             affects: positions(&file.affects)?,
             implies: self.implied(file, fields)?,
             consequences: Default::default(),
+            json_args: file.json_args.clone(),
+            http: self.http(name, file)?,
         };
-        for (name, argument) in file.args.iter().filter(|(name, _)| name.get_ref() != ANY) {
-            let argument = self.argument(name, argument, &tool)?;
-            let overlaps = tool.arguments.iter().any(|other| other.path.overlaps(&argument.path));
-            self.require(!overlaps, name, "this overlaps another argument")?;
-            tool.arguments.push(argument);
-        }
+        tool.arguments = self.arguments(name, file, &tool)?;
+        self.check_routes(name, &tool)?;
         self.check_tool(name, &tool)?;
         self.check_paging(name, &tool)?;
         tool.consequences = self.consequences(name, file, &tool)?;
@@ -50,6 +45,7 @@ impl Loader<'_> {
         let mut names = file.args.values().filter_map(|argument| argument.target.as_ref()).chain(&file.creates);
         let Some(first) = names.next() else { return Ok(None) };
         let subject = self.record_named(first, records)?;
+        self.require(!subject.is_part(), first, "a tool acts on records, not on parts")?;
         names.try_for_each(|other| self.require(other == first, other, "a tool acts on one kind of record"))?;
         Ok(Some(subject))
     }
@@ -64,85 +60,24 @@ impl Loader<'_> {
         Ok(implied)
     }
 
-    fn argument(&self, name: &Name, file: &ArgumentFile, tool: &ToolSpec) -> Result<Argument, Problem> {
-        let path = Path::try_from(name.get_ref().clone()).map_err(|message| self.problem(name, message))?;
-        let require = |holds, message| self.require(holds, name, message);
-        let role = self.role(name, file, tool)?;
-        let is_read = tool.verb == Verb::Read;
-        let is_listing = is_read && tool.rows().is_some_and(|rows| rows.at.is_list());
-        require(!path.keys.is_empty(), "an argument's path starts with its name")?;
-        require(!file.absence_safe || matches!(role, Role::Writes(..)), "only a written value is `absence_safe`")?;
-        require(!file.absence_safe || !path.is_list() || path.enters_items(), "a list's item cannot be left out")?;
-        match &role {
-            Role::Equals(_) => require(is_listing, "`equals` needs a read that returns a list")?,
-            Role::Limit | Role::Offset | Role::Cursor => {
-                require(is_listing && path.as_key().is_some(), "this must be a listing's own argument")?
-            }
-            Role::Writes(..) => require(!is_read, "a read changes nothing")?,
-            Role::Moves => {
-                let is_file = tool.subject.as_ref().is_some_and(|subject| subject.is_file());
-                require(!is_read && is_file && !path.is_list(), "only a write to one file `moves` it")?;
-            }
-            Role::Plain | Role::Target | Role::Searches(_) => {}
-        }
-        Ok(Argument { path, role, absence_safe: file.absence_safe, default: file.default.clone() })
-    }
-
-    fn role(&self, name: &Name, file: &ArgumentFile, tool: &ToolSpec) -> Result<Role, Problem> {
-        let written = tool.subject.as_ref().map_or(&[][..], |subject| &subject.fields);
-        let queried = tool.rows().filter(|_| tool.verb == Verb::Read).map_or(written, |rows| &rows.record.fields);
-        let mut roles = Vec::new();
-        roles.extend(file.target.as_ref().map(|_| Role::Target));
-        roles.extend(file.limit.then_some(Role::Limit));
-        roles.extend(file.offset.then_some(Role::Offset));
-        roles.extend(file.cursor.then_some(Role::Cursor));
-        roles.extend(file.moves.then_some(Role::Moves));
-        if let Some(field) = &file.equals {
-            roles.push(Role::Equals(self.field_named(field, queried)?));
-        }
-        if let Some(fields) = &file.searches {
-            roles.push(Role::Searches(fields.iter().map(|f| self.field_named(f, queried)).collect::<Result<_, _>>()?));
-        }
-        let writes = [&file.sets, &file.adds, &file.removes, &file.changes];
-        for (field, operation) in
-            writes.into_iter().zip([Operation::Set, Operation::Add, Operation::Remove, Operation::Change])
-        {
-            let Some(field) = field else { continue };
-            roles.push(Role::Writes(self.written_field(field, operation, written)?, operation));
-        }
-        self.require(roles.len() <= 1, name, "an argument has one meaning")?;
-        Ok(roles.pop().unwrap_or(Role::Plain))
-    }
-
-    fn written_field(&self, name: &Name, operation: Operation, fields: &[Field]) -> Result<usize, Problem> {
-        self.require(!fields.is_empty(), name, "a tool that writes a field needs a `target` or `creates`")?;
-        let position = self.field_named(name, fields)?;
-        let fits = fields.get(position).is_some_and(|field| match (operation, &field.kind) {
-            (Operation::Change, _) => true,
-            (_, Kind::Record { .. } | Kind::Links) => false,
-            (Operation::Set, _) => true,
-            (Operation::Add | Operation::Remove, _) => field.path.is_list(),
-        });
-        self.require(fits, name, "`adds` and `removes` take a list; nested records and links take only `changes`")?;
-        Ok(position)
-    }
-
     fn check_paging(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {
         let count = |role: Role| tool.arguments.iter().filter(|argument| argument.role == role).count();
-        let (ways, rows) = (count(Role::Offset) + count(Role::Cursor), tool.rows());
+        let (is_paged, rows) = (count(Role::Offset) + count(Role::Cursor) > 0, tool.rows());
         let has_next = rows.is_some_and(|rows| rows.next.is_some());
         let is_plain = rows.is_some_and(|rows| rows.codec.is_json() && rows.links.is_none());
+        let singles = [Role::Limit, Role::Offset, Role::Cursor, Role::Query, Role::Selects, Role::Display];
+        let repeats = singles.into_iter().any(|role| count(role) > 1);
         self.require(
-            ways <= 1 && count(Role::Limit) <= 1,
+            !repeats,
             name,
-            "a listing has one `limit`, and one `offset` or `cursor`",
+            "a tool has at most one `limit`, `offset`, `cursor`, `query`, `selects` or `display`",
         )?;
         self.require(
             has_next == (count(Role::Cursor) == 1),
             name,
             "a `cursor` argument and `returns.next` go together",
         )?;
-        self.require(ways == 0 || is_plain, name, "only a JSON listing without `links` can be paged")
+        self.require(!is_paged || is_plain, name, "only a JSON listing without `links` can be paged")
     }
 
     fn check_tool(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {
@@ -163,6 +98,9 @@ impl Loader<'_> {
             "an argument inside a list `sets` a field only if each item is a record; else say `adds` or `changes`",
         )?;
         let one_target = targets == 1 && tool.targets().all(|target| !target.path.is_list());
+        let chooses = tool.arguments.iter().any(|argument| matches!(argument.role, Role::Chooses(..)));
+        let returns_parts = tool.rows().is_some_and(|rows| rows.of.is_some());
+        require(one_target || !(chooses || returns_parts), "`via` and `of` need one `target`")?;
         let moves = tool.arguments.iter().filter(|argument| argument.role == Role::Moves).count();
         let also_writes = writes || tool.arguments.iter().any(|argument| matches!(argument.role, Role::Writes(..)));
         require(

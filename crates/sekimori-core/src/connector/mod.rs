@@ -1,41 +1,41 @@
 //! Connectors: data that says what an upstream's tools mean. What a connector does not name does not pass.
 
+mod bundled;
 mod consequences;
+mod extension;
+mod field;
 mod file;
 mod layout;
+mod load_arguments;
+mod load_fields;
 mod load_records;
+mod load_rest;
 mod load_returns;
 mod load_tools;
 mod path;
 mod record;
+mod rest;
+mod returns;
 mod tool;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use self::bundled::{BUNDLED, bundled_connector};
 pub(crate) use self::consequences::{AttachmentParts, Consequences, Effect, MessageParts, Piece};
+pub use self::extension::ConnectorOutline;
+pub(crate) use self::field::{Field, Kind, Nesting, Side};
 use self::file::{ConnectorFile, Name};
 pub(crate) use self::layout::Layout;
 pub(crate) use self::path::{Path, Site};
-pub(crate) use self::record::{Field, Finder, Kind, RecordType, Side};
+pub(crate) use self::record::{Finder, Language, RecordType, Vocabulary};
+pub(crate) use self::rest::{Carrier, Endpoint, Http, Rest, RestCodec, Template, Wire};
+pub(crate) use self::returns::{Codec, Links, Returns, Rows, Section};
 pub use self::tool::Verb;
-pub(crate) use self::tool::{Argument, Codec, Links, Operation, Part, Returns, Role, Rows, ToolSpec};
-use crate::problem::{Problem, Source, parse_toml};
-
-/// The names of the connectors that ship in the binary.
-pub const BUNDLED: [&str; 4] = ["filesystem", "git", "memory", "opaque"];
-
-/// The text of a connector that ships in the binary.
-pub fn bundled_connector(name: &str) -> Option<&'static str> {
-    match name {
-        "filesystem" => Some(include_str!("../../connectors/filesystem.toml")),
-        "git" => Some(include_str!("../../connectors/git.toml")),
-        "memory" => Some(include_str!("../../connectors/memory.toml")),
-        "opaque" => Some(include_str!("../../connectors/opaque.toml")),
-        _ => None,
-    }
-}
+pub(crate) use self::tool::{Argument, Operation, Role, ToolSpec, Via};
+use crate::problem::{Problem, Source};
 
 /// As a tool's or an argument's name: all those that are not named.
 pub(crate) const ANY: &str = "*";
@@ -44,25 +44,33 @@ pub(crate) type RecordTypes = IndexMap<String, Arc<RecordType>>;
 
 #[derive(Debug)]
 pub(crate) struct Connector {
+    /// Records and parts.
     pub(crate) records: RecordTypes,
     pub(crate) tools: IndexMap<String, Arc<ToolSpec>>,
+    pub(crate) rest: Option<Rest>,
 }
 
 impl Connector {
-    pub(crate) fn parse(source: &Source) -> Result<Self, Problem> {
-        let file: ConnectorFile = parse_toml(source)?;
-        if let Some(version) = file.version.as_ref().filter(|version| *version.get_ref() != 1) {
-            return Err(Problem::at(source, version.span(), "this release reads connectors of version 1"));
-        }
+    /// `base` is the pinned text of the connector that it extends.
+    pub(crate) fn parse(source: &Source, base: Option<&Source>) -> Result<Self, Problem> {
+        let file = extension::read(source, base)?;
         let loader = Loader { source, file: &file };
-        let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new() };
+        let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new(), rest: None };
         for (name, record) in &file.records {
             connector.records.insert(name.get_ref().clone(), Arc::new(loader.record(name, record)?));
+        }
+        for (name, fields) in &file.parts {
+            connector.records.insert(name.get_ref().clone(), Arc::new(loader.part(name, fields)?));
         }
         for (name, tool) in &file.tools {
             connector.tools.insert(name.get_ref().clone(), Arc::new(loader.tool(name, tool, &connector.records)?));
         }
+        if connector.tools.is_empty() {
+            return Err(loader.problem_at(0..0, "a connector names at least one tool, under `[tools.NAME]`"));
+        }
         loader.check_lookups(&connector)?;
+        loader.check_choices(&connector)?;
+        connector.rest = loader.rest(&connector)?;
         Ok(connector)
     }
 }
@@ -75,7 +83,13 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn problem(&self, name: &Name, message: impl Into<String>) -> Problem {
-        Problem::at(self.source, name.span(), message)
+        self.problem_at(name.span(), message)
+    }
+
+    /// What an extension breaks in the bundled connector is reported at its `extends`.
+    fn problem_at(&self, span: Range<usize>, message: impl Into<String>) -> Problem {
+        let extends = self.file.extends.as_ref().filter(|_| span.start > self.source.text().len());
+        Problem::at(self.source, extends.map_or(span, Name::span), message)
     }
 
     fn require(&self, holds: bool, name: &Name, message: &str) -> Result<(), Problem> {
@@ -83,12 +97,16 @@ impl Loader<'_> {
     }
 
     fn unknown_record(&self, name: &Name) -> Problem {
-        let known = self.file.records.keys().map(|known| known.get_ref().as_str());
+        let known = self.file.records.keys().chain(self.file.parts.keys()).map(|known| known.get_ref().as_str());
         self.problem(name, format!("unknown record `{name}`")).suggest(name.get_ref(), known)
     }
 
     fn record_named(&self, name: &Name, records: &RecordTypes) -> Result<Arc<RecordType>, Problem> {
         records.get(name.get_ref()).cloned().ok_or_else(|| self.unknown_record(name))
+    }
+
+    fn fields_named(&self, names: &[Name], fields: &[Field]) -> Result<Vec<usize>, Problem> {
+        names.iter().map(|name| self.field_named(name, fields)).collect()
     }
 
     fn field_named(&self, name: &Name, fields: &[Field]) -> Result<usize, Problem> {

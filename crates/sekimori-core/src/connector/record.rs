@@ -1,18 +1,24 @@
-//! What a connector says about a kind of record and its fields.
+//! What a connector says about a kind of record.
 
 use serde::Deserialize;
 
-use super::{Layout, Path};
-use crate::json::Json;
+use super::{Field, Layout};
 
 #[derive(Debug)]
 pub(crate) struct RecordType {
     pub(crate) name: String,
-    /// The position of the field that identifies a record.
+    /// The position of the field that identifies a record. A part has no field there.
     pub(crate) id: usize,
     pub(crate) lookup: Option<Finder>,
     pub(crate) fields: Vec<Field>,
+    /// Its leaves are the fields, and then the link.
     pub(crate) layout: Layout,
+    /// How many keys of a field's path a selector's name stands for.
+    pub(crate) selector_depth: Option<usize>,
+    pub(crate) has_link: bool,
+    /// Whether each field arrives as `{value, display_value}`.
+    pub(crate) has_display_values: bool,
+    pub(crate) vocabulary: Option<Vocabulary>,
 }
 
 /// How to find a record from its id.
@@ -25,6 +31,24 @@ pub(crate) enum Finder {
     },
 }
 
+/// What a query may use, beside the fields' own names.
+#[derive(Debug)]
+pub(crate) struct Vocabulary {
+    pub(crate) language: Language,
+    pub(crate) functions: Vec<String>,
+    /// Orders that belong to no field.
+    pub(crate) sorts: Vec<String>,
+    /// Names that search several fields at once.
+    pub(crate) spans: Vec<(String, Vec<usize>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Language {
+    Jql,
+    Encoded,
+}
+
 impl RecordType {
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
@@ -33,114 +57,18 @@ impl RecordType {
     pub(crate) fn is_file(&self) -> bool {
         matches!(self.lookup, Some(Finder::Path { .. }))
     }
-}
 
-#[derive(Debug)]
-pub(crate) struct Field {
-    pub(crate) name: String,
-    pub(crate) kind: Kind,
-    pub(crate) group: Option<String>,
-    pub(crate) path: Path,
-    pub(crate) optional: bool,
-    pub(crate) order: Vec<String>,
-    pub(crate) safe: Option<Side>,
-    /// What a create that omits the field stores in it.
-    pub(crate) default: Option<Json<'static>>,
-    /// The record type whose ids the field holds.
-    pub(crate) refers: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
-    String,
-    /// A string that rules cannot read, because look-ups do not fetch it.
-    Text,
-    Integer,
-    Number,
-    Boolean,
-    Json,
-    /// Stands for the links that a reply lists beside its records.
-    Links,
-    #[serde(skip)]
-    Record {
-        name: String,
-        partial: bool,
-    },
-}
-
-/// The end of a field's range that a clamp moves values toward.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Side {
-    Lower,
-    Higher,
-}
-
-impl Field {
-    pub(crate) fn is_called(&self, name: &str) -> bool {
-        self.name == name || self.group.as_deref() == Some(name)
+    /// Whether it is only the shape of a field's value, which policies do not name.
+    pub(crate) fn is_part(&self) -> bool {
+        self.id >= self.fields.len()
     }
 
-    /// Whether rules can read the field.
-    pub(crate) fn is_attribute(&self) -> bool {
-        matches!(self.kind, Kind::String | Kind::Integer | Kind::Number | Kind::Boolean)
-    }
-
-    /// Whether what is shown of the field depends on which other records are visible.
-    pub(crate) fn names_records(&self) -> bool {
-        self.refers.is_some() || matches!(self.kind, Kind::Record { .. } | Kind::Links)
-    }
-
-    /// Whether a mask has anything to look at. A value from a fixed list is not free text.
-    pub(crate) fn holds_text(&self) -> bool {
-        !matches!(self.kind, Kind::Integer | Kind::Number | Kind::Boolean) && self.order.is_empty()
-    }
-
-    pub(crate) fn admits(&self, value: &Json<'_>) -> bool {
-        match value {
-            Json::Array(items) if self.path.is_list() => items.iter().all(|item| self.admits_item(item)),
-            _ => !self.path.is_list() && self.admits_item(value),
-        }
-    }
-
-    pub(crate) fn admits_item(&self, value: &Json<'_>) -> bool {
-        match (&self.kind, value) {
-            (Kind::String | Kind::Text, Json::String(text)) => {
-                self.order.is_empty() || self.order.iter().any(|known| known == text.as_str())
-            }
-            (Kind::Integer, Json::Number(digits)) => !digits.contains(['.', 'e', 'E']),
-            (Kind::Number, Json::Number(_)) | (Kind::Boolean, Json::Bool(_)) | (Kind::Json, _) => true,
-            _ => false,
-        }
-    }
-
-    /// What [`Self::admits_item`] wants, for error messages.
-    pub(crate) fn expectation(&self) -> String {
-        match self.kind {
-            _ if !self.order.is_empty() => format!("one of: {}", self.order.join(", ")),
-            Kind::Integer => "an integer".into(),
-            Kind::Number => "a number".into(),
-            Kind::Boolean => "true or false".into(),
-            _ => "a string".into(),
-        }
-    }
-
-    /// Whether `value` lies on the safe side of `bound`, or on it. What cannot be compared does not.
-    pub(crate) fn is_within(&self, value: &Json<'_>, bound: &Json<'_>) -> bool {
-        let rank = |text: &str| self.order.iter().position(|known| known == text);
-        let compare = || match (value, bound) {
-            (Json::String(a), Json::String(b)) => Some(rank(a.as_str())?.cmp(&rank(b.as_str())?)),
-            (Json::Number(a), Json::Number(b)) => match (a.parse::<i128>(), b.parse::<i128>()) {
-                (Ok(a), Ok(b)) => Some(a.cmp(&b)),
-                _ => a.parse::<f64>().ok()?.partial_cmp(&b.parse().ok()?),
-            },
-            _ => None,
-        };
-        match (self.safe, compare()) {
-            (Some(Side::Lower), Some(order)) => order.is_le(),
-            (Some(Side::Higher), Some(order)) => order.is_ge(),
-            _ => false,
-        }
+    /// The fields that a name in a query can tell of: Jira's `assignee` matches an id, a name and an address.
+    /// The one that has it as its own name comes first.
+    pub(crate) fn queried_as<'a>(&'a self, name: &str) -> Vec<(usize, &'a Field)> {
+        let has_name = |field: &Field| field.query.iter().any(|own| own.eq_ignore_ascii_case(name));
+        let mut fields: Vec<_> = self.fields.iter().enumerate().filter(|(_, field)| has_name(field)).collect();
+        fields.sort_by_key(|(_, field)| !field.name.eq_ignore_ascii_case(name));
+        fields
     }
 }

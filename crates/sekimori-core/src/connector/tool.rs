@@ -1,12 +1,12 @@
-//! What a connector says about a tool: what it does, what its arguments mean and what comes back.
+//! What a connector says about a tool: what it does, and what its arguments mean.
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Consequences, Layout, Path, RecordType};
+use super::{Consequences, Http, Path, RecordType, Returns, Rows, Wire};
 use crate::json::Json;
 
 /// What a tool does. Every verb but `read` counts as a write.
@@ -50,6 +50,9 @@ pub(crate) struct ToolSpec {
     /// Fields that the tool sets without being told to.
     pub(crate) implies: Vec<(usize, Json<'static>)>,
     pub(crate) consequences: Consequences,
+    /// Arguments that the upstream takes as an object written into a string.
+    pub(crate) json_args: Vec<String>,
+    pub(crate) http: Option<Http>,
 }
 
 impl ToolSpec {
@@ -57,6 +60,21 @@ impl ToolSpec {
         match &self.returns {
             Returns::Records(rows) => Some(rows),
             _ => None,
+        }
+    }
+
+    pub(crate) fn argument(&self, role: &Role) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.role == *role)
+    }
+
+    /// Writes each of [`Self::json_args`] into its string.
+    pub(crate) fn encode_json_args(&self, arguments: &mut Map<String, Value>) {
+        for (_, value) in arguments.iter_mut().filter(|(name, _)| self.json_args.contains(name)) {
+            // A dropped value leaves the object that held it empty, which could clear the field.
+            if let Value::Object(members) = value {
+                members.retain(|_, inner| !inner.as_object().is_some_and(Map::is_empty));
+            }
+            *value = value.to_string().into();
         }
     }
 
@@ -108,6 +126,18 @@ pub(crate) struct Argument {
     pub(crate) absence_safe: bool,
     /// What the upstream assumes when the argument is omitted, where its own schema does not say.
     pub(crate) default: Option<Value>,
+    /// What the upstream is always sent, whatever the agent gave.
+    pub(crate) send: Option<Value>,
+    /// The record type whose ids it holds.
+    pub(crate) refers: Option<String>,
+    pub(crate) wire: Option<Wire>,
+}
+
+impl Argument {
+    /// Whether it is the boundary's alone, so that agents cannot give it.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.role == Role::Plain && self.send.is_some()
+    }
 }
 
 /// What an argument means. Fields are positions in the returned record for a query, else in the subject.
@@ -120,12 +150,35 @@ pub(crate) enum Role {
     Limit,
     Offset,
     Cursor,
+    /// Text in the record's query language.
+    Query,
+    /// The names of the fields to return.
+    Selects,
+    /// Whether values, their display values or both are returned.
+    Display,
+    /// Whether a reference is returned as a bare value.
+    BareReferences,
     Writes(usize, Operation),
+    /// The key of one of the target's choices, whose value the field takes.
+    Chooses(usize, Via),
     /// The new path of the target, a file or folder.
     Moves,
 }
 
+/// A tool that lists a target's choices, and the fields of each that hold its key and its value.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Via {
+    pub(crate) tool: String,
+    pub(crate) key: String,
+    pub(crate) value: String,
+}
+
 impl Role {
+    /// Whether it says only what the reply is to look like.
+    pub(crate) fn is_about_reply(&self) -> bool {
+        matches!(self, Self::Selects | Self::Display | Self::BareReferences)
+    }
+
     /// The fields that an argument with this role asks questions about.
     pub(crate) fn queried(&self) -> &[usize] {
         match self {
@@ -143,79 +196,4 @@ pub(crate) enum Operation {
     Remove,
     /// To a value that the argument does not tell.
     Change,
-}
-
-#[derive(Debug)]
-pub(crate) enum Returns {
-    Nothing,
-    /// The upstream's own content blocks, with only masks applied.
-    Content,
-    Records(Box<Rows>),
-}
-
-#[derive(Debug)]
-pub(crate) struct Rows {
-    pub(crate) record: Arc<RecordType>,
-    pub(crate) at: Path,
-    pub(crate) partial: bool,
-    pub(crate) codec: Codec,
-    /// The field that a text codec fills.
-    pub(crate) field: Option<usize>,
-    pub(crate) links: Option<Links>,
-    /// Where the cursor for the next page is.
-    pub(crate) next: Option<Path>,
-    /// Where the parts of [`Self::PARTS`] go in the shaped reply.
-    pub(crate) envelope: Layout,
-}
-
-/// A part of a shaped reply.
-#[derive(Clone, Copy)]
-pub(crate) enum Part {
-    Records,
-    Links,
-    Total,
-    Next,
-}
-
-impl Rows {
-    pub(crate) const PARTS: [Part; 4] = [Part::Records, Part::Links, Part::Total, Part::Next];
-}
-
-/// Links between records that a reply lists beside them.
-#[derive(Debug)]
-pub(crate) struct Links {
-    /// The field that stands for the links in policies.
-    pub(crate) field: usize,
-    pub(crate) at: Path,
-    /// The keys of a link that hold ids.
-    pub(crate) ends: Vec<String>,
-    /// Its other keys that pass.
-    pub(crate) text: Vec<String>,
-}
-
-/// How a reply becomes records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Codec {
-    #[default]
-    Json,
-    JsonText,
-    Target,
-    Text,
-    JoinedText,
-    PathLines,
-    FolderLines,
-    FolderSizes,
-    FolderTree,
-}
-
-impl Codec {
-    pub(crate) fn is_json(self) -> bool {
-        matches!(self, Self::Json | Self::JsonText)
-    }
-
-    /// Whether the records are the call's targets, as they were looked up.
-    pub(crate) fn returns_targets(self) -> bool {
-        matches!(self, Self::Target | Self::Text | Self::JoinedText)
-    }
 }

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::connector::{Argument, Field, Operation, Role, ToolSpec};
+use crate::connector::{Argument, Carrier, Field, Operation, Role, ToolSpec};
 use crate::json::Json;
+use crate::rest;
 use crate::rulebook::Plan;
 
 pub(super) fn decode(plan: &Plan, mut given: Value) -> Result<Value, String> {
@@ -11,7 +12,9 @@ pub(super) fn decode(plan: &Plan, mut given: Value) -> Result<Value, String> {
     if let Value::Object(members) = &mut given {
         members.retain(|name, value| !value.is_null() || null_has_meaning(plan, name));
     }
-    signature.check(&given)?;
+    parse_json_args(spec, &mut given)?;
+    signature.check(spec, &given)?;
+    check_segments(spec, &given)?;
     check_attachments(spec, &given)?;
     let mut targets = 0;
     for argument in spec.arguments.iter().filter(|argument| argument.role != Role::Plain) {
@@ -35,6 +38,27 @@ fn null_has_meaning(plan: &Plan, name: &str) -> bool {
         Some(Argument { role: Role::Writes(..), .. }) => true,
         None | Some(Argument { role: Role::Plain, .. }) => plan.tool.signature.takes_null(name),
         Some(_) => false,
+    }
+}
+
+/// An object that comes written into a string is judged as the object.
+fn parse_json_args(spec: &ToolSpec, given: &mut Value) -> Result<(), String> {
+    for name in &spec.json_args {
+        let Some(value) = given.get_mut(name) else { continue };
+        let Value::String(text) = value else { continue };
+        let object = if text.is_empty() { "{}" } else { text }.parse().ok().filter(Value::is_object);
+        *value = object.ok_or_else(|| format!("`{name}` must be a JSON object"))?;
+    }
+    Ok(())
+}
+
+fn check_segments(spec: &ToolSpec, given: &Value) -> Result<(), String> {
+    let in_path =
+        spec.arguments.iter().filter(|it| it.wire.as_ref().is_some_and(|it| matches!(it.carrier, Carrier::Path)));
+    let mut names = in_path.filter_map(|argument| argument.path.as_key());
+    match names.find(|name| given.get(name).is_some_and(|value| rest::segment(value).is_none())) {
+        Some(name) => Err(format!("`{name}` must be one plain segment of a path")),
+        None => Ok(()),
     }
 }
 
@@ -63,19 +87,29 @@ fn check(plan: &Plan, argument: &Argument, value: Option<&Value>) -> Result<(), 
         }
         (Role::Limit | Role::Offset, Some(value)) => require(value.is_u64(), "a whole number, 0 or more"),
         (Role::Writes(field, operation), Some(value)) if !value.is_null() => {
-            let field = plan.tool.spec.subject.as_ref().and_then(|subject| subject.fields.get(*field));
-            field.map_or(Ok(()), |field| check_written(field, *operation, &value.into()))
+            let Some(kind) = &plan.tool.spec.subject else { return Ok(()) };
+            // ServiceNow runs such a value as a script.
+            let is_script = kind.has_display_values && value.as_str().is_some_and(starts_script);
+            require(!is_script, "a value that does not start with `javascript:`")?;
+            kind.fields.get(*field).map_or(Ok(()), |field| check_written(field, *operation, &value.into()))
         }
         _ => Ok(()),
     }
 }
 
 fn check_written(field: &Field, operation: Operation, value: &Json<'_>) -> Result<(), String> {
+    let mut texts = value.items().iter().filter_map(Json::as_str);
+    let broken = field.pattern.as_ref().filter(|pattern| !texts.all(|text| pattern.is_match(text)));
     match operation {
         Operation::Change => Ok(()),
+        _ if let Some(pattern) = broken => Err(format!("text that matches {pattern}")),
         Operation::Add | Operation::Remove if field.admits_item(value) => Ok(()),
         _ if field.admits(value) => Ok(()),
         _ if field.path.is_list() => Err(format!("a list, each item {}", field.expectation())),
         _ => Err(field.expectation()),
     }
+}
+
+fn starts_script(text: &str) -> bool {
+    text.trim_start().get(..11).is_some_and(|start| start.eq_ignore_ascii_case("javascript:"))
 }

@@ -10,7 +10,7 @@ use super::{FileFacts, FileQuery, Located, Pass, file_record};
 use crate::catalog::Tool;
 use crate::connector::{Operation, Path, RecordType, Role};
 use crate::json::Json;
-use crate::record::{Record, Slot};
+use crate::record::{Record, Slot, id_text};
 use crate::trace::Reason;
 
 #[derive(Clone, Debug)]
@@ -29,6 +29,16 @@ impl Change {
         Self { target: None, before: None, after: record, written: BTreeSet::new() }
     }
 
+    /// Whether the write sets a field, or changes it along with another.
+    pub(super) fn touches(&self, tool: &Tool, kind: &RecordType, field: usize) -> bool {
+        self.written.contains(&field) || self.changes_along(tool, kind, field)
+    }
+
+    fn changes_along(&self, tool: &Tool, kind: &RecordType, field: usize) -> bool {
+        let follows = kind.fields.get(field).map_or(&[][..], |field| &field.follows);
+        tool.spec.affects.contains(&field) || follows.iter().any(|other| self.written.contains(other))
+    }
+
     pub(super) fn none(kind: &RecordType, located: &Located) -> Self {
         let (target, record) = (Some(located.id.clone()), located.record.clone());
         match located.exists {
@@ -38,19 +48,35 @@ impl Change {
     }
 }
 
+/// Fields, and the values that they take by a choice.
+type Chosen = Vec<(usize, Slot<'static>)>;
+
+/// Looks up what each choice that the call makes leads to, such as a transition's status.
+pub(super) fn chosen(pass: &mut Pass<'_>, arguments: &Value, targets: &[Target<'_>]) -> Result<Chosen, Reason> {
+    let mut chosen = Chosen::new();
+    for argument in &pass.plan.tool.spec.arguments {
+        let (Role::Chooses(field, via), Some(target)) = (&argument.role, targets.first()) else { continue };
+        let Some(key) = arguments.pointer(&argument.path.site(None).pointer).map(Json::from) else { continue };
+        let value = id_text(&key).and_then(|key| pass.choice(via, &target.located.id, key));
+        chosen.push((*field, value.ok_or(Reason::TargetNotFound)?));
+    }
+    Ok(chosen)
+}
+
 /// One change for each record that is named or created, and for each folder that is made on the way.
 pub(super) fn changes(
     tool: &Tool,
     kind: &RecordType,
     arguments: &Value,
     targets: &[Target<'_>],
+    chosen: &Chosen,
 ) -> Result<Vec<Change>, Reason> {
     if targets.is_empty() {
         let list = tool.spec.item_list();
         let items = list.map_or(vec![None], |list| list.sites(arguments).iter().map(|site| site.item).collect());
         let create = |item| {
             let mut change = Change::creating(created(kind, Record::unknown(kind)));
-            apply(tool, arguments, list.zip(item), &mut change);
+            apply(tool, kind, arguments, list.zip(item), &mut change);
             change
         };
         return Ok(items.into_iter().map(create).collect());
@@ -65,7 +91,13 @@ pub(super) fn changes(
             _ => {}
         }
         let change = changes.entry(&located.id).or_insert_with(|| Change::none(kind, located));
-        apply(tool, arguments, site.item.map(|item| (*path, item)), change);
+        for (field, value) in chosen {
+            let fits =
+                matches!((value, kind.fields.get(*field)), (Slot::Known(value), Some(field)) if field.admits(value));
+            change.after.set(*field, if fits { value.clone() } else { Slot::Unknown });
+            change.written.insert(*field);
+        }
+        apply(tool, kind, arguments, site.item.map(|item| (*path, item)), change);
     }
     let parents = targets.iter().flat_map(|target| &target.located.parents).cloned().map(Change::creating);
     Ok(changes.into_values().chain(parents).collect())
@@ -84,7 +116,7 @@ fn created(kind: &RecordType, mut record: Record<'static>) -> Record<'static> {
 }
 
 /// `item` is the list, and the position in it, where the record is named.
-fn apply(tool: &Tool, arguments: &Value, item: Option<(&Path, usize)>, change: &mut Change) {
+fn apply(tool: &Tool, kind: &RecordType, arguments: &Value, item: Option<(&Path, usize)>, change: &mut Change) {
     let Change { after, written, .. } = change;
     for (field, value) in &tool.spec.implies {
         let value = Slot::Known(value.clone());
@@ -107,7 +139,11 @@ fn apply(tool: &Tool, arguments: &Value, item: Option<(&Path, usize)>, change: &
             written.insert(*field);
         }
     }
-    tool.spec.affects.iter().for_each(|field| after.set(*field, Slot::Unknown));
+    for field in 0..kind.fields.len() {
+        if change.changes_along(tool, kind, field) {
+            change.after.set(field, Slot::Unknown);
+        }
+    }
 }
 
 fn outcome(current: Slot<'static>, operation: Operation, value: &Value) -> Slot<'static> {

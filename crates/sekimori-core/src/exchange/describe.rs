@@ -17,7 +17,7 @@ use crate::trace::Standing;
 /// All of the subject but the terms of the hold.
 pub(super) fn subject(pass: &Pass<'_>, cleared: &Cleared, changes: &[Change]) -> Subject {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
-    let mut args = normal(&Value::Object(cleared.page.as_handed_over(cleared.request.arguments.clone())));
+    let mut args = normal(&Value::Object(cleared.page.as_handed_over(cleared.request.as_asked(&cleared.judged))));
     let parts = spec.consequences.message.as_ref();
     let named_sender = parts.and_then(|parts| texts(plan, &args, parts.sender.as_ref()?).pop());
     let is_written = |field: &usize| changes.iter().any(|change| change.written.contains(field));

@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 use super::pass::Located;
 use super::{FileFacts, FileLookup, FileQuery, Request};
 use crate::catalog::Tool;
-use crate::connector::{Finder, Kind, RecordType, Role};
+use crate::connector::{Finder, Kind, Path, RecordType, Role, Rows};
 use crate::fault::Fault;
 use crate::json::Json;
 use crate::record::{Record, Slot};
 use crate::response::{Answer, json_rows};
+use crate::rest;
 use crate::rulebook::Outlook;
 
 #[derive(Debug)]
@@ -39,11 +40,13 @@ impl RecordLookup {
 pub(super) struct Wanted {
     pub(super) ids: IndexMap<String, IndexSet<String>>,
     pub(super) files: IndexMap<String, IndexSet<FileQuery>>,
+    /// The tools that list choices, each with a target's id.
+    pub(super) choices: IndexSet<(String, String)>,
 }
 
 impl Wanted {
     pub(super) fn is_empty(&self) -> bool {
-        self.ids.is_empty() && self.files.is_empty()
+        self.ids.is_empty() && self.files.is_empty() && self.choices.is_empty()
     }
 }
 
@@ -53,6 +56,7 @@ pub(super) struct Found {
     /// By record type and the id that was asked for.
     pub(super) records: HashMap<(String, String), Option<Arc<Located>>>,
     pub(super) files: HashMap<FileQuery, Option<Vec<FileFacts>>>,
+    pub(super) choices: HashMap<(String, String), Vec<Record<'static>>>,
     requests: usize,
 }
 
@@ -66,13 +70,20 @@ impl Found {
         let mut lookups = Vec::new();
         for (name, ids) in wanted.ids {
             let (kind, tool) = finder(&name).ok_or(Fault::NoLookupTool)?;
-            let requests = record_lookups(kind, tool, ids.into_iter().collect()).ok_or(Fault::NoLookupTool)?;
+            let (ids, unfit): (Vec<_>, Vec<_>) = ids.into_iter().partition(|id| can_be_asked(kind, tool, id));
+            self.records.extend(unfit.into_iter().map(|id| ((name.clone(), id), None)));
+            let requests = record_lookups(kind, tool, ids).ok_or(Fault::NoLookupTool)?;
             self.requests += requests.len();
             lookups.extend(requests.into_iter().map(Lookup::Records));
         }
+        for (name, id) in wanted.choices {
+            let tool = outlook.service.tool(&name).ok_or(Fault::NoLookupTool)?;
+            let target = tool.spec.targets().next().ok_or(Fault::NoLookupTool)?;
+            lookups.push(Lookup::Records(lookup(tool, &target.path, &[id])));
+        }
         for (name, queries) in wanted.files {
             let (_, tool) = finder(&name).ok_or(Fault::NoLookupTool)?;
-            let roots = Request::new(tool, json!({}));
+            let roots = Request::new(tool, json!({}), |_, _| true);
             lookups.push(Lookup::Files(FileLookup {
                 roots,
                 queries: queries.into_iter().collect(),
@@ -90,19 +101,20 @@ impl Found {
     ) -> Result<(), Fault> {
         let rows = lookup.request.tool.spec.rows().ok_or(Fault::NoLookupTool)?;
         let kind = &rows.record;
+        let records = if answer.is_error { Vec::new() } else { owned_rows(outlook, rows, answer)? };
+        if kind.is_part() {
+            let questions = lookup.ids.iter().map(|id| (lookup.request.tool.name.clone(), id.clone()));
+            self.choices.extend(questions.zip([records]));
+            return Ok(());
+        }
         let mut by_id = HashMap::new();
-        if !answer.is_error {
-            let document = answer.document(rows.codec, outlook.limits.depth)?;
-            let records =
-                json_rows(&mut Json::parse(&document, outlook.limits.depth)?, rows, &outlook.service.records)?;
-            for record in records.into_iter().map(Record::into_owned) {
-                let id = record.id(kind).ok_or(Fault::Malformed)?.to_owned();
-                // A single record answers whatever was asked: its own id is the canonical one.
-                let asked = lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
-                let located = Arc::new(Located { id, record, exists: true, parents: Vec::new() });
-                // Of two records with one id, nobody can say which a write would reach.
-                by_id.entry(asked).and_modify(|known| *known = None).or_insert(Some(located));
-            }
+        for record in records {
+            let id = record.id(kind).ok_or(Fault::Malformed)?.to_owned();
+            // A single record answers whatever was asked: its own id is the canonical one.
+            let asked = lookup.ids.first().filter(|_| !rows.at.is_list()).unwrap_or(&id).clone();
+            let located = Arc::new(Located { id, record, exists: true, parents: Vec::new() });
+            // Of two records with one id, nobody can say which a write would reach.
+            by_id.entry(asked).and_modify(|known| *known = None).or_insert(Some(located));
         }
         let located: Vec<_> = lookup.ids.iter().map(|id| by_id.remove(id)).collect();
         // Records that nobody asked for may be the missing ones under another spelling.
@@ -115,10 +127,21 @@ impl Found {
     }
 }
 
+fn owned_rows(outlook: &Outlook, rows: &Rows, answer: Answer<'_>) -> Result<Vec<Record<'static>>, Fault> {
+    let document = answer.document(rows.codec, outlook.limits.depth)?;
+    let records = json_rows(&mut Json::parse(&document, outlook.limits.depth)?, rows, &outlook.service.records)?;
+    Ok(records.into_iter().map(Record::into_owned).collect())
+}
+
+/// An id from a query or a record goes into a path only if an agent's could: `picker` would be another route.
+fn can_be_asked(kind: &RecordType, tool: &Tool, id: &str) -> bool {
+    let Some(argument) = tool.spec.lookup_argument(kind).filter(|_| tool.spec.http.is_some()) else { return true };
+    let arguments = naming(tool, &argument.path, &[id.to_owned()]);
+    tool.signature.check(&tool.spec, &arguments).is_ok() && rest::segment(&id.into()).is_some()
+}
+
 fn record_lookups(kind: &RecordType, tool: &Arc<Tool>, ids: Vec<String>) -> Option<Vec<RecordLookup>> {
     let path = &tool.spec.lookup_argument(kind)?.path;
-    let (name, is_number) =
-        (path.keys.first()?, tool.signature.keyword(path, "type").is_some_and(|t| t == "integer" || t == "number"));
     // A limit could cut a batch short, and make its last records look missing.
     let is_batched = path.is_list()
         && tool
@@ -126,12 +149,20 @@ fn record_lookups(kind: &RecordType, tool: &Arc<Tool>, ids: Vec<String>) -> Opti
             .arguments
             .iter()
             .all(|argument| !matches!(argument.role, Role::Limit | Role::Offset | Role::Cursor));
-    let lookup = |ids: &[String]| {
-        let mut values = ids.iter().map(|id| id_value(id, is_number));
-        let value = if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };
-        RecordLookup { request: Request::new(tool, json!({ name: value })), ids: ids.to_vec() }
-    };
-    Some(ids.chunks(if is_batched { ids.len().max(1) } else { 1 }).map(lookup).collect())
+    Some(ids.chunks(if is_batched { ids.len().max(1) } else { 1 }).map(|ids| lookup(tool, path, ids)).collect())
+}
+
+fn lookup(tool: &Arc<Tool>, path: &Path, ids: &[String]) -> RecordLookup {
+    let request = Request::new(tool, naming(tool, path, ids), |_, field| field.is_looked_up());
+    RecordLookup { request, ids: ids.to_vec() }
+}
+
+/// The arguments that name these ids.
+fn naming(tool: &Tool, path: &Path, ids: &[String]) -> Value {
+    let is_number = tool.signature.keyword(path, "type").is_some_and(|kind| kind == "integer" || kind == "number");
+    let mut values = ids.iter().map(|id| id_value(id, is_number));
+    let value = if path.is_list() { values.collect() } else { values.next().unwrap_or_default() };
+    path.keys.iter().rfold(value, |value, key| json!({ key: value }))
 }
 
 pub(super) fn id_value(id: &str, is_number: bool) -> Value {

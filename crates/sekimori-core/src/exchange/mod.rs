@@ -11,8 +11,10 @@ mod lookup;
 mod page;
 mod pass;
 mod read;
+mod request;
 mod reveal;
 mod seal;
+mod selection;
 mod targets;
 mod write;
 
@@ -30,13 +32,15 @@ use self::lookup::Found;
 pub use self::lookup::{Lookup, RecordLookup};
 pub(crate) use self::page::{Page, Walk};
 pub(crate) use self::pass::{Halt, Located, Pass};
+pub use self::request::Request;
 pub(crate) use self::seal::Place;
 pub use self::seal::SealKey;
+pub(crate) use self::selection::selected;
 pub(crate) use self::targets::put_id;
-use crate::catalog::Tool;
 use crate::connector::Returns;
 use crate::fault::Fault;
 use crate::policy::Restrictions;
+use crate::query::Query;
 use crate::response::{self, Answer, Shaped};
 use crate::rulebook::Plan;
 use crate::trace::Trace;
@@ -46,6 +50,7 @@ pub struct Exchange {
     arguments: Value,
     now: DateTime,
     walk: Option<Walk>,
+    query: Option<Query>,
     insisted: Vec<String>,
     found: Found,
     trace: Trace,
@@ -62,34 +67,6 @@ pub enum Stop {
     Held(Box<Held>),
     Denied,
     Failed(Fault),
-}
-
-/// A call for an upstream. Only this crate makes one: a look-up, or a call that has passed the gate.
-#[derive(Clone, Debug)]
-pub struct Request {
-    tool: Arc<Tool>,
-    arguments: Map<String, Value>,
-}
-
-impl Request {
-    fn new(tool: &Arc<Tool>, arguments: Value) -> Self {
-        let arguments = if let Value::Object(members) = arguments { members } else { Map::new() };
-        Self { tool: tool.clone(), arguments }
-    }
-
-    /// The upstream's own name for the tool.
-    pub fn tool(&self) -> &str {
-        &self.tool.name
-    }
-
-    pub fn arguments(&self) -> &Map<String, Value> {
-        &self.arguments
-    }
-
-    /// The definition that the upstream must still give the tool.
-    pub fn pinned(&self) -> &Value {
-        &self.tool.pinned
-    }
 }
 
 /// Proof that a call passed the gate, with what is needed to shape its reply.
@@ -139,7 +116,17 @@ impl Exchange {
         let mut arguments = Value::Object(arguments);
         let walk = Walk::start(&plan, &mut arguments, key)?;
         let arguments = arguments::decode(&plan, arguments)?;
-        Ok(Self { plan, arguments, now, walk, insisted: Vec::new(), found: Found::default(), trace: Trace::default() })
+        let query = Query::decode(&plan, &arguments)?;
+        Ok(Self {
+            plan,
+            arguments,
+            now,
+            walk,
+            query,
+            insisted: Vec::new(),
+            found: Found::default(),
+            trace: Trace::default(),
+        })
     }
 
     /// Holds the call for these roles too, whatever the rules say. A corrected call keeps its approvers.
@@ -157,8 +144,8 @@ impl Exchange {
         if self.plan.is_write() {
             return self.run(write::gate);
         }
-        let walk = self.walk.clone();
-        self.run(|pass, arguments| read::gate(pass, arguments, walk))
+        let (walk, query) = (self.walk.clone(), self.query.clone());
+        self.run(|pass, arguments| read::gate(pass, arguments, walk, query))
     }
 
     /// Rebuilds the upstream's answer from what the agent may see.

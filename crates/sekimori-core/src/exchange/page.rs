@@ -26,12 +26,17 @@ pub(crate) struct Page {
 /// The way through a listing that the upstream gives in pages.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Walk {
-    argument: String,
-    /// Without one, the upstream pages by offset.
+    /// The upstream's arguments. If it has both, agents get only the cursor.
+    cursor: Option<String>,
+    pub(crate) offset: Option<String>,
+    /// There is one if agents page by cursor.
     pub(crate) seal: Option<Seal>,
     pub(crate) place: Place,
-    /// Visible records that lie before the agent's offset.
-    pub(crate) to_skip: usize,
+    /// The agent's offset, and how many of the visible records before it have been passed.
+    pub(crate) start: usize,
+    pub(crate) skipped: usize,
+    /// Rows that the upstream has given in this call.
+    pub(crate) received: usize,
     /// The JSON of the records handed over so far, each followed by a comma.
     pub(crate) written: String,
     pub(crate) handed: usize,
@@ -44,17 +49,16 @@ pub(crate) struct Walk {
 impl Walk {
     /// Where a call starts. It takes the cursor out of the arguments, since it means nothing to rules or upstream.
     pub(super) fn start(plan: &Plan, arguments: &mut Value, key: Option<SealKey>) -> Result<Option<Self>, String> {
-        let (spec, signature) = (&plan.tool.spec, &plan.tool.signature);
-        if let Some(name) = plan.tool.argument(&Role::Offset) {
-            let offset = arguments.get(name).or(signature.default_at(&Path::key(name))).and_then(count).unwrap_or(0);
-            let most = plan.outlook.limits.fetched_records.saturating_mul(10);
-            let place = Place { page: 0.into(), ..Place::default() };
-            let walk = Self { argument: name.to_owned(), place, to_skip: offset, ..Self::default() };
-            return if offset <= most { Ok(Some(walk)) } else { Err(format!("`{name}` may be at most {most}")) };
+        let (spec, offset) = (&plan.tool.spec, plan.tool.argument(&Role::Offset).map(str::to_owned));
+        let start = plan.tool.given(&Role::Offset, arguments).and_then(count).unwrap_or(0);
+        let most = if plan.seals_cursors() { 0 } else { plan.outlook.limits.fetched_records.saturating_mul(10) };
+        if let Some(name) = offset.as_ref().filter(|_| start > most) {
+            return Err(format!("`{name}` may be at most {most}"));
         }
         let (Some(name), Some(members)) = (plan.tool.argument(&Role::Cursor), arguments.as_object_mut()) else {
-            return Ok(None);
+            return Ok(offset.is_some().then(|| Self { offset, start, ..Self::default() }));
         };
+        members.retain(|name, _| Some(name) != offset.as_ref());
         let cursor = members.shift_remove(name).filter(|cursor| !cursor.is_null() && *cursor != "");
         let is_limit =
             |name: &str| spec.arguments.iter().any(|it| it.role == Role::Limit && it.path.as_key() == Some(name));
@@ -65,7 +69,7 @@ impl Walk {
         let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
         let place =
             place.ok_or_else(|| format!("`{name}` must be a cursor from this tool, with the same other arguments"))?;
-        Ok(Some(Self { argument: name.to_owned(), seal: Some(seal), place, ..Self::default() }))
+        Ok(Some(Self { cursor: Some(name.to_owned()), offset, seal: Some(seal), place, ..Self::default() }))
     }
 }
 
@@ -75,19 +79,22 @@ fn count(value: &Value) -> Option<usize> {
 
 impl Page {
     pub(super) fn plan(plan: &Plan, arguments: &Value, cap: Option<usize>, mut walk: Option<Walk>) -> Self {
-        let (signature, Some(rows)) = (&plan.tool.signature, &plan.rows) else { return Self::default() };
-        let limit = plan.tool.argument(&Role::Limit);
-        let asked =
-            limit.and_then(|name| arguments.get(name).or(signature.default_at(&Path::key(name)))).and_then(count);
+        if plan.is_write() || plan.tool.spec.rows().is_none() {
+            return Self::default();
+        }
+        let (signature, rows, limit) = (&plan.tool.signature, plan.rows.as_deref(), plan.tool.argument(&Role::Limit));
+        let asked = limit.and(plan.tool.given(&Role::Limit, arguments)).and_then(count);
         let asked = asked.or(walk.as_ref().map(|_| USUAL_LENGTH));
-        let wanted = [asked, cap, rows.always.cap].into_iter().flatten().min();
+        let wanted = [asked, cap, rows.and_then(|rows| rows.always.cap)].into_iter().flatten().min();
         let Some((name, wanted)) = limit.zip(wanted) else { return Self { wanted, walk, ..Self::default() } };
         // One more than is wanted shows whether the listing was cut short.
-        let enough = wanted.saturating_add(1).saturating_add(walk.as_ref().map_or(0, |walk| walk.to_skip));
+        let enough = wanted.saturating_add(1).saturating_add(walk.as_ref().map_or(0, |walk| walk.start));
         let most = signature.keyword(&Path::key(name), "maximum").and_then(count).unwrap_or(usize::MAX);
         let longest = enough.max(plan.outlook.limits.fetched_records).min(most);
-        let can_lose_rows = rows.rules.iter().any(|sliced| sliced.is_per_record);
-        let length = if can_lose_rows { enough.saturating_mul(2) } else { enough };
+        let can_lose_rows = rows.is_some_and(|rows| rows.rules.iter().any(|sliced| sliced.is_per_record));
+        let is_pushed_down =
+            walk.is_some() && plan.tool.argument(&Role::Query).is_some() && !plan.filter().0.is_empty();
+        let length = if can_lose_rows && !is_pushed_down { enough.saturating_mul(2) } else { enough };
         let length = match &mut walk {
             Some(walk) => *walk.place.length.get_or_insert(length.max(USUAL_LENGTH).min(longest)),
             None => length.min(longest),
@@ -100,11 +107,11 @@ impl Page {
     pub(super) fn as_handed_over(&self, mut arguments: Map<String, Value>) -> Map<String, Value> {
         arguments.extend(self.length.iter().zip(self.wanted).map(|((name, _), wanted)| (name.clone(), wanted.into())));
         match &self.walk {
-            Some(Walk { argument, seal: None, to_skip, .. }) => {
-                drop(arguments.insert(argument.clone(), (*to_skip).into()))
+            Some(Walk { cursor: None, offset: Some(name), start, .. }) => {
+                arguments.insert(name.clone(), (*start).into());
             }
-            Some(Walk { argument, place, .. }) if place.seen > 0 || !place.page.is_null() => {
-                arguments.insert(argument.clone(), json!({ "page": place.page, "after_row": place.seen }));
+            Some(Walk { cursor: Some(name), place, .. }) if place.seen > 0 || place.at > 0 || !place.page.is_null() => {
+                arguments.insert(name.clone(), json!({ "page": place.page, "after_row": place.seen }));
             }
             _ => {}
         }
@@ -113,8 +120,9 @@ impl Page {
 
     pub(super) fn ask(&self, request: &mut Request) {
         request.arguments.extend(self.length.iter().map(|(name, length)| (name.clone(), (*length).into())));
-        let walk = self.walk.iter().filter(|walk| !walk.place.page.is_null());
-        request.arguments.extend(walk.map(|walk| (walk.argument.clone(), walk.place.page.clone())));
+        let Some(Walk { cursor, offset, place, .. }) = &self.walk else { return };
+        let (name, value) = if place.page.is_null() { (offset, place.at.into()) } else { (cursor, place.page.clone()) };
+        request.arguments.extend(name.clone().map(|name| (name, value)));
     }
 }
 

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::lookup::{Found, Wanted};
 use super::{Cleared, FileFacts, FileQuery, Held, file_record};
-use crate::connector::RecordType;
+use crate::connector::{RecordType, Via};
 use crate::fault::Fault;
 use crate::policy::{Judge, Restrictions, Slice, Verdict, context};
-use crate::record::Record;
+use crate::record::{Record, Slot, id_text};
 use crate::rulebook::Plan;
 use crate::trace::{Reason, Trace};
 
@@ -98,6 +98,27 @@ impl<'a> Pass<'a> {
             self.views.push(Judge::new(self.plan.outlook.view(kind)?, || context(&[], &Value::Null, self.now)));
         }
         Some(self.views.iter_mut().find(|judge| is_for_kind(judge))?.record(record)).filter(|verdict| verdict.shows())
+    }
+
+    /// The verdict on a record that carries only some fields. It is looked up if rules read any other.
+    pub(crate) fn view_whole(&mut self, kind: &Arc<RecordType>, record: &Record<'_>) -> Option<Rc<Verdict>> {
+        match self.plan.outlook.view(kind)?.reads.iter().any(|field| *record.slot(*field) == Slot::Unknown) {
+            true => self.view_by_id(kind, record.id(kind)?),
+            false => self.view(kind, record),
+        }
+    }
+
+    /// The value of a target's choice. `None` if it has no such choice, or its choices have yet to be looked up.
+    pub(super) fn choice(&mut self, via: &Via, target: &str, key: &str) -> Option<Slot<'static>> {
+        let question = (via.tool.clone(), target.to_owned());
+        let Some(choices) = self.found.choices.get(&question) else {
+            self.wanted.choices.insert(question);
+            return None;
+        };
+        let kind = &self.plan.outlook.service.tool(&via.tool)?.spec.rows()?.record;
+        let (key_at, value_at) = (kind.position(&via.key)?, kind.position(&via.value)?);
+        let has_key = |it: &&Record<'_>| matches!(it.slot(key_at), Slot::Known(own) if id_text(own) == Some(key));
+        Some(choices.iter().find(has_key)?.slot(value_at).clone())
     }
 
     /// The verdict on the record with this id, if it exists and is visible.

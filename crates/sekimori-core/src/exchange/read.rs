@@ -4,12 +4,18 @@ use serde_json::Value;
 
 use super::change::Change;
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Page, Pass, Request, Walk, hold};
+use super::{Cleared, Halt, Page, Pass, Walk, hold, selection};
 use crate::connector::{Path, Role};
 use crate::policy::{Restrictions, Slice};
+use crate::query::Query;
 use crate::trace::Reason;
 
-pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value, walk: Option<Walk>) -> Result<Cleared, Halt> {
+pub(super) fn gate(
+    pass: &mut Pass<'_>,
+    arguments: &Value,
+    walk: Option<Walk>,
+    query: Option<Query>,
+) -> Result<Cleared, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
     let is_given = |path: &Path| path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some());
     if plan.barred.iter().any(is_given) {
@@ -24,12 +30,17 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value, walk: Option<Walk>) -
     if let Some(rows) = plan.rows.as_ref().filter(|_| !targets.is_empty()) {
         restrictions.add_terms(&judge(pass, rows, &judged, &[])?);
     }
-    if spec.reveals.iter().any(|field| !restrictions.field(*field).is_untouched()) {
+    let lists_withheld =
+        spec.rows().and_then(|rows| rows.of).is_some_and(|field| restrictions.field(field).is_withheld());
+    if lists_withheld || spec.reveals.iter().any(|field| !restrictions.field(*field).is_untouched()) {
         return Err(Reason::ShowsHiddenField.into());
     }
     let mut sent = judged.clone();
     targets::sent_ids(&mut sent, &targets);
-    let mut request = Request::new(&plan.tool, sent);
+    let mut request = selection::request(plan, sent);
+    if let Some((name, query)) = plan.tool.argument(&Role::Query).zip(query) {
+        request.arguments.insert(name.to_owned(), query.joined(pass)?.into());
+    }
     // A filter of the agent's own stays: every row is judged anyway, which joins the two.
     for (name, value) in &plan.pushdown {
         request.arguments.entry(name).or_insert_with(|| value.clone());

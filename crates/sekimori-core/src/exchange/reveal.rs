@@ -53,9 +53,11 @@ fn check_shown_fields(
 fn check_references(pass: &mut Pass<'_>, kind: &RecordType, arguments: &Value) -> Result<(), Reason> {
     let (plan, mut all_visible) = (pass.plan, true);
     for argument in &plan.tool.spec.arguments {
-        let Role::Writes(field, _) = argument.role else { continue };
-        let referred =
-            kind.fields.get(field).and_then(|field| plan.outlook.service.records.get(field.refers.as_ref()?));
+        let of_field = match argument.role {
+            Role::Writes(field, _) => kind.fields.get(field).and_then(|field| field.refers.as_ref()),
+            _ => None,
+        };
+        let referred = argument.refers.as_ref().or(of_field).and_then(|name| plan.outlook.service.records.get(name));
         let Some(referred) = referred else { continue };
         for value in argument.path.sites(arguments).iter().filter_map(|site| arguments.pointer(&site.pointer)) {
             for id in Json::from(value).items().iter().filter_map(id_text) {

@@ -28,8 +28,10 @@ impl std::fmt::Debug for SealKey {
 /// Where a listing goes on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Place {
-    /// The upstream's cursor or offset for the page; null for the first.
+    /// The upstream's cursor for the page; null for the first, and if it pages by offset.
     pub(crate) page: Value,
+    /// The upstream's offset of the page.
+    pub(crate) at: usize,
     /// The length asked for, which stays the same, as some cursors are page numbers.
     pub(crate) length: Option<usize>,
     /// The rows of that page that have been dealt with.

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::change::{self, Change};
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Located, Page, Pass, Request, hold, reveal};
+use super::{Cleared, Halt, Located, Page, Pass, hold, reveal, selection};
 use crate::catalog::Tool;
-use crate::connector::{Argument, Operation, RecordType, Role, Verb};
+use crate::connector::{Argument, Carrier, Operation, RecordType, Role, Verb};
 use crate::json::Json;
 use crate::policy::Restrictions;
 use crate::record::Slot;
@@ -53,7 +53,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     targets::sent_ids(&mut sent, &targets);
     targets::sent_ids(&mut sent, &destinations);
     let cleared = Cleared {
-        request: Request::new(tool, sent),
+        request: selection::request(pass.plan, sent),
         judged: narrowed.arguments,
         targets: changes.iter().filter_map(as_written).collect(),
         restrictions,
@@ -81,10 +81,11 @@ fn settle(
     moves: &[Change],
 ) -> Result<(Narrowed, Vec<Change>, Restrictions), Reason> {
     let (plan, mut restrictions, mut arguments) = (pass.plan, Restrictions::default(), asked.clone());
+    let chosen = change::chosen(pass, asked, targets)?;
     loop {
         let subject = plan.tool.spec.subject.as_ref();
         let changes = match subject {
-            Some(kind) if moves.is_empty() => change::changes(&plan.tool, kind, &arguments, targets)?,
+            Some(kind) if moves.is_empty() => change::changes(&plan.tool, kind, &arguments, targets, &chosen)?,
             _ => moves.to_vec(),
         };
         pass.judging(&plan.gate, &arguments, |judge| {
@@ -138,13 +139,18 @@ fn check_something_is_left(tool: &Tool, narrowed: &Narrowed) -> Result<(), Reaso
     let (spec, arguments) = (&tool.spec, &narrowed.arguments);
     let is_given =
         |a: &&Argument| a.path.sites(arguments).iter().any(|site| arguments.pointer(&site.pointer).is_some());
-    let writes = |argument: &Argument| matches!(argument.role, Role::Writes(..) | Role::Moves);
+    let writes = |argument: &Argument| matches!(argument.role, Role::Writes(..) | Role::Chooses(..) | Role::Moves);
     let only_updates =
         spec.verb == Verb::Write && !spec.creates && spec.implies.is_empty() && spec.arguments.iter().any(writes);
     let left: Vec<_> =
-        spec.arguments.iter().filter(is_given).filter(|argument| argument.role != Role::Target).collect();
+        spec.arguments.iter().filter(is_given).filter(|it| it.role != Role::Target && !only_addresses(it)).collect();
     let lost_its_point = !narrowed.adjusted.is_empty() && !left.iter().any(|argument| writes(argument));
     if only_updates && (left.is_empty() || lost_its_point) { Err(Reason::NothingLeft) } else { Ok(()) }
+}
+
+/// Whether an argument says only where a write goes, or how it is answered.
+fn only_addresses(argument: &Argument) -> bool {
+    argument.role.is_about_reply() || argument.wire.as_ref().is_some_and(|wire| matches!(wire.carrier, Carrier::Path))
 }
 
 /// Refuses what narrowing could not mend: it never adds an argument, and some cannot be dropped.
@@ -158,8 +164,7 @@ fn check_fields(
         return Err(Reason::FieldNotWritable);
     }
     let is_in_bounds = |(position, bound): &(usize, Value)| {
-        let is_changed =
-            change.before.is_none() || change.written.contains(position) || tool.spec.affects.contains(position);
+        let is_changed = change.before.is_none() || change.touches(tool, kind, *position);
         match (change.after.slot(*position), kind.fields.get(*position)) {
             (Slot::Known(value), Some(field)) if is_changed => field.is_within(value, &bound.into()),
             (slot, _) => !is_changed || *slot == Slot::Absent,

@@ -25,6 +25,8 @@ pub(super) enum Condition {
     HasArgument(String),
     /// `resource.field == literal`.
     Equals(String, Value),
+    /// `resource.field.contains(literal)`.
+    Contains(String, Value),
     Open,
 }
 
@@ -51,6 +53,8 @@ impl Condition {
                 Some(entities) => Self::any_of(entities, |entity| Self::naming(left?, entity, true))?,
                 None => Self::naming(left?, right?, true)?,
             },
+            "contains" if left?.get("Set").is_none() => Self::containing(left?, right?)?,
+            "containsAny" => Self::any_of(right?.get("Set")?, |item| Self::containing(left?, item))?,
             "contains" => Self::any_of(left?.get("Set")?, |item| Self::equality(right?, item))?,
             "has" if variable(left?) == Some("resource") => Self::HasField(attribute_name(operands)?.to_owned()),
             "has" if is_arguments(left?) => Self::HasArgument(attribute_name(operands)?.to_owned()),
@@ -59,11 +63,12 @@ impl Condition {
     }
 
     fn equality(left: &Value, right: &Value) -> Option<Self> {
-        let field_is = |field, literal: &Value| {
-            let literal = literal.get("Value").filter(|literal| !literal.is_object() && !literal.is_array())?;
-            Some(Self::Equals(attribute_of("resource", field)?.to_owned(), literal.clone()))
-        };
+        let field_is = |field, value| Some(Self::Equals(attribute_of("resource", field)?.to_owned(), literal(value)?));
         Self::naming(left, right, false).or_else(|| field_is(left, right)).or_else(|| field_is(right, left))
+    }
+
+    fn containing(field: &Value, item: &Value) -> Option<Self> {
+        Some(Self::Contains(attribute_of("resource", field)?.to_owned(), literal(item)?))
     }
 
     fn naming(subject: &Value, entity: &Value, inherited: bool) -> Option<Self> {
@@ -136,6 +141,10 @@ impl Condition {
             _ => Values::Any,
         }
     }
+}
+
+fn literal(expression: &Value) -> Option<Value> {
+    expression.get("Value").filter(|literal| !literal.is_object() && !literal.is_array()).cloned()
 }
 
 pub(super) enum Values<'a> {

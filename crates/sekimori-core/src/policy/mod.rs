@@ -2,6 +2,7 @@
 
 mod annotations;
 mod condition;
+mod filter;
 mod judge;
 mod lint;
 mod literals;
@@ -17,6 +18,7 @@ mod values;
 mod verdict;
 
 pub(crate) use self::annotations::{Annotations, Budget, Vocabulary};
+pub(crate) use self::filter::{Filter, Test};
 pub(crate) use self::judge::Judge;
 pub(crate) use self::lint::Lint;
 pub(crate) use self::restrictions::{Restrictions, Term, Treatment};

@@ -94,6 +94,11 @@ impl Restrictions {
         }
     }
 
+    /// The same treatment for every field.
+    pub(crate) fn uniform(kind: &RecordType, treatment: Treatment) -> Self {
+        Self { fields: vec![treatment; kind.fields.len()], ..Self::default() }
+    }
+
     pub(crate) fn field(&self, position: usize) -> Treatment {
         self.fields.get(position).copied().unwrap_or_default()
     }

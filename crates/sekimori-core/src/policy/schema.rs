@@ -28,12 +28,12 @@ pub(super) fn generate(services: &[&Service]) -> Value {
     let mut namespaces = Map::new();
     for service in services {
         actions.extend(service.tools.iter().map(|tool| (tool.action.clone(), tool_action(service, tool))));
-        if service.records.is_empty() {
+        if service.judged().next().is_none() {
             continue;
         }
-        let resources = service.records.values().map(|record| resource_type(service, Some(record))).collect();
+        let resources = service.judged().map(|record| resource_type(service, Some(record))).collect();
         actions.insert(service.view_action(), action(Verb::Read, resources, &[]));
-        let types: Map<_, _> = service.records.iter().map(|(name, record)| (name.clone(), entity(record))).collect();
+        let types: Map<_, _> = service.judged().map(|record| (record.name.clone(), entity(record))).collect();
         namespaces.insert(service.name.clone(), json!({ "entityTypes": types, "actions": {} }));
     }
     let types = json!({ AGENT: { "memberOfTypes": [GROUP] }, GROUP: {}, TOOL: {} });

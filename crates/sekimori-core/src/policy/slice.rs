@@ -82,7 +82,7 @@ pub(crate) struct Slice {
     pub(crate) may: Restrictions,
     pub(crate) always: Restrictions,
     /// The fields that any rule reads.
-    pub(super) reads: Vec<usize>,
+    pub(crate) reads: Vec<usize>,
     /// The unsettled rules that are evaluated once a call, and once a record; built at first use.
     probes: [OnceLock<Probes>; 2],
     pub(super) principal: EntityUid,

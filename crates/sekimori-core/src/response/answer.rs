@@ -6,14 +6,16 @@ use crate::connector::Codec;
 use crate::fault::Fault;
 use crate::json::Json;
 
-/// The only parts of an MCP result that are ever read.
+/// The only parts of an MCP result, or of a REST response, that are ever read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Answer<'a> {
     pub is_error: bool,
-    /// The JSON of `structuredContent`.
+    /// The JSON of `structuredContent`, or a REST body.
     pub structured: Option<&'a [u8]>,
     /// The JSON of the `content` array.
     pub content: Option<&'a [u8]>,
+    /// The number of a listing's rows, if a header gives it.
+    pub count: Option<u64>,
 }
 
 impl<'a> Answer<'a> {

@@ -26,7 +26,7 @@ impl<'a> From<Record<'a>> for Row<'a> {
 
 /// Takes the values at a path out of a document: a list's items, or the one value. Null is none.
 pub(super) fn take_values<'a>(document: &mut Json<'a>, at: &Path) -> Result<Vec<Json<'a>>, Fault> {
-    let value = at.keys.iter().try_fold(document, |value, key| value.get_mut(key)).ok_or(Fault::Malformed)?;
+    let value = document.at_mut(&at.keys).ok_or(Fault::Malformed)?;
     match (std::mem::take(value), at.is_list()) {
         (Json::Null, _) => Ok(Vec::new()),
         (Json::Array(items), true) => Ok(items),

@@ -1,6 +1,6 @@
 //! Passes a gate-only tool's content on: each block is rebuilt from the keys that MCP defines, with masks applied.
 
-use super::render::write_masked;
+use super::masked::write_masked;
 use super::{Answer, Body};
 use crate::exchange::Pass;
 use crate::fault::Fault;

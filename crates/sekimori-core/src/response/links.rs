@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::render::write_masked;
+use super::masked::write_masked;
 use super::rows::Judged;
 use crate::connector::{Links, RecordType};
 use crate::exchange::Pass;

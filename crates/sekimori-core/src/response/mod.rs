@@ -4,7 +4,10 @@
 mod answer;
 mod codecs;
 mod content;
+mod envelope;
+mod form;
 mod links;
+mod masked;
 mod pages;
 mod render;
 mod rows;
@@ -22,6 +25,7 @@ pub struct Shaped {
     body: Body,
     adjusted: Vec<String>,
     truncated: bool,
+    total: Option<usize>,
     charges: Vec<Charge>,
 }
 
@@ -36,7 +40,13 @@ pub enum Body {
 impl Shaped {
     /// The reply to a write that ran but has nothing to show.
     pub fn empty(adjusted: &[String]) -> Self {
-        Self { body: Body::Value("{}".into()), adjusted: adjusted.to_vec(), truncated: false, charges: Vec::new() }
+        Self {
+            body: Body::Value("{}".into()),
+            adjusted: adjusted.to_vec(),
+            truncated: false,
+            total: None,
+            charges: Vec::new(),
+        }
     }
 
     fn new(cleared: &Cleared, body: Body, truncated: bool) -> Self {
@@ -67,6 +77,11 @@ impl Shaped {
     /// Whether there are more visible records than the listing holds.
     pub fn truncated(&self) -> bool {
         self.truncated
+    }
+
+    /// What a listing gives as its total.
+    pub fn total(&self) -> Option<usize> {
+        self.total
     }
 }
 

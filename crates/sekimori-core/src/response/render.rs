@@ -1,52 +1,104 @@
 //! Writes one record as the agent may see it.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::connector::{Field, Kind, RecordType, Rows};
+use super::form::Form;
+use super::masked::write_masked;
+use crate::connector::{Field, Kind, Nesting, RecordType, Rows};
 use crate::exchange::Pass;
-use crate::json::{Json, Text, close, write_list, write_object, write_string};
+use crate::json::{Json, close, write_list, write_string};
 use crate::pattern::{Masks, Patterns, REDACTED};
 use crate::policy::Verdict;
 use crate::record::{Record, Slot, id_text};
+use crate::rest;
 
 /// How a record is shown.
 pub(super) struct Showing<'a> {
     kind: &'a Arc<RecordType>,
     verdict: &'a Verdict,
+    form: &'a Form<'a>,
     /// The masks on the field that holds a nested record.
     inherited: Masks,
+    /// Whether the upstream may have left a list out.
     partial: bool,
 }
 
 impl<'a> Showing<'a> {
-    pub(super) fn top(rows: &'a Rows, verdict: &'a Verdict) -> Self {
-        Self { kind: &rows.record, verdict, inherited: Masks::default(), partial: rows.partial }
+    pub(super) fn top(rows: &'a Rows, verdict: &'a Verdict, form: &'a Form<'a>) -> Self {
+        let partial = rows.partial && form.selected.is_none();
+        Self { kind: &rows.record, verdict, form, inherited: Masks::default(), partial }
     }
 }
 
 pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &Showing<'_>, out: &mut String) {
-    if !showing.verdict.is_noted.replace(true) {
-        pass.shown.add_terms(&showing.verdict.restrictions);
-        pass.trace.note_fields(showing.kind, &showing.verdict.restrictions);
+    let Showing { kind, verdict, form, .. } = showing;
+    if !verdict.is_noted.replace(true) {
+        pass.shown.add_terms(&verdict.restrictions);
+        pass.trace.note_fields(kind, &verdict.restrictions);
     }
-    showing.kind.layout.write(out, &mut |position, out| {
-        let Some(field) = showing.kind.fields.get(position).filter(|field| field.kind != Kind::Links) else {
-            return false;
-        };
-        let treatment = showing.verdict.restrictions.field(position);
-        let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
-        match record.slot(position) {
-            _ if treatment.removed => return false,
-            // Whether the field is there at all is part of what is hidden.
-            _ if treatment.redacted => write_string(REDACTED, out),
-            slot if field.names_records() => {
-                return write_others(pass, field, slot, masks, showing.partial, out);
-            }
-            Slot::Known(value) => write_masked(value, masks, &pass.plan.outlook.patterns, out),
-            _ => return false,
+    let is_shown = |position| form.selects(position) && !verdict.restrictions.field(position).removed;
+    // An absent record must look like a hidden one, so it is left out too.
+    let is_empty = |position: usize| {
+        let is_plain = kind.fields.get(position).is_some_and(|field| !field.names_records());
+        is_plain && is_shown(position) && *record.slot(position) == Slot::Absent
+    };
+    kind.layout.write(out, &is_empty, &mut |position, out| match kind.fields.get(position) {
+        Some(field) => {
+            field.kind != Kind::Links
+                && is_shown(position)
+                && write_field(pass, record, showing, (position, field), out)
         }
-        true
+        None => link(pass, record, showing).map(|link| write_string(&link, out)).is_some(),
     });
+}
+
+fn write_field(
+    pass: &mut Pass<'_>,
+    record: &Record<'_>,
+    showing: &Showing<'_>,
+    (position, field): (usize, &Field),
+    out: &mut String,
+) -> bool {
+    let (treatment, patterns) = (showing.verdict.restrictions.field(position), &pass.plan.outlook.patterns);
+    let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
+    match record.slot(position) {
+        // Whether the field is there at all is part of what is hidden.
+        _ if treatment.redacted && showing.kind.has_display_values => {
+            showing.form.write_cell(field, [&Json::string(REDACTED); 2], out, |half, out| half.write(out));
+        }
+        _ if treatment.redacted => write_string(REDACTED, out),
+        slot if field.names_records() => return write_others(pass, field, slot, masks, showing.partial, out),
+        Slot::Known(value) if showing.kind.has_display_values => {
+            let label =
+                if let Slot::Known(label) = record.display_value(showing.kind, position) { label } else { value };
+            showing.form.write_cell(field, [value, label], out, |half, out| write_masked(half, masks, patterns, out));
+        }
+        Slot::Known(Json::Array(items)) if field.path.enters_items() => {
+            write_list(items, out, |item, out| write_inside(field, item, masks, patterns, out));
+        }
+        Slot::Known(value) => write_masked(value, masks, patterns, out),
+        _ => return false,
+    }
+    true
+}
+
+/// Puts a list's item back inside the object that it came in.
+fn write_inside(field: &Field, item: &Json<'_>, masks: Masks, patterns: &Patterns, out: &mut String) {
+    let keys = field.path.each.as_deref().unwrap_or_default();
+    for key in keys {
+        out.push('{');
+        write_string(key, out);
+        out.push(':');
+    }
+    write_masked(item, masks, patterns, out);
+    out.extend(keys.iter().map(|_| '}'));
+}
+
+/// A link holds the id, so it is shown only if that is.
+fn link(pass: &Pass<'_>, record: &Record<'_>, Showing { kind, verdict, form, .. }: &Showing<'_>) -> Option<String> {
+    let id = record.id(kind).filter(|_| kind.has_link && verdict.restrictions.field(kind.id).is_untouched())?;
+    rest::link(pass.plan, kind, form.arguments?, id)
 }
 
 /// Writes the visible ones among the records that a field holds or refers to. A list of hidden records
@@ -63,15 +115,11 @@ fn write_others(
     out.extend(is_list.then_some('['));
     let start = out.len();
     match (slot, &field.kind) {
-        (Slot::Nested(records), Kind::Record { name, partial }) => {
+        (Slot::Nested(records), Kind::Record { name, nesting }) => {
+            let (form, partial) = (&Form::default(), nesting.is_partial());
             for (kind, record) in types.get(name).into_iter().flat_map(|kind| records.iter().map(move |r| (kind, r))) {
-                let Some(verdict) = pass.view(kind, record) else { continue };
-                write_record(
-                    pass,
-                    record,
-                    &Showing { kind, verdict: &verdict, inherited: masks, partial: *partial },
-                    out,
-                );
+                let Some(verdict) = view_nested(pass, kind, record, *nesting) else { continue };
+                write_record(pass, record, &Showing { kind, verdict: &verdict, form, inherited: masks, partial }, out);
                 out.extend(is_list.then_some(','));
             }
         }
@@ -82,7 +130,7 @@ fn write_others(
                 let Some(of_id) = verdict.map(|v| v.restrictions.field(kind.id)).filter(|t| !t.is_withheld()) else {
                     continue;
                 };
-                write_masked(id, masks.union(of_id.masks), &pass.plan.outlook.patterns, out);
+                write_inside(field, id, masks.union(of_id.masks), &pass.plan.outlook.patterns, out);
                 out.extend(is_list.then_some(','));
             }
         }
@@ -95,26 +143,27 @@ fn write_others(
     any || (is_list && !partial)
 }
 
-pub(super) fn write_masked(value: &Json<'_>, masks: Masks, patterns: &Patterns, out: &mut String) {
-    let write_text = |text: &Text<'_>, out: &mut String| match patterns.mask(text.as_str(), masks) {
-        Some(masked) => write_string(&masked, out),
-        None => text.write(out),
-    };
-    match value {
-        _ if masks.is_empty() => value.write(out),
-        Json::String(text) => write_text(text, out),
-        Json::Number(digits) => match patterns.mask(digits, masks) {
-            Some(masked) => write_string(&masked, out),
-            None => value.write(out),
-        },
-        Json::Array(items) => write_list(items, out, |item, out| write_masked(item, masks, patterns, out)),
-        Json::Object(members) => write_object(members, out, write_text, |key, inner, out| {
-            let is_scalar = matches!(inner, Json::String(_) | Json::Number(_));
-            match patterns.mask_for_label(key, masks).filter(|_| is_scalar) {
-                Some(placeholder) => write_string(&placeholder, out),
-                None => write_masked(inner, masks, patterns, out),
-            }
-        }),
-        Json::Null | Json::Bool(_) => value.write(out),
+fn view_nested(
+    pass: &mut Pass<'_>,
+    kind: &Arc<RecordType>,
+    record: &Record<'_>,
+    nesting: Nesting,
+) -> Option<Rc<Verdict>> {
+    match nesting {
+        Nesting::Whole | Nesting::Partial => pass.view(kind, record),
+        Nesting::LookedUp => pass.view_whole(kind, record),
+        Nesting::Part => shows_part(pass, kind, record).then(Rc::default),
     }
+}
+
+/// A part that stands for another record, as an issue's link does, is shown only if that record is.
+pub(super) fn shows_part(pass: &mut Pass<'_>, kind: &RecordType, part: &Record<'_>) -> bool {
+    let (types, mut can_hold, mut visible) = (&pass.plan.outlook.service.records, false, Vec::new());
+    for (position, field) in kind.fields.iter().enumerate().filter(|(_, field)| !field.holds_parts()) {
+        let Kind::Record { name, nesting } = &field.kind else { continue };
+        can_hold = true;
+        let (Slot::Nested(records), Some(kind)) = (part.slot(position), types.get(name)) else { continue };
+        visible.extend(records.iter().map(|record| view_nested(pass, kind, record, *nesting).is_some()));
+    }
+    !can_hold || (!visible.is_empty() && !visible.contains(&false))
 }

@@ -4,9 +4,12 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::codecs::{Row, json_rows, prose_rows, take_values};
-use super::render::{Showing, write_record};
-use super::{Answer, Body, Shaped, links, pages};
-use crate::connector::{Part, Rows};
+use super::envelope::{self, Figures};
+use super::form::Form;
+use super::pages::{self, Ahead};
+use super::render::{Showing, shows_part, write_record};
+use super::{Answer, Shaped, links};
+use crate::connector::{Rows, Section};
 use crate::exchange::{Cleared, Halt, Pass, put_id};
 use crate::json::{Json, close};
 use crate::policy::{Restrictions, Verdict};
@@ -30,7 +33,7 @@ pub(super) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, answer:
     let links = rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
     let found: Vec<_> = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
     if let Some(walk) = &cleared.page.walk {
-        return pages::shape(pass, cleared, rows, walk.clone(), &found, pages::next_cursor(&document, rows));
+        return pages::shape(pass, cleared, rows, walk.clone(), &found, Ahead::of(&document, rows, answer));
     }
     shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
 }
@@ -59,33 +62,39 @@ fn shape_rows(
     if let Some(larger) = cleared.larger(judged.len()).filter(|_| !truncated) {
         return Err(Halt::FetchMore(Box::new(larger)));
     }
-    let mut out = String::with_capacity(size_hint);
-    if rows.at.keys.is_empty() && !rows.at.is_list() {
-        write_records(pass, rows, &judged, &mut out);
-    } else {
-        rows.envelope.write(&mut out, &mut |part, out| {
-            match (Rows::PARTS.get(part), &rows.links) {
-                (Some(Part::Records), _) => write_records(pass, rows, &judged, out),
-                (Some(Part::Links), Some(spec)) => links::write(pass, &rows.record, spec, links, &judged, out),
-                (Some(Part::Total), _) => out.push_str(&pass.trace.returned.to_string()),
-                _ => return false,
-            }
-            true
-        });
-    }
-    Ok(Shaped::new(cleared, Body::Value(out), truncated))
+    let figures = Figures { total: pass.trace.returned, goes_on: truncated, ..Figures::default() };
+    let form = Form::of(pass.plan, &cleared.judged);
+    Ok(envelope::build(cleared, rows, &figures, String::with_capacity(size_hint), |section, out| {
+        match (section, &rows.links) {
+            (Section::Records, _) => write_records(pass, rows, &judged, &form, out),
+            (_, Some(spec)) => links::write(pass, &rows.record, spec, links, &judged, out),
+            (_, None) => return false,
+        }
+        true
+    }))
 }
 
 /// A read's records are judged under its own action. A write's echo is judged under `view`, and also
 /// loses what the write's own rules take away.
 pub(super) fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: &[Row<'_>]) -> Vec<Rc<Verdict>> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
+    if let Some(field) = rows.of {
+        let (verdict, hidden) =
+            (Rc::new(judge_parts(pass, cleared, rows, field)), Rc::new(Verdict::denied(Reason::NotPermitted)));
+        let of_part = |row: &Row<'_>| if shows_part(pass, &rows.record, &row.record) { &verdict } else { &hidden };
+        return found.iter().map(of_part).cloned().collect();
+    }
     let Some(slice) = &plan.rows else {
         let same_type = spec.subject.as_ref().is_some_and(|subject| subject.name == rows.record.name);
         let own = if same_type { cleared.restrictions.fields_only() } else { Restrictions::default() };
         let hidden = Rc::new(Verdict::denied(Reason::NotPermitted));
         let echo = |row: &Row<'_>| {
-            pass.view(&rows.record, &row.record).map_or(hidden.clone(), |view| Rc::new(view.with(&own)))
+            let view = if rows.lookup {
+                pass.view_whole(&rows.record, &row.record)
+            } else {
+                pass.view(&rows.record, &row.record)
+            };
+            view.map_or(hidden.clone(), |view| Rc::new(view.with(&own)))
         };
         return found.iter().map(echo).collect();
     };
@@ -112,6 +121,21 @@ pub(super) fn judge(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, found: 
     })
 }
 
+/// Parts suffer what their field does. A write's target must also be visible.
+fn judge_parts(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, field: usize) -> Verdict {
+    let mut treatment = Some(cleared.restrictions.field(field));
+    if let Some(kind) = pass.plan.tool.spec.subject.as_ref().filter(|_| pass.plan.is_write()) {
+        let view = cleared.targets.first().and_then(|target| pass.view(kind, &target.record));
+        treatment = treatment.zip(view).map(|(own, view)| own.and(view.restrictions.field(field)));
+    }
+    match treatment.filter(|treatment| !treatment.is_withheld()) {
+        Some(treatment) => {
+            Verdict { restrictions: Restrictions::uniform(&rows.record, treatment), ..Verdict::default() }
+        }
+        None => Verdict::denied(Reason::ShowsHiddenField),
+    }
+}
+
 /// Takes visible records in order. Only a record that is handed over brings its cap to bear.
 fn hand_over<'a>(found: Vec<Row<'a>>, verdicts: Vec<Rc<Verdict>>, wanted: Option<usize>) -> Vec<Judged<'a>> {
     let (mut most, mut count) = (wanted.unwrap_or(usize::MAX), 0);
@@ -126,11 +150,11 @@ fn hand_over<'a>(found: Vec<Row<'a>>, verdicts: Vec<Rc<Verdict>>, wanted: Option
     found.into_iter().zip(verdicts).map(choose).collect()
 }
 
-fn write_records(pass: &mut Pass<'_>, rows: &Rows, judged: &[Judged<'_>], out: &mut String) {
+fn write_records(pass: &mut Pass<'_>, rows: &Rows, judged: &[Judged<'_>], form: &Form<'_>, out: &mut String) {
     let is_list = rows.at.is_list();
     out.extend(is_list.then_some('['));
     for (record, verdict) in judged.iter().filter_map(|row| Some((&row.record, row.handed.as_ref()?))) {
-        write_record(pass, record, &Showing::top(rows, verdict), out);
+        write_record(pass, record, &Showing::top(rows, verdict, form), out);
         out.extend(is_list.then_some(','));
     }
     if is_list {

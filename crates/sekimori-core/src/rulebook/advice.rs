@@ -16,7 +16,7 @@ const COVER_ALL: &str = r#"write `action in Action::"read"` to cover every route
 /// Where a rule hides something on one read, and another route returns it.
 pub(super) fn other_routes(outlook: &Outlook) -> Vec<Problem> {
     let mut warnings = Vec::new();
-    for record in outlook.service.records.values() {
+    for record in outlook.service.judged() {
         let reads = outlook.routes.iter().filter(|route| route.is_read() && route.is_about(Some(record)));
         let routes: Vec<_> = reads.filter(|route| route.slice.can_permit()).collect();
         let rules = || routes.iter().flat_map(|route| &route.slice.rules);
@@ -52,6 +52,7 @@ fn returner(outlook: &Outlook, route: &Route, record: &Arc<RecordType>, field: u
         let rows = tool.spec.rows().filter(|rows| Arc::ptr_eq(&rows.record, record));
         rows.is_some_and(|rows| rows.codec.is_json() || !is_text || rows.field == Some(field))
             || (is_subject && tool.spec.reveals.contains(&field))
+            || (is_subject && tool.spec.rows().is_some_and(|rows| rows.of == Some(field)))
     };
     if route.tool.is_some() {
         return route.tool.iter().find(returns).map(|tool| tool.action.clone());
@@ -81,7 +82,7 @@ fn barred_query(plan: &Plan) -> Option<Problem> {
 
 fn missing_view(plan: &Plan) -> Option<Problem> {
     let (spec, outlook) = (&plan.tool.spec, &plan.outlook);
-    let rows = spec.rows().filter(|rows| spec.verb != Verb::Read || rows.links.is_some())?;
+    let rows = spec.rows().filter(|rows| rows.of.is_none() && (spec.verb != Verb::Read || rows.links.is_some()))?;
     let can_read = outlook.reads(&rows.record).any(|slice| slice.can_permit());
     let can_view = outlook.view(&rows.record).is_some_and(|view| view.can_permit());
     let (agent, view) = (&outlook.agent, outlook.service.view_action());

@@ -102,7 +102,7 @@ fn routes(
         let other = tool.listed().filter(|listed| tool.gated().is_some_and(|gated| !Arc::ptr_eq(gated, listed)));
         pairs.extend([tool.gated()].into_iter().chain(other.map(Some)).map(|record| (Some(tool), record)));
     }
-    pairs.extend(service.records.values().map(|record| (None, Some(record))));
+    pairs.extend(service.judged().map(|record| (None, Some(record))));
     let route = |(tool, record): (Option<&Arc<Tool>>, _)| {
         let setting = Setting::new(agent, service, tool, record);
         let slice = Slice::new(&setting, tiers, shared)?;

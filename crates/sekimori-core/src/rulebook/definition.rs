@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::Plan;
-use crate::connector::{Field, Kind, Links, Part, Returns, Role, Rows, Verb};
+use crate::connector::{Field, Kind, Links, Returns, Role, Rows, Section, Verb};
 use crate::policy::Slice;
+use crate::query;
 
 /// It is said of every tool and to every agent, so that it tells nothing of what is hidden.
 const NOTICE: &str = "Policy may limit this tool's results.";
@@ -34,6 +35,12 @@ fn input_schema(plan: &Plan) -> Value {
         }
         let cursor = json!({ "type": "string", "description": "The cursor from the previous page of the same query." });
         properties.extend(plan.tool.argument(&Role::Cursor).map(|name| (name.to_owned(), cursor)));
+        if let Some(offset) = plan.tool.argument(&Role::Offset).filter(|_| plan.seals_cursors()) {
+            properties.shift_remove(offset);
+        }
+        if let Some(Value::Object(query)) = plan.tool.argument(&Role::Query).and_then(|name| properties.get_mut(name)) {
+            query.insert("description".into(), query::description(plan).into());
+        }
     }
     schema
 }
@@ -46,29 +53,32 @@ fn output_schema(plan: &Plan) -> Option<Value> {
             plan.tool.pinned.get("outputSchema").filter(|_| plan.gate.may.content.is_untouched()).cloned()
         }
         Returns::Records(rows) => {
-            let shown = plan.rows.as_deref().or(plan.outlook.view(&rows.record))?;
-            let record = record_schema(rows, shown, &plan.gate);
+            let record = record_schema(rows, plan.rows.as_deref().or(plan.outlook.view(&rows.record)), &plan.gate);
             if rows.at.keys.is_empty() && !rows.at.is_list() {
                 return Some(record);
             }
-            Some(rows.envelope.schema(&|part| match Rows::PARTS.get(part)? {
-                Part::Records => Some(list_if(rows.at.is_list(), record.clone())),
-                Part::Links => rows.links.as_ref().map(|links| list_if(true, link_schema(links))),
-                Part::Next => Some(json!({ "type": "string" })),
-                Part::Total => Some(json!({ "type": "integer" })),
+            Some(rows.envelope.schema(&|section| match Rows::SECTIONS.get(section)? {
+                Section::Records => Some(list_if(rows.at.is_list(), record.clone())),
+                Section::Links => rows.links.as_ref().map(|links| list_if(true, link_schema(links))),
+                Section::Next => Some(json!({ "type": "string" })),
+                Section::Total | Section::Start | Section::Length => Some(json!({ "type": "integer" })),
+                Section::Last => Some(json!({ "type": "boolean" })),
             }))
         }
     }
 }
 
-/// An echo is shaped by the write's own rules, `gate`, as well as by `shown`.
-fn record_schema(rows: &Rows, shown: &Slice, gate: &Slice) -> Value {
+/// An echo is shaped by the write's own rules, `gate`, as well as by `shown`. No rules are about a part.
+fn record_schema(rows: &Rows, shown: Option<&Slice>, gate: &Slice) -> Value {
     let same_type = gate.record.as_ref().is_some_and(|record| record.name == rows.record.name);
     rows.record.layout.schema(&|position| {
-        let field = rows.record.fields.get(position).filter(|field| field.kind != Kind::Links)?;
-        let may_be_redacted = shown.may.field(position).redacted || (same_type && gate.may.field(position).redacted);
-        let schema = field_schema(field);
-        match (shown.always.field(position).removed, may_be_redacted) {
+        let Some(field) = rows.record.fields.get(position) else { return Some(json!({ "type": "string" })) };
+        let redacts = |slice: &Slice| slice.may.field(position).redacted;
+        let may_be_redacted = shown.is_some_and(redacts) || (same_type && redacts(gate));
+        let is_removed = field.kind == Kind::Links || shown.is_some_and(|shown| shown.always.field(position).removed);
+        let schema =
+            if rows.record.has_display_values { json!({ "type": ["string", "object"] }) } else { field_schema(field) };
+        match (is_removed, may_be_redacted) {
             (true, _) => None,
             (_, true) if schema != json!({ "type": "string" }) => {
                 Some(json!({ "anyOf": [schema, { "type": "string" }] }))
@@ -79,14 +89,8 @@ fn record_schema(rows: &Rows, shown: &Slice, gate: &Slice) -> Value {
 }
 
 fn field_schema(field: &Field) -> Value {
-    let item = match field.kind {
-        Kind::String | Kind::Text => json!({ "type": "string" }),
-        Kind::Integer => json!({ "type": "integer" }),
-        Kind::Number => json!({ "type": "number" }),
-        Kind::Boolean => json!({ "type": "boolean" }),
-        Kind::Record { .. } => json!({ "type": "object" }),
-        Kind::Json | Kind::Links => json!({}),
-    };
+    let name = if field.path.enters_items() { Some("object") } else { field.json_type() };
+    let item = name.map_or(json!({}), |name| json!({ "type": name }));
     list_if(field.path.is_list(), item)
 }
 

@@ -19,6 +19,7 @@ pub use self::plan::Plan;
 use crate::catalog::{Service, Tool};
 use crate::connector::{Returns, Verb};
 use crate::problem::Problem;
+use crate::rest::RestService;
 use crate::trace::Trace;
 
 /// Connectors, pinned tools and policies, compiled together.
@@ -92,6 +93,12 @@ impl Rulebook {
     /// `tool` is the name that the agent sees.
     pub fn plan(&self, agent: &str, tool: &str) -> Option<&Arc<Plan>> {
         self.plans.get(agent)?.get(tool)
+    }
+
+    /// A REST upstream as an agent can reach it; `None` if it has no tool there.
+    pub fn rest(&self, agent: &str, upstream: &str) -> Option<RestService<'_>> {
+        let plan = self.plans(agent).find(|plan| plan.upstream() == upstream)?;
+        RestService::new(&plan.outlook.service)
     }
 
     /// The name that agents see and the action, of a tool that goes by either, whoever may use it.

@@ -71,7 +71,11 @@ impl Outlook {
 
     /// Whether a query on a field could tell the agent something that a read would not.
     pub(super) fn may_hide(&self, record: &RecordType, field: usize) -> bool {
-        let depends_on_others = record.fields.get(field).is_some_and(|field| field.names_records());
-        depends_on_others || self.reads(record).any(|slice| !slice.may.field(field).is_untouched())
+        record.fields.get(field).is_some_and(|field| field.names_records()) || self.may_transform(record, field)
+    }
+
+    /// Whether any read may strip, redact or mask a field.
+    pub(crate) fn may_transform(&self, record: &RecordType, field: usize) -> bool {
+        self.reads(record).any(|slice| !slice.may.field(field).is_untouched())
     }
 }

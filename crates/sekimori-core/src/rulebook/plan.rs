@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Outlook, definition};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Path, Role, Verb};
-use crate::policy::{Slice, Term};
+use crate::policy::{Filter, Slice, Term};
 
 #[derive(Debug)]
 pub struct Plan {
@@ -21,6 +21,7 @@ pub struct Plan {
     pub(crate) pushdown: Vec<(String, Value)>,
     /// Arguments that would query a field which may be hidden.
     pub(crate) barred: Vec<Path>,
+    filter: OnceLock<Filter>,
     definition: OnceLock<Arc<Value>>,
 }
 
@@ -44,6 +45,7 @@ impl Plan {
             outlook: outlook.clone(),
             gate,
             rows,
+            filter: OnceLock::new(),
             definition: OnceLock::new(),
         })
     }
@@ -84,6 +86,11 @@ impl Plan {
         let (spec, may) = (&self.tool.spec, &self.gate.may);
         let can_look_up = spec.subject.as_ref().is_some_and(|kind| kind.lookup.is_some());
         !spec.reads_by_id() || (can_look_up && (may.is_held() || !may.budgets.is_empty()))
+    }
+
+    /// The condition that the rules add to a query.
+    pub(crate) fn filter(&self) -> &Filter {
+        self.filter.get_or_init(|| self.rows.as_deref().map(Filter::of).unwrap_or_default())
     }
 
     /// The upstream's definition of the tool, as it was pinned.

@@ -7,7 +7,7 @@ use crate::problem::Problem;
 /// A tier that could branch on a field which a higher tier hides would learn it from the verdicts.
 pub(super) fn hidden_fields_read(outlook: &Outlook) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for record in outlook.service.records.values() {
+    for record in outlook.service.judged() {
         let routes = outlook.routes.iter().filter(|route| route.is_about(Some(record)));
         let rules: Vec<_> = routes.flat_map(|route| &route.slice.rules).collect();
         for (position, field) in record.fields.iter().enumerate() {

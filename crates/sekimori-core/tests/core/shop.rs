@@ -44,6 +44,7 @@ pub(crate) fn setup(owner: &str, agent: Option<&str>) -> Setup {
         connector: Source::new("shop.toml", CONNECTOR),
         policy: Source::new("owner.cedar", owner),
         identity: None,
+        base: None,
         tools: Some(tools()),
     };
     let policy = agent.map(|text| Source::new("agent.cedar", text));
@@ -209,5 +210,5 @@ impl Shop {
 fn answer<'a>(tool: &str, reply: &'a Option<String>) -> Answer<'a> {
     let json = reply.as_deref().map(str::as_bytes);
     let (content, structured) = if tool == "report" { (json, None) } else { (None, json) };
-    Answer { is_error: reply.is_none(), structured, content }
+    Answer { is_error: reply.is_none(), structured, content, count: None }
 }

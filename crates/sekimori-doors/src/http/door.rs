@@ -10,7 +10,7 @@ use sekimori_engine::{Caller, Engine};
 use super::response::{self, Response};
 use super::throttle::{Throttle, Turn};
 use super::tokens::Tokens;
-use super::{AllowList, HttpSettings, body, headers};
+use super::{AllowList, HttpSettings, body, headers, rest};
 use crate::DoorLimits;
 use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transport};
 use crate::refusal::Refusal;
@@ -55,7 +55,8 @@ impl Door {
     }
 
     pub(super) async fn respond(&self, request: http::Request<Incoming>) -> Response {
-        let caller = self.tokens.identify(request.headers());
+        let is_rest = request.uri().path().starts_with(rest::PREFIX);
+        let caller = if is_rest { Tokens::identify_sdk } else { Tokens::identify }(&self.tokens, request.headers());
         let allow = if request.uri().path() == HEALTH_PATH { "GET, HEAD" } else { "POST" };
         match self.route(caller, request).await {
             Ok(response) => response,
@@ -83,6 +84,10 @@ impl Door {
             // neither, and 405 is the protocol's way to say so: nothing to audit.
             ("/mcp", &Method::GET | &Method::DELETE, _) => Ok(response::rejected(&Refusal::HttpMethod.into(), "POST")),
             ("/mcp", ..) => Err(Refusal::HttpMethod.into()),
+            (path, _, caller) if path.starts_with(rest::PREFIX) => {
+                let caller = caller.ok_or(Refusal::Unauthenticated)?;
+                Ok(rest::respond(&self.engine, caller, &head, body, self.limits).await)
+            }
             _ => Err(Refusal::NoSuchPath.into()),
         }
     }

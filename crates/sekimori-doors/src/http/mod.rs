@@ -1,4 +1,4 @@
-//! MCP on Streamable HTTP, and the parts of a listener that the console shares.
+//! MCP on Streamable HTTP, REST, and the parts of a listener that the console shares.
 
 mod allow_list;
 mod body;
@@ -6,6 +6,7 @@ mod connections;
 mod door;
 mod headers;
 mod response;
+mod rest;
 mod socket;
 mod throttle;
 mod tls;
@@ -35,7 +36,7 @@ pub struct HttpSettings {
     pub limits: DoorLimits,
 }
 
-/// Serves `/mcp` and `/healthz` until `shutdown`, then waits for the requests in progress.
+/// Serves `/mcp`, `/rest/…` and `/healthz` until `shutdown`, then waits for the requests in progress.
 pub async fn serve_http(
     listener: TcpListener,
     tls: Option<Tls>,

@@ -63,7 +63,7 @@ pub(super) fn rejected(rejection: &Rejection, allow: &'static str) -> Response {
     }
 }
 
-fn new(status: StatusCode, body: impl Into<Bytes>) -> Response {
+pub(super) fn new(status: StatusCode, body: impl Into<Bytes>) -> Response {
     let mut response = Response::new(Full::new(body.into()));
     *response.status_mut() = status;
     response

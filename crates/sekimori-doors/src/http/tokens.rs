@@ -1,6 +1,8 @@
 //! Bearer tokens. Only their digests are kept, and a comparison takes the same time wherever they
 //! differ.
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use secrecy::{ExposeSecret, SecretString};
@@ -19,14 +21,28 @@ impl<T> Tokens<T> {
     }
 
     pub fn identify(&self, headers: &HeaderMap) -> Option<&T> {
-        let (scheme, token) = headers::single(headers, AUTHORIZATION).ok()??.split_once(' ')?;
-        let token = token.trim_start();
-        if !scheme.eq_ignore_ascii_case("bearer") || token.is_empty() {
+        self.holder(credential(headers, "bearer")?)
+    }
+
+    /// Also takes the token as a password, with any user name, which is all that some SDKs can send.
+    pub(super) fn identify_sdk(&self, headers: &HeaderMap) -> Option<&T> {
+        let Some(encoded) = credential(headers, "basic") else { return self.identify(headers) };
+        let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+        self.holder(pair.split_once(':')?.1)
+    }
+
+    fn holder(&self, token: &str) -> Option<&T> {
+        if token.is_empty() {
             return None;
         }
         let offered = digest(token);
         self.0.iter().fold(None, |found, (who, known)| if known.ct_eq(&offered).into() { Some(who) } else { found })
     }
+}
+
+fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
+    let (given, credential) = headers::single(headers, AUTHORIZATION).ok()??.split_once(' ')?;
+    given.eq_ignore_ascii_case(scheme).then(|| credential.trim_start())
 }
 
 /// As two words, because `subtle` pays for an optimisation barrier on each element.

@@ -12,7 +12,7 @@ pub fn parse_json(bytes: &[u8], depth: usize) -> Result<Value, String> {
     parse(bytes, depth).map_err(|refusal| refusal.message().into_owned())
 }
 
-pub(super) fn parse(bytes: &[u8], depth: usize) -> Result<Value, Refusal> {
+pub(crate) fn parse(bytes: &[u8], depth: usize) -> Result<Value, Refusal> {
     str::from_utf8(bytes).map_err(|error| Refusal::NotUtf8 { offset: error.valid_up_to() })?;
     let mut parser = Parser { input: Jiter::new(bytes), limit: depth.min(DoorLimits::MAX_DEPTH) };
     let first = parser.input.peek()?;

@@ -15,6 +15,7 @@ use sekimori_engine::{Caller, Engine};
 
 pub(crate) use self::cancel::InFlight;
 pub(crate) use self::era::{Era, Routing, Transport};
+pub(crate) use self::json::parse;
 pub use self::json::parse_json;
 pub(crate) use self::message::{Id, Message, Operation, Rejection, Request, decode};
 pub(crate) use self::outline::Outline;

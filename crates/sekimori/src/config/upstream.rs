@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sekimori_core::{BUNDLED, Source, UpstreamSetup, bundled_connector, parse_duration};
+use sekimori_core::{BUNDLED, ConnectorOutline, Source, UpstreamSetup, bundled_connector, parse_duration};
 use sekimori_upstream::{Settings, Upstream};
 
 use super::file::{Text, UpstreamFile};
@@ -30,9 +30,15 @@ pub(crate) struct UpstreamConfig {
 pub(crate) struct Bundled {
     pub(crate) name: String,
     pub(crate) text: &'static str,
+    /// Whether a file of the operator's is laid over it.
+    pub(crate) is_extended: bool,
 }
 
 impl Bundled {
+    fn named(name: &str, is_extended: bool) -> Option<Self> {
+        Some(Self { name: name.to_owned(), text: bundled_connector(name)?, is_extended })
+    }
+
     /// `text` under this connector's name: its own, or the one that was pinned.
     pub(crate) fn source(&self, text: &str) -> Source {
         Source::new(format!("<bundled {}>", self.name), text)
@@ -49,8 +55,8 @@ impl UpstreamConfig {
         let checked_name = reader.parse(name, |name| values::upstream_name(name));
         let timeout = reader.optional(&file.timeout, parse_duration);
         let start_timeout = reader.optional(&file.start_timeout, parse_duration);
-        let connector = match bundled_connector(file.connector.get_ref()) {
-            Some(text) => Connector::Bundled(Bundled { name: file.connector.get_ref().clone(), text }),
+        let connector = match Bundled::named(file.connector.get_ref(), false) {
+            Some(bundled) => Connector::Bundled(bundled),
             None => Connector::File(reader.file(&file.connector)),
         };
         Some(UpstreamConfig {
@@ -67,40 +73,44 @@ impl UpstreamConfig {
         })
     }
 
-    pub(crate) fn bundled(&self) -> Option<&Bundled> {
-        match &self.connector {
-            Connector::Bundled(bundled) => Some(bundled),
-            Connector::File(_) => None,
-        }
+    /// The bundled connector that it uses or extends.
+    pub(crate) fn bundled(&self) -> Result<Option<Bundled>> {
+        Ok(match &self.connector {
+            Connector::Bundled(bundled) => Some(bundled.clone()),
+            Connector::File(_) => self.outline()?.extends.and_then(|name| Bundled::named(&name, true)),
+        })
     }
 
-    /// Reads the connector and the policy. Pins are applied later.
-    pub(super) fn setup(&self) -> Result<UpstreamSetup> {
-        let connector = match &self.connector {
+    fn connector(&self) -> Result<Source> {
+        Ok(match &self.connector {
             Connector::Bundled(bundled) => bundled.source(bundled.text),
             Connector::File(file) => file
                 .read()
                 .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
-        };
+        })
+    }
+
+    fn outline(&self) -> Result<ConnectorOutline> {
+        Ok(ConnectorOutline::of(&self.connector()?)?)
+    }
+
+    /// Reads the connector and the policy. Pins are applied later.
+    pub(super) fn setup(&self) -> Result<UpstreamSetup> {
         let (name, prefix, identity) = (self.name.clone(), self.prefix, self.identity.clone());
-        Ok(UpstreamSetup { name, prefix, identity, connector, policy: self.policy.read()?, tools: None })
+        let (connector, policy) = (self.connector()?, self.policy.read()?);
+        Ok(UpstreamSetup { name, prefix, identity, connector, base: None, policy, tools: None })
     }
 
     /// Fetches the upstream's secrets.
     pub(crate) fn settings(&self, config: &Config) -> Result<Settings> {
         Ok(Settings {
             name: self.name.clone(),
-            transport: self.route.transport(&config.folder, self.is_rest())?,
+            transport: self.route.transport(&config.folder, self.outline()?.is_rest)?,
             timeout: self.timeout,
             start_timeout: self.start_timeout,
             max_response_bytes: config.limits.response_bytes,
             log: self.log(config),
         })
-    }
-
-    /// Whether the connector describes a REST service rather than an MCP server.
-    fn is_rest(&self) -> bool {
-        false
     }
 
     pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {

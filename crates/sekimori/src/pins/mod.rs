@@ -27,9 +27,11 @@ pub(crate) struct Pins {
 
 impl Pins {
     pub(crate) fn load(config: &Config) -> Result<Pins> {
-        let bundled = config.upstreams.iter();
-        let bundled = bundled.filter_map(|it| Some((it.name.clone(), it.bundled()?.clone())));
-        Ok(Pins { path: config.lock.clone(), setup: config.setup()?, bundled: bundled.collect() })
+        let (setup, mut bundled) = (config.setup()?, BTreeMap::new());
+        for upstream in &config.upstreams {
+            bundled.extend(upstream.bundled()?.map(|it| (upstream.name.clone(), it)));
+        }
+        Ok(Pins { path: config.lock.clone(), setup, bundled })
     }
 
     pub(crate) fn read(&self) -> Result<Lock> {
@@ -101,7 +103,8 @@ impl Pins {
             let Some(pin) = lock.upstreams.get(&upstream.name) else { continue };
             upstream.tools = Some(pin.tools.clone());
             if let Some((bundled, pinned)) = self.bundled.get(&upstream.name).zip(pin.connector.as_ref()) {
-                upstream.connector = bundled.source(&pinned.lines.join("\n"));
+                let source = bundled.source(&pinned.lines.join("\n"));
+                if bundled.is_extended { upstream.base = Some(source) } else { upstream.connector = source }
             }
         }
         Ok(Rulebook::compile(&setup)?)

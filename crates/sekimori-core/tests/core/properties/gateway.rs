@@ -54,6 +54,7 @@ impl Gateway {
             name: "desk".into(),
             prefix: false,
             identity: None,
+            base: None,
             connector: Source::new("desk.toml", include_str!("desk.toml")),
             policy: source("owner.cedar", &policy.owner),
             tools: Some(tools.map(Action::definition).into()),
@@ -141,5 +142,5 @@ impl Steps<'_> {
 }
 
 fn answer(reply: Option<&str>) -> Answer<'_> {
-    Answer { is_error: reply.is_none(), structured: reply.map(str::as_bytes), content: None }
+    Answer { is_error: reply.is_none(), structured: reply.map(str::as_bytes), ..Answer::default() }
 }

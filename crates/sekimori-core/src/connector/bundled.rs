@@ -1,0 +1,24 @@
+//! The connectors that ship in the binary.
+
+/// Their names.
+pub const BUNDLED: [&str; 8] =
+    ["filesystem", "git", "jira", "jira-dc", "mcp-atlassian", "memory", "opaque", "servicenow"];
+
+macro_rules! joined {
+    ($($file:literal),+) => { concat!($(include_str!(concat!("../../connectors/", $file, ".toml"))),+) };
+}
+
+/// The text of a connector that ships in the binary.
+pub fn bundled_connector(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "filesystem" => joined!("filesystem"),
+        "git" => joined!("git"),
+        "jira" => joined!("jira/common", "jira/cloud"),
+        "jira-dc" => joined!("jira/common", "jira/data-center"),
+        "mcp-atlassian" => joined!("mcp-atlassian"),
+        "memory" => joined!("memory"),
+        "opaque" => joined!("opaque"),
+        "servicenow" => joined!("servicenow"),
+        _ => return None,
+    })
+}

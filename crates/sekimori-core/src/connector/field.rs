@@ -1,0 +1,173 @@
+//! What a connector says about one field of a record.
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::Path;
+use crate::json::Json;
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) group: Option<String>,
+    pub(crate) path: Path,
+    pub(crate) optional: bool,
+    pub(crate) order: Vec<String>,
+    pub(crate) safe: Option<Side>,
+    /// What a create that omits the field stores in it.
+    pub(crate) default: Option<Json<'static>>,
+    /// The record type whose ids the field holds.
+    pub(crate) refers: Option<String>,
+    /// The value that a whole record means by leaving the field out.
+    pub(crate) if_missing: Option<Json<'static>>,
+    /// Its name in a field selector; `None` if it comes unasked.
+    pub(crate) select: Option<String>,
+    /// Its names in a query. The first is the one that is sent.
+    pub(crate) query: Vec<String>,
+    /// Whether a query's `=` finds the records in which it has a value.
+    pub(crate) pushdown: bool,
+    /// Whether a query's values for it are ids that the record's look-up takes.
+    pub(crate) identifies: bool,
+    /// Whether its value goes out inside an object, as ServiceNow's references do.
+    pub(crate) reference: bool,
+    pub(crate) writable: bool,
+    /// The one spelling that a written value may have, where the upstream would resolve others.
+    pub(crate) pattern: Option<Regex>,
+    /// The fields whose writing changes it, to a value not known beforehand.
+    pub(crate) follows: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    String,
+    /// A string that rules cannot read, because look-ups do not fetch it.
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    Json,
+    /// Stands for the links that a reply lists beside its records.
+    Links,
+    #[serde(skip)]
+    Record {
+        name: String,
+        nesting: Nesting,
+    },
+}
+
+/// How a record inside another is judged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Nesting {
+    Whole,
+    /// It carries only some fields.
+    Partial,
+    /// Likewise, and it is looked up if rules need the others.
+    LookedUp,
+    /// It is a part: what policy does to the field that holds it is all that is done.
+    Part,
+}
+
+impl Nesting {
+    pub(crate) fn is_partial(self) -> bool {
+        matches!(self, Self::Partial | Self::LookedUp)
+    }
+}
+
+/// The end of a field's range that a clamp moves values toward.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Side {
+    Lower,
+    Higher,
+}
+
+impl Field {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.group.as_deref() == Some(name)
+    }
+
+    /// Whether rules can read the field.
+    pub(crate) fn is_attribute(&self) -> bool {
+        matches!(self.kind, Kind::String | Kind::Integer | Kind::Number | Kind::Boolean)
+    }
+
+    /// Whether what is shown of the field depends on which other records are visible.
+    pub(crate) fn names_records(&self) -> bool {
+        self.refers.is_some() || matches!(self.kind, Kind::Record { .. } | Kind::Links)
+    }
+
+    /// Whether a look-up fetches it. Rules cannot read the others.
+    pub(crate) fn is_looked_up(&self) -> bool {
+        !matches!(self.kind, Kind::Text | Kind::Links | Kind::Record { .. })
+    }
+
+    pub(crate) fn holds_parts(&self) -> bool {
+        matches!(self.kind, Kind::Record { nesting: Nesting::Part, .. })
+    }
+
+    /// Whether a mask has anything to look at. A value from a fixed list is not free text.
+    pub(crate) fn holds_text(&self) -> bool {
+        !matches!(self.kind, Kind::Integer | Kind::Number | Kind::Boolean) && self.order.is_empty()
+    }
+
+    /// The type of a value, or of a list's item, in JSON Schema; `None` for any.
+    pub(crate) fn json_type(&self) -> Option<&'static str> {
+        Some(match self.kind {
+            Kind::String | Kind::Text => "string",
+            Kind::Integer => "integer",
+            Kind::Number => "number",
+            Kind::Boolean => "boolean",
+            Kind::Record { .. } => "object",
+            Kind::Json | Kind::Links => return None,
+        })
+    }
+
+    pub(crate) fn admits(&self, value: &Json<'_>) -> bool {
+        match value {
+            Json::Array(items) if self.path.is_list() => items.iter().all(|item| self.admits_item(item)),
+            _ => !self.path.is_list() && self.admits_item(value),
+        }
+    }
+
+    pub(crate) fn admits_item(&self, value: &Json<'_>) -> bool {
+        match (&self.kind, value) {
+            (Kind::String | Kind::Text, Json::String(text)) => {
+                self.order.is_empty() || self.order.iter().any(|known| known == text.as_str())
+            }
+            (Kind::Integer, Json::Number(digits)) => !digits.contains(['.', 'e', 'E']),
+            (Kind::Number, Json::Number(_)) | (Kind::Boolean, Json::Bool(_)) | (Kind::Json, _) => true,
+            _ => false,
+        }
+    }
+
+    /// What [`Self::admits_item`] wants, for error messages.
+    pub(crate) fn expectation(&self) -> String {
+        match self.kind {
+            _ if !self.order.is_empty() => format!("one of: {}", self.order.join(", ")),
+            Kind::Integer => "an integer".into(),
+            Kind::Number => "a number".into(),
+            Kind::Boolean => "true or false".into(),
+            _ => "a string".into(),
+        }
+    }
+
+    /// Whether `value` lies on the safe side of `bound`, or on it. What cannot be compared does not.
+    pub(crate) fn is_within(&self, value: &Json<'_>, bound: &Json<'_>) -> bool {
+        let rank = |text: &str| self.order.iter().position(|known| known == text);
+        let compare = || match (value, bound) {
+            (Json::String(a), Json::String(b)) => Some(rank(a.as_str())?.cmp(&rank(b.as_str())?)),
+            (Json::Number(a), Json::Number(b)) => match (a.parse::<i128>(), b.parse::<i128>()) {
+                (Ok(a), Ok(b)) => Some(a.cmp(&b)),
+                _ => a.parse::<f64>().ok()?.partial_cmp(&b.parse().ok()?),
+            },
+            _ => None,
+        };
+        match (self.safe, compare()) {
+            (Some(Side::Lower), Some(order)) => order.is_le(),
+            (Some(Side::Higher), Some(order)) => order.is_ge(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Loads the fields of a record or a part.
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use super::file::{FieldFile, Name, RecordFile};
+use super::load_records::is_identifier;
+use super::{Field, Kind, Language, Loader, Nesting, Path};
+use crate::json::Json;
+use crate::problem::Problem;
+
+impl Loader<'_> {
+    /// A part has no `record`.
+    pub(super) fn fields(
+        &self,
+        files: &IndexMap<Name, FieldFile>,
+        record: Option<&RecordFile>,
+    ) -> Result<Vec<Field>, Problem> {
+        let mut fields: Vec<Field> = Vec::new();
+        for (name, file) in files {
+            let field = self.field(name, file, record)?;
+            self.check_field(name, file, &field)?;
+            let whole = |field: &Field| Path { keys: field.path.keys.clone(), each: None };
+            if let Some(other) = fields.iter().find(|other| whole(other).overlaps(&whole(&field))) {
+                let problem = self.problem(name, format!("`{name}` and `{}` overlap", other.name));
+                return Err(problem.hint("a value hidden under one name would come out under the other"));
+            }
+            fields.push(field);
+        }
+        let follows = files.values().map(|file| self.fields_named(&file.follows, &fields));
+        let follows = follows.collect::<Result<Vec<_>, _>>()?;
+        Ok(fields.into_iter().zip(follows).map(|(field, follows)| Field { follows, ..field }).collect())
+    }
+
+    fn field(&self, name: &Name, file: &FieldFile, record: Option<&RecordFile>) -> Result<Field, Problem> {
+        let mut path = file.path.clone().unwrap_or_else(|| Path::key(name.get_ref()));
+        // ServiceNow gives a dot-walked field under one flat key.
+        if record.is_some_and(|record| record.display_values == Some(true)) {
+            path.keys = vec![path.keys.join(".")];
+        }
+        let selector = record.and_then(|record| record.selector.as_ref());
+        let selected = selector.and_then(|selector| path.keys.strip_prefix(&*selector.keys)?.first());
+        // An encoded query takes every column, by its own name and with `=`.
+        let is_column = record.and_then(|record| record.query.as_ref()?.language) == Some(Language::Encoded);
+        let query = file.query.clone().unwrap_or_else(|| if is_column { path.keys.clone() } else { Vec::new() });
+        Ok(Field {
+            name: name.get_ref().clone(),
+            kind: self.kind(name, file)?,
+            group: file.group.clone(),
+            optional: file.optional,
+            order: file.order.clone(),
+            safe: file.safe,
+            default: file.default.as_ref().map(Json::from),
+            refers: file.refers.as_ref().map(|record| record.get_ref().clone()),
+            if_missing: file.if_missing.as_ref().map(Json::from),
+            select: file.select.as_ref().or(selected).cloned(),
+            pushdown: file.pushdown.unwrap_or(is_column && !query.is_empty()),
+            identifies: file.identifies,
+            reference: file.reference,
+            writable: file.writable,
+            pattern: file.pattern.as_ref().map(|pattern| self.pattern(pattern)).transpose()?,
+            follows: Vec::new(),
+            query: query.into_iter().map(as_parsed).collect(),
+            path,
+        })
+    }
+
+    fn kind(&self, name: &Name, file: &FieldFile) -> Result<Kind, Problem> {
+        let record = match (&file.kind, &file.record) {
+            (Some(kind), None) => return Ok(kind.clone()),
+            (None, Some(record)) => record,
+            _ => return Err(self.problem(name, format!("`{name}` needs either a `type` or a `record`"))),
+        };
+        let nesting = match (file.partial, file.lookup) {
+            _ if self.file.parts.contains_key(record) => Nesting::Part,
+            _ if !self.file.records.contains_key(record) => return Err(self.unknown_record(record)),
+            (_, true) => Nesting::LookedUp,
+            (true, _) => Nesting::Partial,
+            _ => Nesting::Whole,
+        };
+        Ok(Kind::Record { name: record.get_ref().clone(), nesting })
+    }
+
+    fn pattern(&self, text: &Name) -> Result<Regex, Problem> {
+        let whole = Regex::new(text.get_ref()).and_then(|_| Regex::new(&format!("^(?:{text})$")));
+        whole.map_err(|_| self.problem(text, "this is not a regular expression"))
+    }
+
+    fn check_field(&self, name: &Name, file: &FieldFile, field: &Field) -> Result<(), Problem> {
+        let require = |holds, message| self.require(holds, name, message);
+        if let Some(record) = &file.refers {
+            self.file.records.get(record).ok_or_else(|| self.unknown_record(record))?;
+        }
+        let (kind, path, is_nested) = (&field.kind, &field.path, file.record.is_some());
+        let is_ordered = !path.is_list() && (!file.order.is_empty() || matches!(kind, Kind::Integer | Kind::Number));
+        let can_be_found = |record| self.file.records.get(record).is_some_and(|record| record.lookup.is_some());
+        let fits = |value: &Option<Json<'_>>| value.as_ref().is_none_or(|value| field.admits(value));
+        require(is_identifier(name.get_ref()), "a field's name is letters, digits and `_`; its `path` may differ")?;
+        require(!path.keys.is_empty(), "a field's path has a key")?;
+        require(!path.enters_items() || field.is_attribute(), "the path of this type has `[]` only at its end")?;
+        require(!file.partial || is_nested, "only a nested `record` can be `partial`")?;
+        require(!file.lookup || file.record.iter().any(can_be_found), "`lookup` needs a `record` that has one")?;
+        require(file.order.is_empty() || *kind == Kind::String, "only a string has an `order`")?;
+        require(file.safe.is_none() || is_ordered, "`safe` needs one number, or one string with an `order`")?;
+        require(file.refers.is_none() || matches!(kind, Kind::String | Kind::Integer), "ids are strings or integers")?;
+        require(file.refers.as_ref().is_none_or(can_be_found), "the record that it `refers` to needs a `lookup`")?;
+        require(!field.pushdown || !field.query.is_empty(), "`pushdown` needs its name in a `query`")?;
+        require(!file.writable || !is_nested, "a nested record is not `writable`")?;
+        require(fits(&field.default), "its `default` does not fit its type")?;
+        require(fits(&field.if_missing), "its `if_missing` does not fit its type")
+    }
+}
+
+/// The JQL parser gives every spelling of a custom field's id as `cf[N]`.
+fn as_parsed(name: String) -> String {
+    name.strip_prefix("customfield_").map_or_else(|| name.clone(), |number| format!("cf[{number}]"))
+}

@@ -1,0 +1,156 @@
+//! Loads a REST connector's routes. No server lists its tools, so their arguments' schemas come from here too.
+
+use serde_json::{Map, Value, json};
+
+use super::file::{ArgumentFile, Name, ReplyFile, ToolFile};
+use super::{
+    Carrier, Connector, Endpoint, Field, Http, Kind, Loader, Operation, Path, RecordType, Rest, Role, Template,
+    ToolSpec, Wire,
+};
+use crate::problem::Problem;
+
+impl Loader<'_> {
+    pub(super) fn rest(&self, connector: &Connector) -> Result<Option<Rest>, Problem> {
+        let file = self.file.rest.as_ref();
+        if !self.file.is_rest() {
+            return file.map_or(Ok(None), |_| Err(self.problem_at(0..0, "`[rest]` needs tools that have a `route`")));
+        }
+        let reply = |(path, reply): (&Name, &ReplyFile)| {
+            let body = match reply {
+                ReplyFile::Body(body) => body.clone(),
+                ReplyFile::FieldsOf(record) => field_list(&*self.record_named(record, &connector.records)?),
+            };
+            let template = Template::parse(path.get_ref());
+            Ok((template.ok_or_else(|| self.problem(path, "this is not a path such as `/api/{version}/info`"))?, body))
+        };
+        Ok(Some(Rest {
+            codec: file.and_then(|file| file.codec),
+            ignore: file.map(|file| file.ignore.clone()).unwrap_or_default(),
+            error: file.and_then(|file| file.error.clone()).unwrap_or_else(|| json!({ "error": "{message}" })),
+            replies: file.iter().flat_map(|file| &file.replies).map(reply).collect::<Result<_, Problem>>()?,
+        }))
+    }
+
+    pub(super) fn http(&self, name: &Name, file: &ToolFile) -> Result<Option<Http>, Problem> {
+        let Some(route) = &file.route else {
+            self.require(!self.file.is_rest(), name, "in a REST connector every tool has a `route`")?;
+            let is_for_rest = !file.also.is_empty() || file.status.is_some() || file.sets_writable;
+            return self
+                .require(!is_for_rest, name, "`also`, `status` and `sets_writable` need a `route`")
+                .map(|()| None);
+        };
+        let endpoint = |text: &Name| {
+            let endpoint = Endpoint::parse(text.get_ref());
+            endpoint.ok_or_else(|| self.problem(text, "this is not a route such as `GET /issues/{id}`"))
+        };
+        let usual = match (&file.creates, &file.returns) {
+            (_, None) => 204,
+            (Some(_), _) => 201,
+            _ => 200,
+        };
+        let status = file.status.unwrap_or(usual);
+        self.require((200..300).contains(&status), name, "its `status` is that of a success")?;
+        Ok(Some(Http {
+            route: endpoint(route)?,
+            also: file.also.iter().map(endpoint).collect::<Result<_, _>>()?,
+            status,
+        }))
+    }
+
+    pub(super) fn wire(
+        &self,
+        name: &Name,
+        file: &ArgumentFile,
+        role: &Role,
+        tool: &ToolSpec,
+    ) -> Result<Option<Wire>, Problem> {
+        let is_placed = file.at.is_some() || !file.also.is_empty();
+        let Some(Http { route, .. }) = &tool.http else {
+            let is_for_rest =
+                is_placed || file.in_query || file.required || file.schema.is_some() || file.description.is_some();
+            return self
+                .require(!is_for_rest, name, "only a tool with a `route` describes its arguments")
+                .map(|()| None);
+        };
+        self.require(!name.get_ref().contains(['.', '[']), name, "a REST argument has a plain name; `at` places it")?;
+        let written = match role {
+            Role::Writes(field, operation) if *operation != Operation::Change => {
+                tool.subject.as_ref().and_then(|kind| kind.fields.get(*field))
+            }
+            _ => None,
+        };
+        let carrier = if route.path.arguments().any(|own| own == name.get_ref()) {
+            Carrier::Path
+        } else if file.in_query || !route.has_body() {
+            Carrier::Query
+        } else {
+            let at = file.at.as_ref().or(written.map(|field| &field.path)).cloned();
+            Carrier::Body { at: at.unwrap_or_else(|| Path::key(name.get_ref())), also: file.also.clone() }
+        };
+        self.require(!is_placed || matches!(carrier, Carrier::Body { .. }), name, "`at` and `also` are in the body")?;
+        let is_required = file.required || (matches!(carrier, Carrier::Path) && file.default.is_none());
+        let mut schema = usual_schema(role, written).as_object().cloned().unwrap_or_default();
+        schema.extend(file.schema.clone().unwrap_or_default());
+        schema.extend(file.description.as_deref().map(|text| ("description".to_owned(), text.into())));
+        let schema = Value::Object(schema);
+        self.require(jsonschema::validator_for(&schema).is_ok(), name, "its `schema` is not valid JSON Schema")?;
+        Ok(Some(Wire { carrier, schema, is_required }))
+    }
+
+    pub(super) fn check_routes(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {
+        let Some(http) = &tool.http else { return Ok(()) };
+        let is_structural = tool.rows().is_some_and(|rows| rows.codec == super::Codec::Json);
+        let returns_nothing = matches!(tool.returns, super::Returns::Nothing);
+        self.require(is_structural || returns_nothing, name, "a REST tool returns JSON records, or nothing")?;
+        self.require(
+            !tool.any_argument && name.get_ref() != super::ANY,
+            name,
+            "a REST connector names all that passes",
+        )?;
+        let mut named = http.also.iter().chain([&http.route]).flat_map(|endpoint| endpoint.path.arguments());
+        match named.find(|argument| !tool.takes(&Path::key(argument))) {
+            Some(unknown) => {
+                Err(self.problem(name, format!("`{name}`: its route has `{{{unknown}}}`, which is no argument")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn usual_schema(role: &Role, written: Option<&Field>) -> Value {
+    match (role, written) {
+        (Role::Writes(_, operation), Some(field)) => written_schema(field, *operation),
+        (Role::Limit | Role::Offset, _) => json!({ "type": "integer", "minimum": 0 }),
+        (Role::Selects, _) => json!({ "type": "array", "items": { "type": "string" } }),
+        (Role::Display, _) => json!({ "type": "string", "enum": ["false", "true", "all"] }),
+        (Role::BareReferences, _) => json!({ "type": "boolean" }),
+        _ => json!({ "type": "string" }),
+    }
+}
+
+fn written_schema(field: &Field, operation: Operation) -> Value {
+    let mut item = Map::new();
+    item.extend(field.json_type().map(|name| ("type".to_owned(), name.into())));
+    item.extend((!field.order.is_empty()).then(|| ("enum".to_owned(), json!(field.order))));
+    item.extend(field.pattern.as_ref().map(|pattern| ("description".to_owned(), format!("Matches {pattern}").into())));
+    if field.path.is_list() {
+        return json!({ "type": "array", "items": item });
+    }
+    let can_be_cleared = field.optional && operation == Operation::Set && field.order.is_empty();
+    if let Some(name) = item.get_mut("type").filter(|_| can_be_cleared) {
+        *name = json!([name, "null"]);
+    }
+    item.into()
+}
+
+/// The declared fields, in the form of Jira's `/field`, from which SDKs learn their names.
+fn field_list(record: &RecordType) -> Value {
+    let mut listed = Map::new();
+    for field in record.fields.iter().filter(|field| field.kind != Kind::Links) {
+        let Some(id) = &field.select else { continue };
+        let is_custom = id.starts_with("customfield_");
+        let entry = json!({ "id": id, "key": id, "name": field.name, "custom": is_custom, "clauseNames": field.query });
+        listed.entry(id).or_insert(entry);
+    }
+    listed.into_values().collect()
+}

@@ -1,0 +1,101 @@
+//! What a connector says that a tool returns.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Layout, Path, RecordType};
+
+#[derive(Debug)]
+pub(crate) enum Returns {
+    Nothing,
+    /// The upstream's own content blocks, with only masks applied.
+    Content,
+    Records(Box<Rows>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Rows {
+    pub(crate) record: Arc<RecordType>,
+    pub(crate) at: Path,
+    pub(crate) partial: bool,
+    /// Whether an echoed record is looked up if rules need fields that it does not carry.
+    pub(crate) lookup: bool,
+    /// For parts: the target's field that they belong to.
+    pub(crate) of: Option<usize>,
+    pub(crate) codec: Codec,
+    /// The field that a text codec fills.
+    pub(crate) field: Option<usize>,
+    pub(crate) links: Option<Links>,
+    /// Where the cursor for the next page is.
+    pub(crate) next: Option<Path>,
+    pub(crate) total: Option<Path>,
+    pub(crate) total_header: Option<String>,
+    /// Whether the upstream cuts a page before it drops the rows that its credential may not read.
+    pub(crate) sparse: bool,
+    /// Where the sections of [`Self::SECTIONS`] go in the shaped reply.
+    pub(crate) envelope: Layout,
+}
+
+/// A section of a shaped reply.
+#[derive(Clone, Copy)]
+pub(crate) enum Section {
+    Records,
+    Links,
+    Total,
+    Next,
+    Start,
+    Length,
+    Last,
+}
+
+impl Rows {
+    pub(crate) const SECTIONS: [Section; 7] = [
+        Section::Records,
+        Section::Links,
+        Section::Total,
+        Section::Next,
+        Section::Start,
+        Section::Length,
+        Section::Last,
+    ];
+}
+
+/// Links between records that a reply lists beside them.
+#[derive(Debug)]
+pub(crate) struct Links {
+    /// The field that stands for the links in policies.
+    pub(crate) field: usize,
+    pub(crate) at: Path,
+    /// The keys of a link that hold ids.
+    pub(crate) ends: Vec<String>,
+    /// Its other keys that pass.
+    pub(crate) text: Vec<String>,
+}
+
+/// How a reply becomes records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Codec {
+    #[default]
+    Json,
+    JsonText,
+    Target,
+    Text,
+    JoinedText,
+    PathLines,
+    FolderLines,
+    FolderSizes,
+    FolderTree,
+}
+
+impl Codec {
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::JsonText)
+    }
+
+    /// Whether the records are the call's targets, as they were looked up.
+    pub(crate) fn returns_targets(self) -> bool {
+        matches!(self, Self::Target | Self::Text | Self::JoinedText)
+    }
+}

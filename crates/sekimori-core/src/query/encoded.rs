@@ -1,0 +1,61 @@
+//! Checks and joins ServiceNow's encoded queries.
+
+use sekimori_query::encoded::{Literal, Operator, Query, Sort, Test, Value, parse};
+
+use super::Names;
+use crate::policy;
+use crate::trace::Reason;
+
+pub(super) fn decode(text: &str, names: &Names<'_>) -> Result<Query, String> {
+    let query = parse(text).map_err(|error| error.to_string())?;
+    for test in query.branches.iter().flatten().flatten() {
+        if names.field(&test.field)?.names_records() {
+            return Err(format!("`{}` names other records, and cannot be queried", test.field));
+        }
+        for value in &test.values {
+            if let Value::Function { name, .. } = value {
+                names.check_function(name)?;
+            }
+        }
+    }
+    query.order.iter().try_for_each(|sort| names.check_sort(&sort.field))?;
+    Ok(query)
+}
+
+/// `^NQ` starts a query of its own, so the rules' condition goes into every branch.
+pub(super) fn join(query: &Query, names: &Names<'_>) -> Result<String, Reason> {
+    let mut query = query.clone();
+    for test in query.branches.iter_mut().flatten().flatten() {
+        test.field = names.open(&test.field, true)?.1;
+    }
+    for Sort { field, .. } in &mut query.order {
+        *field = names.sort(field)?;
+    }
+    let filter: Vec<_> = names.plan.filter().0.iter().filter_map(|tests| group(tests)).collect();
+    if query.branches.is_empty() && !filter.is_empty() {
+        query.branches.push(Vec::new());
+    }
+    for branch in &mut query.branches {
+        branch.splice(..0, filter.iter().cloned());
+    }
+    Ok(query.to_string())
+}
+
+/// `None` if a value cannot be written safely. The rows are judged all the same.
+fn group(tests: &[policy::Test]) -> Option<Vec<Test>> {
+    let test = |test: &policy::Test| {
+        let (field, operator, values) = match test {
+            policy::Test::In(field, values) if values.len() == 1 => (field, Operator::Equals, &**values),
+            policy::Test::In(field, values) => (field, Operator::In, &**values),
+            policy::Test::Not(field, value) => (field, Operator::NotEquals, std::slice::from_ref(value)),
+            policy::Test::Empty(field) => (field, Operator::IsEmpty, &[][..]),
+            policy::Test::NotEmpty(field) => (field, Operator::IsNotEmpty, &[][..]),
+        };
+        let value = |value: &serde_json::Value| {
+            let text = value.as_str().filter(|text| operator != Operator::In || !text.contains(','))?;
+            Literal::new(text).map(Value::Text)
+        };
+        Some(Test { field: field.clone(), operator, values: values.iter().map(value).collect::<Option<_>>()? })
+    };
+    tests.iter().map(test).collect()
+}

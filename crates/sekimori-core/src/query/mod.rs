@@ -1,0 +1,114 @@
+//! An agent's query: parsed, checked against what the connector declares and policy leaves visible, joined with
+//! the rules' condition, and printed again. Its own text is never sent.
+
+mod encoded;
+mod jql;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::connector::{Field, Language, RecordType, Role, Vocabulary};
+use crate::exchange::Pass;
+use crate::rulebook::Plan;
+use crate::trace::Reason;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Query {
+    Jql(sekimori_query::jql::Query),
+    Encoded(sekimori_query::encoded::Query),
+}
+
+impl Query {
+    /// `None` if the tool takes no query. One that is omitted is empty.
+    pub(crate) fn decode(plan: &Plan, arguments: &Value) -> Result<Option<Self>, String> {
+        let Some((name, names)) = plan.tool.argument(&Role::Query).zip(Names::of(plan)) else { return Ok(None) };
+        let query = match plan.tool.given(&Role::Query, arguments).map_or(Some(""), Value::as_str) {
+            None => Err("it must be a string".to_owned()),
+            Some(text) if names.vocabulary.language == Language::Jql => jql::decode(text, &names).map(Self::Jql),
+            Some(text) => encoded::decode(text, &names).map(Self::Encoded),
+        };
+        query.map(Some).map_err(|why| format!("`{name}`: {why}"))
+    }
+
+    /// The text that is sent.
+    pub(crate) fn joined(&self, pass: &mut Pass<'_>) -> Result<String, Reason> {
+        let names = Names::of(pass.plan).ok_or(Reason::QueriesHiddenField)?;
+        match self {
+            Self::Jql(query) => jql::join(query, &names, pass),
+            Self::Encoded(query) => encoded::join(query, &names),
+        }
+    }
+}
+
+/// What the agent is told of its tool's query argument.
+pub(crate) fn description(plan: &Plan) -> String {
+    let Some(names) = Names::of(plan) else { return String::new() };
+    let (vocabulary, is_open) = (names.vocabulary, |name: &&str| names.open(name, true).is_ok());
+    let open: Vec<_> = names.declared().into_iter().filter(is_open).collect();
+    let language = if vocabulary.language == Language::Jql { "JQL" } else { "An encoded query" };
+    format!("{language}. Fields: {}. Functions: {}.", open.join(", "), vocabulary.functions.join(", "))
+}
+
+/// The names that a query on one tool's records can use.
+struct Names<'a> {
+    plan: &'a Plan,
+    kind: &'a std::sync::Arc<RecordType>,
+    vocabulary: &'a Vocabulary,
+}
+
+impl<'a> Names<'a> {
+    fn of(plan: &'a Plan) -> Option<Self> {
+        let kind = plan.tool.listed()?;
+        Some(Self { plan, kind, vocabulary: kind.vocabulary.as_ref()? })
+    }
+
+    fn declared(&self) -> IndexSet<&'a str> {
+        self.kind.fields.iter().filter_map(|field| field.query.first()).map(String::as_str).collect()
+    }
+
+    /// The field that a name stands for, whatever policy says of it.
+    fn field(&self, name: &str) -> Result<&'a Field, String> {
+        self.kind.queried_as(name).first().map(|(_, field)| *field).ok_or_else(|| {
+            let (name, known): (String, Vec<_>) =
+                (name.chars().take(60).collect(), self.declared().into_iter().collect());
+            format!("`{}` is not a field that can be queried; these are: {}", name.escape_debug(), known.join(", "))
+        })
+    }
+
+    fn check_function(&self, name: &str) -> Result<(), String> {
+        self.function(name).map(drop).ok_or_else(|| {
+            format!("it calls a function that is not among these: {}", self.vocabulary.functions.join(", "))
+        })
+    }
+
+    fn function(&self, name: &str) -> Option<&'a String> {
+        self.vocabulary.functions.iter().find(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// The field and its name upstream, unless the query could tell of something hidden. A value, like an order,
+    /// can be matched against every field that goes by the name.
+    fn open(&self, name: &str, compares_values: bool) -> Result<(&'a Field, String), Reason> {
+        let fields = self.kind.queried_as(name);
+        let mut touched = fields.iter().take(if compares_values { fields.len() } else { 1 });
+        let is_open = !touched.any(|(position, _)| self.plan.outlook.may_transform(self.kind, *position));
+        let first =
+            fields.first().filter(|_| is_open).and_then(|(_, field)| Some((*field, field.query.first()?.clone())));
+        first.ok_or(Reason::QueriesHiddenField)
+    }
+
+    /// An order that belongs to no field.
+    fn free_sort(&self, name: &str) -> Option<&'a String> {
+        self.vocabulary.sorts.iter().find(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    fn check_sort(&self, name: &str) -> Result<(), String> {
+        match self.free_sort(name).is_none() && self.field(name)?.names_records() {
+            true => Err(format!("it cannot be sorted by `{name}`")),
+            false => Ok(()),
+        }
+    }
+
+    fn sort(&self, name: &str) -> Result<String, Reason> {
+        self.free_sort(name).cloned().map_or_else(|| Ok(self.open(name, true)?.1), Ok)
+    }
+}

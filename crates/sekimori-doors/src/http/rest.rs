@@ -1,0 +1,124 @@
+//! The REST door: `/rest/{upstream}/…`, in the service's own shape. No header of the request goes any further.
+
+use std::sync::Arc;
+
+use http::header::CACHE_CONTROL;
+use http::request::Parts;
+use http::{HeaderName, HeaderValue, StatusCode};
+use hyper::body::Incoming;
+use sekimori_engine::{Body, Caller, Engine, Outcome, Reply, RestRequest, RestService, Routed, Shaped};
+use serde_json::{Value, json};
+
+use super::response::{self, Response};
+use super::{body, headers};
+use crate::refusal::Refusal;
+use crate::{DoorLimits, mcp};
+
+pub(super) const PREFIX: &str = "/rest/";
+
+/// Ignoring one of these would turn the read that a client meant into a create.
+const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+pub(super) async fn respond(
+    engine: &Arc<Engine>,
+    caller: &Caller,
+    head: &Parts,
+    body: Incoming,
+    limits: DoorLimits,
+) -> Response {
+    let below = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
+    let (upstream, path) = below.split_at(below.find('/').unwrap_or(below.len()));
+    let rulebook = engine.rulebook();
+    let service = rulebook.rest(caller.name(), upstream);
+    let service = service.as_ref();
+    let body = match read_body(head, body, limits).await {
+        Ok(body) => body,
+        Err(refusal) => {
+            engine.refuse(Some(caller), refusal.reason()).await;
+            return refused(service, refusal.status(), Outcome::Invalid, &refusal.message());
+        }
+    };
+    let request = RestRequest { method: head.method.as_str(), path, query: head.uri.query().unwrap_or_default(), body };
+    match service.map_or(Routed::Unmapped, |service| service.route(request)) {
+        Routed::Call { tool, arguments, status, total_header } => {
+            let reply = match arguments {
+                Ok(arguments) => engine.call(caller, tool, arguments).await,
+                Err(why) => engine.invalid(caller, tool, why).await,
+            };
+            answer(service, reply, StatusCode::from_u16(status).unwrap_or(StatusCode::OK), total_header)
+        }
+        Routed::Reply(body) => ending(response::json(body.to_string().into()), StatusCode::OK, Outcome::Done),
+        Routed::Unmapped => {
+            engine.refuse(Some(caller), Refusal::NoSuchPath.reason()).await;
+            answer(service, Reply::NoSuchTool, StatusCode::OK, None)
+        }
+    }
+}
+
+async fn read_body(head: &Parts, body: Incoming, limits: DoorLimits) -> Result<Option<Value>, Refusal> {
+    if OVERRIDES.iter().any(|name| head.headers.contains_key(*name)) {
+        return Err(Refusal::MethodOverride);
+    }
+    match body::read(body, limits.request_bytes).await? {
+        bytes if bytes.is_empty() => Ok(None),
+        bytes if headers::is_json(&head.headers) => mcp::parse(&bytes, limits.depth).map(Some),
+        _ => Err(Refusal::MediaType),
+    }
+}
+
+fn answer(service: Option<&RestService<'_>>, reply: Reply, status: StatusCode, total_header: Option<&str>) -> Response {
+    let refuse = |outcome, message: &str| refused(service, status_of(outcome), outcome, message);
+    match reply {
+        Reply::Shaped(shaped) => done(&shaped, status, total_header),
+        Reply::NoSuchTool => refuse(Outcome::Denied, Reply::DENIED),
+        Reply::Refused { outcome, message } => refuse(outcome, &message),
+        Reply::Pending { approval, .. } => {
+            let message = format!(
+                "Pending: the call is held as approval {approval}, and has not been executed. Repeat the same request for its result."
+            );
+            with(refuse(Outcome::Pending, &message), "sekimori-approval", Some(approval))
+        }
+    }
+}
+
+fn done(shaped: &Shaped, status: StatusCode, total_header: Option<&str>) -> Response {
+    let mut response = match shaped.body() {
+        Body::Value(json) if status != StatusCode::NO_CONTENT => response::json(json.clone().into()),
+        _ => response::new(status, ""),
+    };
+    if let Some(name) = total_header {
+        response = with(response, name, shaped.total().map(|total| total.to_string()));
+    }
+    response =
+        with(response, "sekimori-adjusted", Some(shaped.adjusted().join(", ")).filter(|names| !names.is_empty()));
+    response = with(response, "sekimori-truncated", shaped.truncated().then(|| "true".into()));
+    ending(response, status, Outcome::Done)
+}
+
+fn refused(service: Option<&RestService<'_>>, status: StatusCode, outcome: Outcome, message: &str) -> Response {
+    let body = service.map_or_else(|| json!({ "error": message }), |service| service.error(message));
+    ending(response::json(body.to_string().into()), status, outcome)
+}
+
+fn status_of(outcome: Outcome) -> StatusCode {
+    match outcome {
+        Outcome::Done => StatusCode::OK,
+        Outcome::Denied => StatusCode::NOT_FOUND,
+        Outcome::Invalid => StatusCode::BAD_REQUEST,
+        Outcome::Pending | Outcome::Unknown => StatusCode::CONFLICT,
+        Outcome::Failed => StatusCode::BAD_GATEWAY,
+    }
+}
+
+fn ending(mut response: Response, status: StatusCode, outcome: Outcome) -> Response {
+    *response.status_mut() = status;
+    // What one agent was shown must not be served to another.
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    with(response, "sekimori-outcome", Some(outcome.as_str().into()))
+}
+
+fn with(mut response: Response, name: &str, value: Option<String>) -> Response {
+    let header = HeaderName::try_from(name).ok().zip(value.and_then(|value| HeaderValue::try_from(value).ok()));
+    response.headers_mut().extend(header);
+    response
+}
