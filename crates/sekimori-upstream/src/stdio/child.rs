@@ -66,6 +66,8 @@ impl Program {
             .args(&self.arguments)
             .current_dir(&self.folder)
             .env_clear()
+            // A Python server that builds a definition from a set would otherwise break its pin at every start.
+            .env("PYTHONHASHSEED", "0")
             .envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))))
             .envs(self.env.iter().map(|(name, value)| (name, value.expose_secret())))
             .stdin(Stdio::piped())
