@@ -1,0 +1,1 @@
+"""Evaluations of the real binary against the mocks. `scripts/eval NAME` runs one."""
