@@ -8,8 +8,12 @@ import pytest
 
 from harness import ROOT
 
+# tests/test_rest_examples.py runs these, against their mocks.
+ON_MOCKS = {"jira", "servicenow"}
+NAMES = sorted({readme.parent.name for readme in ROOT.glob("examples/*/README.md")} - ON_MOCKS)
 
-@pytest.mark.parametrize("name", sorted(p.parent.name for p in ROOT.glob("examples/*/README.md")))
+
+@pytest.mark.parametrize("name", NAMES)
 def test_the_commands_of_the_readme(site, name):
     site.load_example(name).env["MEMORY_FILE_PATH"] = str(site.folder / "graph.jsonl")
     subprocess.run(["git", "init", "--quiet", "repo"], cwd=site.folder, check=True)
