@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 from contextlib import closing, contextmanager, suppress
@@ -127,23 +128,25 @@ def test_a_delayed_message_goes_out_unless_it_is_cancelled(desk):
     assert effects(desk) == ["posted in #status: Fixed"]
 
 
-def test_the_demo_leaves_each_kind_waiting_and_approving_changes_its_backend(tmp_path):
+def test_the_demo_leaves_an_edit_waiting_and_approving_changes_its_backend(tmp_path):
     command = [BINARY, "demo", "--listen", "127.0.0.1:0", "--console", "127.0.0.1:0"]
     with open(log := tmp_path / "printed", "w") as out, running(command, stdout=out) as demo:
         until(lambda: "Serving." in log.read_text())
         port, path = re.search(r"Console +http://127.0.0.1:(\d+)(\S+)", log.read_text()).groups()
         assert ["Set-Cookie" in get(port, path).headers for _ in range(2)] == [True, False]
+        shells = re.findall(r"Shell +(curl .*)", log.read_text())
+        assert len(shells) == 2
+        for shell in shells:
+            heard = subprocess.check_output(shlex.split(shell), text=True)
+            assert "ENG-3" in heard and "SEC-1" not in heard
+
         config = re.search(r"sekimori -c (\S+)", log.read_text())[1]
         cli = [BINARY, "-c", config, "approvals", "--as", "demo", "--json"]
-        waiting = [json.loads(it) for it in subprocess.check_output([*cli, "list"]).splitlines()]
-        assert [it["kind"] for it in waiting] == ["update", "transition", "message"]
-        assert waiting[0]["effects"] and "30 -> 365" not in log.read_text()
-        changes = ["days 30 -> 365", "quoted -> won", "email sent to"]
-        for approval, change in zip(waiting, changes, strict=True):
-            subprocess.check_output(
-                [*cli, "approve", approval["id"], "--digest", approval["digest"]]
-            )
-            until(lambda change=change: change in log.read_text())
+        [edit] = [json.loads(it) for it in subprocess.check_output([*cli, "list"]).splitlines()]
+        change = "ENG-3 priority: Highest -> Low"
+        assert log.read_text().count(change) == 1
+        subprocess.check_output([*cli, "approve", edit["id"], "--digest", edit["digest"]])
+        until(lambda: log.read_text().count(change) == 2)
         demo.terminate()
         assert demo.wait(PATIENCE) == 0
 

@@ -1,9 +1,8 @@
-//! Stand-in services for the demo, tests and benchmarks.
+//! Stand-in services for the demo, the examples and the tests.
 //!
 //! [`Mock`] serves Jira or ServiceNow. `tests/harness/services.py` describes their fixtures and
 //! control routes.
 
-pub mod crm;
 mod host;
 mod jira;
 mod json;

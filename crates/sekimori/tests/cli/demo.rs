@@ -22,11 +22,12 @@ fn the_demo_shows_both_sides_then_serves_then_cleans_up() {
     assert_eq!(client["mcpServers"]["sekimori"]["url"], url);
 
     let times = |text| demo.printed.matches(text).count();
-    for once in ["4111111111111111", "ap@fjord", "[email]", "-> 90%", "-> 15%", "Optics) deleted", "denied"] {
+    for once in ["SQL injection", "$480,000", "reporter.one@", "HR-2 summary:", "Highest -> Low", "pending"] {
         assert_eq!(times(once), 1, "{once} in:\n{}", demo.printed);
     }
-    let (_, reply) = call(&url, &token, "crm_list_customers", json!({}));
-    assert_eq!(reply["result"]["structuredContent"]["customers"][1]["id"], "C-2", "{reply}");
+    assert_eq!(times("denied"), 2, "{}", demo.printed);
+    let (_, reply) = call(&url, &token, "jira_get_issue", json!({"issue": "ENG-3"}));
+    assert_eq!(reply["result"]["structuredContent"]["fields"]["priority"]["name"], "Highest", "{reply}");
     assert!(demo.stop(Signal::INT));
     assert_eq!(fs::read_dir(empty.path()).unwrap().count(), 0);
 }

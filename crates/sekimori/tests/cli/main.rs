@@ -3,6 +3,7 @@
 
 mod audit;
 mod config;
+mod crm;
 mod demo;
 mod explain;
 mod logins;

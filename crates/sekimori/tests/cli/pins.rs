@@ -103,7 +103,7 @@ fn a_pinned_connector_stays_in_use_until_a_newer_one_is_accepted() {
     assert_eq!(check.lines_of_kind("tool").len(), 1);
     assert_eq!(check.lines_of_kind("withheld")[0]["subject"], "connector");
     assert!(site.run(&["pin"]).succeeded().out.contains("-[tools.get_deal]"));
-    assert_eq!(site.run(&["check", "--json"]).lines_of_kind("tool").len(), 8);
+    assert_eq!(site.run(&["check", "--json"]).lines_of_kind("tool").len(), 5);
 }
 
 #[test]
@@ -148,6 +148,6 @@ fn processes_that_start_together_share_one_lock_and_one_chain() {
             scope.spawn(|| site.call(&[("crm_get_deal", json!({"id": "D-1"}))]));
         }
     });
-    assert_eq!(lock(&site)["upstreams"]["crm"]["tools"].as_array().unwrap().len(), 8);
+    assert_eq!(lock(&site)["upstreams"]["crm"]["tools"].as_array().unwrap().len(), 5);
     assert!(site.run(&["audit", "verify"]).succeeded().out.contains("intact: 4 entries"));
 }

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use sekimori_mocks::crm::{self, Crm};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
+
+use crate::crm::{self, Crm};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_sekimori");
 pub(crate) const TOKEN: &str = "assistant-SECRET-0123456789";

@@ -15,7 +15,7 @@ use crate::output::{Style, say};
 use crate::problems::Result;
 
 pub(super) fn to_decide(link: &str, password: &str) -> Result<()> {
-    say(Style::Bold.paint("\nYour turn: decide them in the console. The link signs you in once"))?;
+    say(Style::Bold.paint("\nYour turn: decide that edit in the console. The link signs you in once"))?;
     line("Console", link)?;
     line("Sign in", &format!("name {APPROVER}, password {password}"))
 }
@@ -24,15 +24,22 @@ pub(super) fn to_connect(agents: &ForAgents, config: &Config) -> Result<()> {
     let url = format!("{}/mcp", agents.url());
     let token = agents.tokens.first().map_or("", |(_, token)| token.expose_secret());
     let server = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
-    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "crm_list_customers"}});
-    say(Style::Bold.paint("\nOr connect as the same agent"))?;
+    let search = json!({"name": "jira_search_issues", "arguments": {"jql": "type = Bug"}});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": search});
+    let curl = format!("curl -sS -H 'Authorization: Bearer {token}'");
+    say(Style::Bold.paint("\nOr connect as the same agent, by MCP"))?;
     line("URL", &url)?;
     line("Token", token)?;
     line("Client", &json!({"mcpServers": {"sekimori": server}}).to_string())?;
-    line(
-        "Shell",
-        &format!("curl {url} -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' -d '{call}'"),
-    )?;
+    line("Shell", &format!("{curl} {url} -H 'Content-Type: application/json' -d '{call}'"))?;
+
+    let base = format!("{}/rest/jira", agents.url());
+    say(Style::Bold.paint("\nOr by REST: a Jira SDK needs only this base URL and the token"))?;
+    line("Base", &base)?;
+    line("Python", &format!("jira.JIRA('{base}', token_auth='{token}').search_issues('type = Bug')"))?;
+    line("Shell", &format!("{curl} '{base}/rest/api/2/search/jql?jql=type=Bug'"))?;
+
+    say(Style::Bold.paint("\nEach call through the boundary is recorded"))?;
     line("Audit", &format!("sekimori -c {} audit list", config.path.display()))
 }
 

@@ -1,6 +1,8 @@
-//! `demo`: the real config loader, engine, store and console in front of a built-in sample backend.
+//! `demo`: the real config loader, engine, store and console in front of the Jira mock.
 
+mod calls;
 mod invitation;
+mod shown;
 mod site;
 mod tour;
 
@@ -18,7 +20,7 @@ use crate::output::{Style, say, visible};
 use crate::problems::{Context, Result};
 use site::Site;
 
-const AGENT: &str = "assistant";
+const AGENT: &str = "summariser";
 const APPROVER: &str = "demo";
 
 pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<()> {
@@ -53,7 +55,7 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
 /// Prints the backend's own log, which proves that an approved call ran.
 async fn follow(site: &Site) -> Result<()> {
     loop {
-        for change in site.crm.take_changes() {
+        for change in site.take_changes() {
             say(Style::Green.paint(format!("  backend log: {}", visible(&change))))?;
         }
         sleep(Duration::from_millis(100)).await;

@@ -1,64 +1,72 @@
-//! A throw-away deployment: a sample backend on loopback, and the files that describe it.
+//! A throw-away deployment: the Jira mock on loopback, and the files that describe it.
 
 use std::fs::{self, Permissions};
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 
-use sekimori_mocks::crm::{self, Crm};
+use sekimori_mocks::{CREDENTIAL, Mock, Service};
 use tempfile::TempDir;
 
-use super::{AGENT, APPROVER, bind_free_port, random_token};
+use super::{AGENT, APPROVER, bind_free_port, random_token, shown};
 use crate::config::Config;
 use crate::problems::{Context, Result};
 
 const CONFIG: &str = "sekimori.toml";
+const CONNECTOR: &str = include_str!("../../../../../examples/jira/jira.toml");
+pub(super) const OWNER_POLICY: &str = include_str!("../../../../../examples/jira/owner.cedar");
+pub(super) const AGENT_POLICY: &str = include_str!("../../../../../examples/jira/summariser.cedar");
 
 pub(super) struct Site {
     pub(super) config: Config,
-    pub(super) crm: Crm,
+    jira: Mock,
     _folder: TempDir,
 }
 
 impl Site {
     pub(super) async fn new(console: SocketAddr, password_hash: &str) -> Result<Site> {
-        let port = bind_free_port().await?;
-        let address = port.address;
-        let key = random_token()?;
+        let listener = bind_free_port().await?.into_listener();
+        let jira = Mock::serve(listener, Service::JiraCloud, None).context("cannot start the Jira mock")?;
+        let url = jira.url();
         let config = format!(
             r#"console = "{console}"
 approval_wait = "0s"
 
-[upstreams.crm]
-url = "http://{address}/mcp"
-headers.Authorization = {{ file = "crm.key", prefix = "Bearer " }}
-connector = "crm.toml"
-identity = "sales@shop.example"
-owner = "sales-ops"
+[upstreams.jira]
+url = "{url}"
+headers.Authorization = {{ file = "jira.token", prefix = "Bearer " }}
+connector = "jira.toml"
+identity = "service.account@example.com"
+owner = "jira-admins"
 policy = "owner.cedar"
 
 [agents.{AGENT}]
-token = {{ file = "assistant.token" }}
-policy = "assistant.cedar"
+token = {{ file = "agent.token" }}
+policy = "agent.cedar"
 
 [approvers.{APPROVER}]
 token = {{ file = "approver.token" }}
 password_hash = {{ file = "approver.hash" }}
-roles = ["sales-lead"]
+roles = ["oncall"]
 "#
         );
         let folder = write_files(&[
             (CONFIG, &config),
-            ("crm.toml", crm::CONNECTOR),
-            ("owner.cedar", crm::OWNER_POLICY),
-            ("assistant.cedar", &[crm::ASSISTANT_POLICY, crm::ASK_FIRST_POLICY].join("\n")),
-            ("crm.key", &key),
-            ("assistant.token", &random_token()?),
+            ("jira.toml", CONNECTOR),
+            ("owner.cedar", OWNER_POLICY),
+            ("agent.cedar", AGENT_POLICY),
+            ("jira.token", CREDENTIAL),
+            ("agent.token", &random_token()?),
             ("approver.token", &random_token()?),
             ("approver.hash", password_hash),
         ])
         .context("cannot write the demo's temporary files")?;
         let config = Config::load(&folder.path().join(CONFIG))?;
-        Ok(Site { config, crm: Crm::serve(port.into_listener(), &key), _folder: folder })
+        Ok(Site { config, jira, _folder: folder })
+    }
+
+    /// Empties the mock's own log of what it has changed.
+    pub(super) fn take_changes(&self) -> Vec<String> {
+        self.jira.take_effects().iter().flat_map(shown::effect).collect()
     }
 }
 

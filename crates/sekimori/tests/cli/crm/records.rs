@@ -1,11 +1,7 @@
 //! The CRM's data, and what each tool does to it.
 
-use std::collections::VecDeque;
-
 use serde::Serialize;
 use serde_json::{Value, json};
-
-const CHANGES_KEPT: usize = 1000;
 
 #[derive(Serialize)]
 struct Customer {
@@ -22,14 +18,12 @@ struct Deal {
     title: &'static str,
     region: &'static str,
     discount: u64,
-    payment_days: u64,
-    stage: String,
 }
 
 pub(super) struct Records {
     customers: Vec<Customer>,
     deals: Vec<Deal>,
-    pub(super) changes: VecDeque<String>,
+    pub(super) changes: Vec<String>,
 }
 
 impl Records {
@@ -43,16 +37,9 @@ impl Records {
         ];
         let customer =
             |[id, company, region, card, notes]: [&'static str; 5]| Customer { id, company, region, card, notes };
-        let deal = |id, title, region, discount| Deal {
-            id,
-            title,
-            region,
-            discount,
-            payment_days: 30,
-            stage: "quoted".into(),
-        };
+        let deal = |id, title, region, discount| Deal { id, title, region, discount };
         let deals = vec![deal("D-1", "Fleet tracking", "emea", 5), deal("D-2", "Mill sensors", "amer", 0)];
-        Records { customers: customers.map(customer).into(), deals, changes: VecDeque::new() }
+        Records { customers: customers.map(customer).into(), deals, changes: Vec::new() }
     }
 
     pub(super) fn call(&mut self, tool: &str, arguments: &Value) -> Result<Value, &'static str> {
@@ -68,11 +55,6 @@ impl Records {
             "delete_customer" => self.delete_customer(id),
             "get_deal" => Ok(json!(self.deal(id)?)),
             "set_discount" => self.set_discount(id, number("discount")?),
-            "set_terms" => self.set_terms(id, number("payment_days")?),
-            "set_stage" => self.set_stage(id, text("stage").ok_or("expected a stage")?),
-            "send_email" => {
-                Ok(self.send_email(arguments.get("to").and_then(Value::as_array).ok_or("expected a list")?))
-            }
             _ => Err("no such tool"),
         }
     }
@@ -88,37 +70,13 @@ impl Records {
     fn delete_customer(&mut self, id: &str) -> Result<Value, &'static str> {
         let company = self.customer(id)?.company;
         self.customers.retain(|customer| customer.id != id);
-        self.log(format!("{id} ({company}) deleted"));
+        self.changes.push(format!("{id} ({company}) deleted"));
         Ok(json!({"deleted": id}))
     }
 
     fn set_discount(&mut self, id: &str, discount: u64) -> Result<Value, &'static str> {
         let before = std::mem::replace(&mut self.deal(id)?.discount, discount);
-        self.log(format!("{id} discount {before}% -> {discount}%"));
+        self.changes.push(format!("{id} discount {before}% -> {discount}%"));
         Ok(json!(self.deal(id)?))
-    }
-
-    fn set_terms(&mut self, id: &str, days: u64) -> Result<Value, &'static str> {
-        let before = std::mem::replace(&mut self.deal(id)?.payment_days, days);
-        self.log(format!("{id} payment days {before} -> {days}; quote reissued, finance told"));
-        Ok(json!(self.deal(id)?))
-    }
-
-    fn set_stage(&mut self, id: &str, stage: &str) -> Result<Value, &'static str> {
-        let before = std::mem::replace(&mut self.deal(id)?.stage, stage.to_owned());
-        self.log(format!("{id} stage {before} -> {stage}{}", if stage == "won" { "; invoice sent" } else { "" }));
-        Ok(json!(self.deal(id)?))
-    }
-
-    fn send_email(&mut self, to: &[Value]) -> Value {
-        self.log(format!("email sent to {}", to.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")));
-        json!({"sent": to.len()})
-    }
-
-    fn log(&mut self, change: String) {
-        if self.changes.len() == CHANGES_KEPT {
-            self.changes.pop_front();
-        }
-        self.changes.push_back(change);
     }
 }

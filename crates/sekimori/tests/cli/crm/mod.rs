@@ -13,14 +13,12 @@ use tokio::task::JoinHandle;
 
 use records::Records;
 
-pub const CONNECTOR: &str = include_str!("../../crm/connector.toml");
-pub const OWNER_POLICY: &str = include_str!("../../crm/owner.cedar");
-pub const ASSISTANT_POLICY: &str = include_str!("../../crm/assistant.cedar");
-/// More rules for the assistant, which need an approver with the role `sales-lead`.
-pub const ASK_FIRST_POLICY: &str = include_str!("../../crm/ask-first.cedar");
+pub(crate) const CONNECTOR: &str = include_str!("connector.toml");
+pub(crate) const OWNER_POLICY: &str = include_str!("owner.cedar");
+pub(crate) const ASSISTANT_POLICY: &str = include_str!("assistant.cedar");
 
 /// A running CRM with fresh sample data. Dropping it closes its listener.
-pub struct Crm {
+pub(crate) struct Crm {
     backend: Arc<Backend>,
     server: JoinHandle<()>,
 }
@@ -33,7 +31,7 @@ struct Backend {
 
 impl Crm {
     /// Serves `/mcp` to clients that send `key` as their bearer token.
-    pub fn serve(listener: TcpListener, key: &str) -> Crm {
+    pub(crate) fn serve(listener: TcpListener, key: &str) -> Crm {
         let backend = Arc::new(Backend {
             authorization: format!("Bearer {key}"),
             tools: Mutex::new(tools::definitions()),
@@ -43,12 +41,12 @@ impl Crm {
     }
 
     /// Empties the CRM's own log of what it has changed.
-    pub fn take_changes(&self) -> Vec<String> {
+    pub(crate) fn take_changes(&self) -> Vec<String> {
         lock(&self.backend.records).changes.drain(..).collect()
     }
 
     /// Changes the tool definitions, as an upgrade of a real server might.
-    pub fn redefine(&self, change: impl FnOnce(&mut Vec<Value>)) {
+    pub(crate) fn redefine(&self, change: impl FnOnce(&mut Vec<Value>)) {
         change(&mut lock(&self.backend.tools));
     }
 }
