@@ -1,0 +1,92 @@
+"""Runs the real binary on a scratch folder."""
+
+import json
+import secrets
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import BINARIES, PATIENCE, HarnessError, Json
+from .web import Client
+
+
+@dataclass(frozen=True)
+class Boundary:
+    port: int
+    console_port: int
+    tokens: Mapping[str, str]
+
+    def agent(self, name: str, prefix: str = "") -> Client:
+        return Client(self.port, self.tokens[name], prefix)
+
+    def console(self, approver: str) -> Client:
+        return Client(self.console_port, self.tokens[approver])
+
+
+@contextmanager
+def serve(config: Json, files: Mapping[str, str]) -> Iterator[Boundary]:
+    """Adds free ports to the config, and a token for each agent and approver, and serves it."""
+    logins = {kind: config.get(kind, {}) for kind in ("agents", "approvers")}
+    tokens = {name: secrets.token_hex(16) for names in logins.values() for name in names}
+    boundary = Boundary(_free_port(), _free_port(), tokens)
+    config = config | {"listen": f"127.0.0.1:{boundary.port}"}
+    config["console"] = f"127.0.0.1:{boundary.console_port}"
+    for kind, names in logins.items():
+        config[kind] = {name: names[name] | {"token": {"file": f"{name}.token"}} for name in names}
+    files = {**files, **{f"{name}.token": token for name, token in tokens.items()}}
+    files["sekimori.toml"] = "".join(f"{key} = {_toml(value)}\n" for key, value in config.items())
+    with tempfile.TemporaryDirectory(prefix="sekimori-eval-") as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        with _running(Path(folder), boundary.port):
+            yield boundary
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise HarnessError(f"still waiting for {what} after {PATIENCE} s")
+        time.sleep(0.05)
+
+
+@contextmanager
+def _running(folder: Path, port: int) -> Iterator[None]:
+    def is_up() -> bool:
+        if process.poll() is not None:
+            raise HarnessError(f"serve exited:\n{log.read_text(encoding='utf-8')}")
+        try:
+            return Client(port, "").send("GET", "/healthz").status == 200
+        except ConnectionError:
+            return False
+
+    command, log = [str(BINARIES / "sekimori"), "serve"], folder / "serve.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process,
+    ):
+        try:
+            wait_until(is_up, "the boundary")
+            yield
+        finally:
+            process.kill()
+
+
+def _free_port() -> int:
+    """Closing a connection first leaves the port in TIME_WAIT, so nobody else is given it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
+        return int(listener.getsockname()[1])
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{json.dumps(key)} = {_toml(inner)}" for key, inner in value.items())
+        return "{ " + ", ".join(pairs) + " }"
+    return json.dumps(value, ensure_ascii=False)
