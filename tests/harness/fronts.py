@@ -121,6 +121,8 @@ class Front:
             return page.value.get("nextPageToken")
         if total := page.value.get("total", page.headers.get("x-total-count")):
             return seen < int(total) and seen
+        if self.kind == "jira-dc":
+            return len(page.value["issues"]) == page.value["maxResults"] and seen
         return "sekimori/truncated" in page.text and seen
 
     def names(self, *pages):
