@@ -105,7 +105,6 @@ CLAUSES = [
     "labels is EMPTY",
     "labels not in (chore)",
     "summary ~ export",
-    'text ~ "bill*"',
     "assignee = currentUser()",
     "assignee is not EMPTY",
     'created > "2026-02-18"',
@@ -138,7 +137,8 @@ def jql(chance):
         form = chance.choice(["{} OR {}", "{} AND {}", "({} OR {})", "NOT ({} AND {})", "NOT {}"])
         return form.format(condition(depth - 1), condition(depth - 1))
 
-    return condition(2) + chance.choice(["", f" ORDER BY {chance.choice(SORTS)}"])
+    text = chance.choice(["", "", ' OR text ~ "bill*"', ' AND text ~ "bill*"'])
+    return condition(2) + text + chance.choice(["", f" ORDER BY {chance.choice(SORTS)}"])
 
 
 def encoded(chance):
@@ -265,6 +265,7 @@ UNSAFE_JQL = [
     "issue.property[support].account = A-2291",
     "parent is not EMPTY",
     "key > ENG-1",
+    "NOT text ~ billing",
     "project = ENG ORDER BY cf[10002]",
     "(" * 500 + "project = ENG" + ")" * 500,
 ]

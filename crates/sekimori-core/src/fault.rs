@@ -8,6 +8,7 @@ pub enum Fault {
     Malformed,
     TooDeep,
     TooManyLookups,
+    TooSparse,
     NoLookupTool,
 }
 
@@ -18,6 +19,7 @@ impl Fault {
             Self::Malformed => "the upstream's reply does not have the form that its connector describes",
             Self::TooDeep => "the upstream's reply nests deeper than the limit allows",
             Self::TooManyLookups => "the call needs more look-ups than the limit allows",
+            Self::TooSparse => "the page needs more records fetched than the limit allows; narrow the query",
             Self::NoLookupTool => "the tool that looks its records up is not available",
         }
     }

@@ -85,6 +85,14 @@ pub(crate) fn id_text<'a>(value: &'a Json<'_>) -> Option<&'a str> {
 }
 
 fn decode_field<'a>(object: &mut Json<'a>, field: &Field, partial: bool, types: &RecordTypes) -> Slot<'a> {
+    let other = field.or_else.as_ref().and_then(|path| object.at_mut(&path.keys).map(std::mem::take));
+    match (decode_at_path(object, field, partial, types), other) {
+        (Slot::Absent, Some(value)) if field.admits(&value) => Slot::Known(value),
+        (slot, _) => slot,
+    }
+}
+
+fn decode_at_path<'a>(object: &mut Json<'a>, field: &Field, partial: bool, types: &RecordTypes) -> Slot<'a> {
     let absent = |known: bool| match &field.if_missing {
         Some(value) if known => Slot::Known(value.clone()),
         _ if known && field.optional => Slot::Absent,

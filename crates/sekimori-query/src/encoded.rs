@@ -7,7 +7,7 @@ mod term;
 mod value;
 
 use crate::Error;
-pub use value::Literal;
+pub use value::{Literal, has_script};
 
 /// Parses at most 16 KiB.
 pub fn parse(text: &str) -> Result<Query, Error> {

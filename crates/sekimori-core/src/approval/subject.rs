@@ -1,6 +1,6 @@
 //! What an approval permits. The screen, the ledger and the final check all derive from this one value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +18,9 @@ pub struct Subject {
     /// The targets' type.
     pub record: Option<String>,
     pub targets: Vec<String>,
+    /// What people know the targets by, such as an issue's key.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
     /// As shaped, with each attachment's content replaced by its digest.
     pub args: Value,
     pub diff: Vec<Difference>,
@@ -107,6 +110,15 @@ impl Subject {
         }
     }
 
+    /// A target's label, or else its id.
+    pub fn name_of<'a>(&'a self, target: &'a str) -> &'a str {
+        self.labels.get(target).map_or(target, String::as_str)
+    }
+
+    pub fn target_names(&self) -> Vec<&str> {
+        self.targets.iter().map(|target| self.name_of(target)).collect()
+    }
+
     pub fn digest(&self) -> String {
         digest_of(&json!(self))
     }
@@ -122,7 +134,7 @@ impl Subject {
         let (was, is) = (self.current_values(), later.current_values());
         let fields: BTreeSet<_> = was.symmetric_difference(&is).map(|(_, field, _)| format!("`{field}`")).collect();
         let others = [
-            (self.targets != later.targets, "the targets"),
+            ((&self.targets, &self.labels) != (&later.targets, &later.labels), "the targets"),
             (self.args != later.args, "the shaped arguments"),
             (self.effects != later.effects, "the linked effects"),
             (self.sender != later.sender, "the sending identity"),

@@ -61,6 +61,7 @@ fn merge_record(mut base: RecordFile, own: RecordFile) -> RecordFile {
     lay_over(&mut base.fields, own.fields, |_, own| own);
     RecordFile {
         id: own.id.or(base.id),
+        label: own.label.or(base.label),
         lookup: own.lookup.or(base.lookup),
         selector: own.selector.or(base.selector),
         link: own.link.or(base.link),

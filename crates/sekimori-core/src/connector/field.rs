@@ -12,7 +12,11 @@ pub(crate) struct Field {
     pub(crate) kind: Kind,
     pub(crate) group: Option<String>,
     pub(crate) path: Path,
+    /// Where else the value is, if it is not at its path.
+    pub(crate) or_else: Option<Path>,
     pub(crate) optional: bool,
+    /// False for an id, a date or a value from a list, which masks leave alone.
+    pub(crate) is_free_text: bool,
     pub(crate) order: Vec<String>,
     pub(crate) safe: Option<Side>,
     /// What a create that omits the field stores in it.
@@ -107,9 +111,9 @@ impl Field {
         matches!(self.kind, Kind::Record { nesting: Nesting::Part, .. })
     }
 
-    /// Whether a mask has anything to look at. A value from a fixed list is not free text.
+    /// Whether a mask has anything to look at.
     pub(crate) fn holds_text(&self) -> bool {
-        !matches!(self.kind, Kind::Integer | Kind::Number | Kind::Boolean) && self.order.is_empty()
+        !matches!(self.kind, Kind::Integer | Kind::Number | Kind::Boolean) && self.is_free_text
     }
 
     /// The type of a value, or of a list's item, in JSON Schema; `None` for any.

@@ -50,6 +50,7 @@ pub(super) enum ReplyFile {
 #[serde(deny_unknown_fields)]
 pub(super) struct RecordFile {
     pub(super) id: Option<Name>,
+    pub(super) label: Option<Name>,
     pub(super) lookup: Option<Spanned<WordOr<PathLookupFile>>>,
     pub(super) selector: Option<Path>,
     pub(super) link: Option<Name>,
@@ -108,6 +109,8 @@ pub(super) struct FieldFile {
     #[serde(default)]
     pub(super) writable: bool,
     pub(super) pattern: Option<Name>,
+    pub(super) free_text: Option<bool>,
+    pub(super) or_else: Option<Path>,
     #[serde(default)]
     pub(super) follows: Vec<Name>,
 }
@@ -158,6 +161,8 @@ pub(super) struct ReturnsFile {
     pub(super) at: Path,
     pub(super) total: Option<Path>,
     pub(super) total_header: Option<String>,
+    #[serde(default)]
+    pub(super) total_at_end: bool,
     pub(super) next: Option<Path>,
     pub(super) start: Option<Path>,
     pub(super) length: Option<Path>,
@@ -215,6 +220,8 @@ pub(super) struct ArgumentFile {
     #[serde(default)]
     pub(super) bare_references: bool,
     pub(super) via: Option<ViaFile>,
+    #[serde(default)]
+    pub(super) reveals: Vec<Name>,
     pub(super) refers: Option<Name>,
     pub(super) send: Option<Value>,
     pub(super) schema: Option<Map<String, Value>>,

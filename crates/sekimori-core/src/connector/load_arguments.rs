@@ -50,6 +50,7 @@ impl Loader<'_> {
             }
             Role::Plain | Role::Target | Role::Searches(_) => {}
         }
+        require(file.reveals.is_empty() || !is_read, "a read's argument says `searches`, not `reveals`")?;
         self.check_support(name, file, tool)?;
         require(file.send.is_none() || path.as_key().is_some(), "only a tool's own argument has a `send`")?;
         require(file.send.is_none() || role == Role::Plain || role.is_about_reply(), "this cannot have a `send`")?;
@@ -60,6 +61,7 @@ impl Loader<'_> {
             absence_safe: file.absence_safe,
             default: file.default.clone(),
             send: file.send.clone(),
+            reveals: self.fields_named(&file.reveals, tool.subject.as_ref().map_or(&[], |kind| &kind.fields))?,
             refers: file.refers.as_ref().map(|record| record.get_ref().clone()),
         })
     }

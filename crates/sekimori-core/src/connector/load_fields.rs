@@ -20,8 +20,8 @@ impl Loader<'_> {
         for (name, file) in files {
             let field = self.field(name, file, record)?;
             self.check_field(name, file, &field)?;
-            let whole = |field: &Field| Path { keys: field.path.keys.clone(), each: None };
-            if let Some(other) = fields.iter().find(|other| whole(other).overlaps(&whole(&field))) {
+            let overlaps = |other: &&Field| places(other).any(|a| places(&field).any(|b| a.overlaps(&b)));
+            if let Some(other) = fields.iter().find(overlaps) {
                 let problem = self.problem(name, format!("`{name}` and `{}` overlap", other.name));
                 return Err(problem.hint("a value hidden under one name would come out under the other"));
             }
@@ -47,7 +47,9 @@ impl Loader<'_> {
             name: name.get_ref().clone(),
             kind: self.kind(name, file)?,
             group: file.group.clone(),
+            or_else: file.or_else.clone(),
             optional: file.optional,
+            is_free_text: file.free_text.unwrap_or(true) && file.order.is_empty(),
             order: file.order.clone(),
             safe: file.safe,
             default: file.default.as_ref().map(Json::from),
@@ -98,6 +100,7 @@ impl Loader<'_> {
         require(is_identifier(name.get_ref()), "a field's name is letters, digits and `_`; its `path` may differ")?;
         require(!path.keys.is_empty(), "a field's path has a key")?;
         require(!path.enters_items() || field.is_attribute(), "the path of this type has `[]` only at its end")?;
+        require(file.or_else.is_none() || field.is_attribute(), "a field of this type has no `or_else`")?;
         require(!file.partial || is_nested, "only a nested `record` can be `partial`")?;
         require(!file.lookup || file.record.iter().any(can_be_found), "`lookup` needs a `record` that has one")?;
         require(file.order.is_empty() || *kind == Kind::String, "only a string has an `order`")?;
@@ -109,6 +112,10 @@ impl Loader<'_> {
         require(fits(&field.default), "its `default` does not fit its type")?;
         require(fits(&field.if_missing), "its `if_missing` does not fit its type")
     }
+}
+
+fn places(field: &Field) -> impl Iterator<Item = Path> {
+    [&field.path].into_iter().chain(&field.or_else).map(|path| Path { keys: path.keys.clone(), each: None })
 }
 
 /// The JQL parser gives every spelling of a custom field's id as `cf[N]`.

@@ -37,6 +37,7 @@ impl Loader<'_> {
         Ok(RecordType {
             name: name.get_ref().clone(),
             id,
+            label: file.label.as_ref().map(|label| self.field_named(label, &fields)).transpose()?,
             lookup,
             layout: self.layout(file, &fields)?.with_nulls_at(selector_depth.filter(|_| self.file.is_rest())),
             selector_depth,
@@ -53,6 +54,7 @@ impl Loader<'_> {
         Ok(RecordType {
             name: name.get_ref().clone(),
             id: fields.len(),
+            label: None,
             lookup: None,
             layout: Layout::new(fields.iter().map(|field| field.path.keys.as_slice())),
             selector_depth: None,

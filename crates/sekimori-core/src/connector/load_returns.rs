@@ -91,6 +91,7 @@ impl Loader<'_> {
             next: file.next.clone(),
             total: file.total.clone(),
             total_header: file.total_header.clone(),
+            total_at_end: file.total_at_end,
             sparse: file.sparse,
             envelope,
         })

@@ -9,6 +9,8 @@ pub(crate) struct RecordType {
     pub(crate) name: String,
     /// The position of the field that identifies a record. A part has no field there.
     pub(crate) id: usize,
+    /// The field by which people know a record, if that is not its id.
+    pub(crate) label: Option<usize>,
     pub(crate) lookup: Option<Finder>,
     pub(crate) fields: Vec<Field>,
     /// Its leaves are the fields, and then the link.

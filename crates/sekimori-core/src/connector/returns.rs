@@ -31,6 +31,8 @@ pub(crate) struct Rows {
     pub(crate) next: Option<Path>,
     pub(crate) total: Option<Path>,
     pub(crate) total_header: Option<String>,
+    /// Whether only the last page has a total, for clients that believe the first that they see.
+    pub(crate) total_at_end: bool,
     /// Whether the upstream cuts a page before it drops the rows that its credential may not read.
     pub(crate) sparse: bool,
     /// Where the sections of [`Self::SECTIONS`] go in the shaped reply.

@@ -130,10 +130,18 @@ pub(crate) struct Argument {
     pub(crate) send: Option<Value>,
     /// The record type whose ids it holds.
     pub(crate) refers: Option<String>,
+    /// Fields of the target that the upstream's answer to it can tell of.
+    pub(crate) reveals: Vec<usize>,
     pub(crate) wire: Option<Wire>,
 }
 
 impl Argument {
+    /// What a call gives for it, with a list's items one by one.
+    pub(crate) fn values<'a>(&self, arguments: &'a Value) -> Vec<&'a Value> {
+        let given = self.path.sites(arguments).into_iter().filter_map(|site| arguments.pointer(&site.pointer));
+        given.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).collect()
+    }
+
     /// Whether it is the boundary's alone, so that agents cannot give it.
     pub(crate) fn is_fixed(&self) -> bool {
         self.role == Role::Plain && self.send.is_some()

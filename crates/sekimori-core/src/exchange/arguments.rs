@@ -1,5 +1,8 @@
 //! Decodes a call's arguments: checks them against the pinned schema and the connector, before any policy.
 
+use std::collections::HashSet;
+
+use sekimori_query::encoded::has_script;
 use serde_json::Value;
 
 use crate::connector::{Argument, Carrier, Field, Operation, Role, ToolSpec};
@@ -16,6 +19,7 @@ pub(super) fn decode(plan: &Plan, mut given: Value) -> Result<Value, String> {
     signature.check(spec, &given)?;
     check_segments(spec, &given)?;
     check_attachments(spec, &given)?;
+    check_list_changes(spec, &given)?;
     let mut targets = 0;
     for argument in spec.arguments.iter().filter(|argument| argument.role != Role::Plain) {
         let sites = argument.path.sites(&given);
@@ -76,6 +80,19 @@ fn check_attachments(spec: &ToolSpec, given: &Value) -> Result<(), String> {
     }
 }
 
+/// The order in which an item was added and removed does not survive decoding.
+fn check_list_changes(spec: &ToolSpec, given: &Value) -> Result<(), String> {
+    for adding in &spec.arguments {
+        let Role::Writes(field, Operation::Add) = adding.role else { continue };
+        let Some(removing) = spec.argument(&Role::Writes(field, Operation::Remove)) else { continue };
+        let added: HashSet<_> = adding.values(given).into_iter().collect();
+        if removing.values(given).iter().any(|item| added.contains(item)) {
+            return Err(format!("`{}` and `{}` name the same item", adding.path, removing.path));
+        }
+    }
+    Ok(())
+}
+
 /// Fails with what the value should have been.
 fn check(plan: &Plan, argument: &Argument, value: Option<&Value>) -> Result<(), String> {
     let require = |holds: bool, wanted: &str| if holds { Ok(()) } else { Err(wanted.to_owned()) };
@@ -89,7 +106,7 @@ fn check(plan: &Plan, argument: &Argument, value: Option<&Value>) -> Result<(), 
         (Role::Writes(field, operation), Some(value)) if !value.is_null() => {
             let Some(kind) = &plan.tool.spec.subject else { return Ok(()) };
             // ServiceNow runs such a value as a script.
-            let is_script = kind.has_display_values && value.as_str().is_some_and(starts_script);
+            let is_script = kind.has_display_values && value.as_str().is_some_and(|text| has_script(opening(text)));
             require(!is_script, "a value that does not start with `javascript:`")?;
             kind.fields.get(*field).map_or(Ok(()), |field| check_written(field, *operation, &value.into()))
         }
@@ -110,6 +127,8 @@ fn check_written(field: &Field, operation: Operation, value: &Json<'_>) -> Resul
     }
 }
 
-fn starts_script(text: &str) -> bool {
-    text.trim_start().get(..11).is_some_and(|start| start.eq_ignore_ascii_case("javascript:"))
+/// As much of a text as could spell `javascript:`. Prose may mention `javascript:` further on.
+fn opening(text: &str) -> &str {
+    let mut seen = text.char_indices().filter(|(_, it)| it.is_alphanumeric());
+    seen.nth("javascript".len()).and_then(|(end, _)| text.get(..end)).unwrap_or(text)
 }

@@ -29,6 +29,7 @@ pub(super) fn subject(pass: &Pass<'_>, cleared: &Cleared, changes: &[Change]) ->
         verb: spec.verb,
         record: spec.subject.as_ref().map(|kind| kind.name.clone()),
         targets: changes.iter().filter_map(|change| change.target.clone()).collect(),
+        labels: changes.iter().filter_map(|change| label(plan, change)).collect(),
         diff: changes.iter().flat_map(|change| differences(plan, change)).collect(),
         depends: changes.iter().flat_map(|change| depends(plan, change, &dependencies)).collect(),
         effects: effects(plan, &args, changes),
@@ -46,6 +47,11 @@ fn dependencies(pass: &Pass<'_>) -> BTreeSet<usize> {
     let matched = || pass.trace.rules.iter().filter(|note| note.standing == Standing::Matched);
     let deciding = pass.plan.gate.rules.iter().filter(|sliced| matched().any(|note| note.is(&sliced.rule)));
     deciding.flat_map(|sliced| &sliced.reads).chain(&pass.plan.tool.spec.consequences.depends_on).copied().collect()
+}
+
+fn label(plan: &Plan, change: &Change) -> Option<(String, String)> {
+    let field = plan.tool.spec.subject.as_ref()?.label?;
+    change.target.clone().zip(value(plan, change.before.as_ref()?, field).as_ref().map(text))
 }
 
 fn name(plan: &Plan, field: usize) -> Option<String> {

@@ -80,6 +80,8 @@ pub struct Cleared {
     pub(crate) restrictions: Restrictions,
     pub(crate) adjusted: Vec<String>,
     pub(crate) page: Page,
+    /// The query's argument, and its text without the rules' condition.
+    bare_query: Option<(String, String)>,
     charges: Vec<Charge>,
 }
 

@@ -12,6 +12,8 @@ use crate::rulebook::Plan;
 
 /// The length of a paged listing that nobody has given one, and the least that is fetched of it at a time.
 const USUAL_LENGTH: usize = 50;
+/// How far an offset may reach, in multiples of `limits.fetched_records`.
+const DEEPEST: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Page {
@@ -51,9 +53,11 @@ impl Walk {
     pub(super) fn start(plan: &Plan, arguments: &mut Value, key: Option<SealKey>) -> Result<Option<Self>, String> {
         let (spec, offset) = (&plan.tool.spec, plan.tool.argument(&Role::Offset).map(str::to_owned));
         let start = plan.tool.given(&Role::Offset, arguments).and_then(count).unwrap_or(0);
-        let most = if plan.seals_cursors() { 0 } else { plan.outlook.limits.fetched_records.saturating_mul(10) };
-        if let Some(name) = offset.as_ref().filter(|_| start > most) {
-            return Err(format!("`{name}` may be at most {most}"));
+        let most = plan.outlook.limits.fetched_records.saturating_mul(DEEPEST);
+        match (&offset, plan.tool.argument(&Role::Cursor)) {
+            (Some(name), Some(cursor)) if start > 0 => return Err(format!("page with `{cursor}`, not with `{name}`")),
+            (Some(name), None) if start > most => return Err(format!("`{name}` may be at most {most}")),
+            _ => {}
         }
         let (Some(name), Some(members)) = (plan.tool.argument(&Role::Cursor), arguments.as_object_mut()) else {
             return Ok(offset.is_some().then(|| Self { offset, start, ..Self::default() }));
@@ -63,13 +67,26 @@ impl Walk {
         let is_limit =
             |name: &str| spec.arguments.iter().any(|it| it.role == Role::Limit && it.path.as_key() == Some(name));
         let query = members.iter().filter(|(name, value)| !is_limit(name) && !value.is_null());
-        let query =
-            call_key(&plan.outlook.agent, plan.action(), &query.map(|(name, value)| (name, value.clone())).collect());
-        let seal = Seal { key: key.ok_or("cursors cannot be sealed")?, query };
+        let query: Value = query.map(|(name, value)| (name, value.clone())).collect();
+        let seal = Seal {
+            key: key.ok_or("cursors cannot be sealed")?,
+            asked: query.to_string().len(),
+            query: call_key(&plan.outlook.agent, plan.action(), &query),
+        };
         let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
         let place =
             place.ok_or_else(|| format!("`{name}` must be a cursor from this tool, with the same other arguments"))?;
         Ok(Some(Self { cursor: Some(name.to_owned()), offset, seal: Some(seal), place, ..Self::default() }))
+    }
+
+    /// Says that the upstream is sent this query, which must not depend on hidden data.
+    pub(super) fn asks(&mut self, query: &str) {
+        self.seal.iter_mut().for_each(|seal| seal.asked = query.len());
+    }
+
+    /// How many rows it may fetch in vain. An offset is reached from the first row, past all that are hidden.
+    pub(crate) fn patience(&self, plan: &Plan) -> usize {
+        plan.outlook.limits.fetched_records.saturating_mul(if self.start > 0 { DEEPEST } else { 1 })
     }
 }
 
@@ -84,13 +101,14 @@ impl Page {
         }
         let (signature, rows, limit) = (&plan.tool.signature, plan.rows.as_deref(), plan.tool.argument(&Role::Limit));
         let asked = limit.and(plan.tool.given(&Role::Limit, arguments)).and_then(count);
-        let asked = asked.or(walk.as_ref().map(|_| USUAL_LENGTH));
+        let maximum = limit.and_then(|name| signature.keyword(&Path::key(name), "maximum")).and_then(count);
+        let longest_page = maximum.unwrap_or(plan.outlook.limits.fetched_records);
+        let asked = if walk.is_some() { Some(asked.unwrap_or(USUAL_LENGTH).min(longest_page)) } else { asked };
         let wanted = [asked, cap, rows.and_then(|rows| rows.always.cap)].into_iter().flatten().min();
         let Some((name, wanted)) = limit.zip(wanted) else { return Self { wanted, walk, ..Self::default() } };
         // One more than is wanted shows whether the listing was cut short.
         let enough = wanted.saturating_add(1).saturating_add(walk.as_ref().map_or(0, |walk| walk.start));
-        let most = signature.keyword(&Path::key(name), "maximum").and_then(count).unwrap_or(usize::MAX);
-        let longest = enough.max(plan.outlook.limits.fetched_records).min(most);
+        let longest = enough.max(plan.outlook.limits.fetched_records).min(maximum.unwrap_or(usize::MAX));
         let can_lose_rows = rows.is_some_and(|rows| rows.rules.iter().any(|sliced| sliced.is_per_record));
         let is_pushed_down =
             walk.is_some() && plan.tool.argument(&Role::Query).is_some() && !plan.filter().0.is_empty();
@@ -140,6 +158,15 @@ impl Cleared {
             length: Some((name, length.saturating_mul(4).min(self.page.longest))),
             ..self.page.clone()
         }))
+    }
+
+    /// The same read without the rules' condition. Jira refuses a query that names a project which is gone, or which
+    /// its credential cannot see, and a rule may well name one.
+    pub(crate) fn without_filter(&self) -> Option<Self> {
+        let mut next = self.clone();
+        let (name, query) = next.bare_query.take()?;
+        next.request.arguments.insert(name, query.into());
+        Some(next)
     }
 
     pub(crate) fn next_page(&self, walk: Walk, wanted: usize) -> Self {

@@ -13,7 +13,7 @@ use crate::trace::Reason;
 pub(super) fn gate(
     pass: &mut Pass<'_>,
     arguments: &Value,
-    walk: Option<Walk>,
+    mut walk: Option<Walk>,
     query: Option<Query>,
 ) -> Result<Cleared, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
@@ -38,8 +38,12 @@ pub(super) fn gate(
     let mut sent = judged.clone();
     targets::sent_ids(&mut sent, &targets);
     let mut request = selection::request(plan, sent);
+    let mut bare_query = None;
     if let Some((name, query)) = plan.tool.argument(&Role::Query).zip(query) {
-        request.arguments.insert(name.to_owned(), query.joined(pass)?.into());
+        let [joined, bare] = query.texts(pass, &judged)?;
+        walk.iter_mut().for_each(|walk| walk.asks(&joined));
+        bare_query = (bare != joined).then(|| (name.to_owned(), bare));
+        request.arguments.insert(name.to_owned(), joined.into());
     }
     // A filter of the agent's own stays: every row is judged anyway, which joins the two.
     for (name, value) in &plan.pushdown {
@@ -48,7 +52,8 @@ pub(super) fn gate(
     let page = Page::plan(plan, arguments, restrictions.cap, walk);
     page.ask(&mut request);
     let targets = targets.into_iter().map(|target| target.located).collect();
-    let cleared = Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page, charges: Vec::new() };
+    let cleared =
+        Cleared { request, judged, targets, restrictions, adjusted: Vec::new(), page, bare_query, charges: Vec::new() };
     hold::conclude(pass, cleared, |cleared| {
         spec.subject.iter().flat_map(|kind| cleared.targets.iter().map(|target| Change::none(kind, target))).collect()
     })

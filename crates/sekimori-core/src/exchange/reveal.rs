@@ -18,7 +18,7 @@ pub(super) fn check(
     changes: &[Change],
     restrictions: &Restrictions,
 ) -> Result<(), Reason> {
-    check_shown_fields(pass, kind, changes, restrictions)?;
+    check_shown_fields(pass, kind, arguments, changes, restrictions)?;
     check_references(pass, kind, arguments)?;
     for slice in pass.plan.outlook.reads(kind).filter(|slice| slice.rules.iter().any(|sliced| sliced.is_per_record)) {
         // Nobody knows the arguments or the time of a later read, so a rule that needs them fails.
@@ -34,12 +34,14 @@ pub(super) fn check(
 fn check_shown_fields(
     pass: &mut Pass<'_>,
     kind: &RecordType,
+    arguments: &Value,
     changes: &[Change],
     restrictions: &Restrictions,
 ) -> Result<(), Reason> {
     let spec = &pass.plan.tool.spec;
-    let shown: Vec<_> =
-        spec.reveals.iter().chain(spec.arguments.iter().flat_map(|argument| argument.role.queried())).collect();
+    let given = spec.arguments.iter().filter(|argument| !argument.values(arguments).is_empty());
+    let queried = spec.arguments.iter().flat_map(|argument| argument.role.queried());
+    let shown: Vec<_> = spec.reveals.iter().chain(queried).chain(given.flat_map(|it| &it.reveals)).collect();
     let mut is_readable = |record: &Record<'_>| {
         let is_untouched =
             |view: &Verdict, field| view.restrictions.field(field).and(restrictions.field(field)).is_untouched();
@@ -59,10 +61,8 @@ fn check_references(pass: &mut Pass<'_>, kind: &RecordType, arguments: &Value) -
         };
         let referred = argument.refers.as_ref().or(of_field).and_then(|name| plan.outlook.service.records.get(name));
         let Some(referred) = referred else { continue };
-        for value in argument.path.sites(arguments).iter().filter_map(|site| arguments.pointer(&site.pointer)) {
-            for id in Json::from(value).items().iter().filter_map(id_text) {
-                all_visible &= pass.view_by_id(referred, id).is_some();
-            }
+        for value in argument.values(arguments).into_iter().map(Json::from) {
+            all_visible &= id_text(&value).is_none_or(|id| pass.view_by_id(referred, id).is_some());
         }
     }
     if all_visible { Ok(()) } else { Err(Reason::RefersToHiddenRecord) }

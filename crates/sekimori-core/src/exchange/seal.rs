@@ -7,8 +7,10 @@ use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Places are padded to a multiple of this, so that a cursor's length tells next to nothing.
-const BLOCK: usize = 256;
+/// Places are padded to a multiple of this.
+const BLOCK: usize = 128;
+/// Room for a place, and for an upstream's cursor that does not grow with the query.
+const LEAST_ROOM: usize = 384;
 const NONCE: usize = 24;
 
 /// What one call seals its cursor with.
@@ -44,12 +46,16 @@ pub(crate) struct Seal {
     pub(super) key: SealKey,
     /// A digest of the query.
     pub(super) query: String,
+    /// The length of what the upstream is asked, which its own cursor may embed.
+    pub(super) asked: usize,
 }
 
 impl Seal {
     pub(crate) fn close(&self, place: &Place) -> Option<String> {
         let mut plain = serde_json::to_vec(place).ok()?;
-        plain.resize(plain.len().next_multiple_of(BLOCK), b' ');
+        // Whether the place holds an upstream's cursor depends on hidden rows, so there is always room for one.
+        let room = LEAST_ROOM.saturating_add(self.asked.saturating_mul(2));
+        plain.resize(plain.len().max(room).next_multiple_of(BLOCK), b' ');
         let nonce = XNonce::from(self.key.nonce);
         let sealed = self.cipher().encrypt(&nonce, Payload { msg: &plain, aad: self.query.as_bytes() }).ok()?;
         Some(URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))

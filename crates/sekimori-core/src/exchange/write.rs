@@ -13,6 +13,7 @@ use crate::connector::{Argument, Carrier, Operation, RecordType, Role, Verb};
 use crate::json::Json;
 use crate::policy::Restrictions;
 use crate::record::Slot;
+use crate::rulebook::Plan;
 use crate::trace::Reason;
 
 /// A write's arguments under some restrictions.
@@ -46,6 +47,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
         return Err(Reason::StoresPlaceholder.into());
     }
     if let Some(kind) = &tool.spec.subject {
+        check_spelling(pass.plan, kind, &narrowed.arguments)?;
         changes.iter().try_for_each(|change| check_fields(tool, kind, change, &restrictions))?;
         reveal::check(pass, kind, &narrowed.arguments, &changes, &restrictions)?;
     }
@@ -59,6 +61,7 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
         restrictions,
         adjusted: narrowed.adjusted.into_iter().map(|(_, name)| name).collect(),
         page: Page::default(),
+        bare_query: None,
         charges: Vec::new(),
     };
     hold::conclude(pass, cleared, |_| changes)
@@ -151,6 +154,18 @@ fn check_something_is_left(tool: &Tool, narrowed: &Narrowed) -> Result<(), Reaso
 /// Whether an argument says only where a write goes, or how it is answered.
 fn only_addresses(argument: &Argument) -> bool {
     argument.role.is_about_reply() || argument.wire.as_ref().is_some_and(|wire| matches!(wire.carrier, Carrier::Path))
+}
+
+/// Jira stores `epic` as `Epic`, which would get past a rule about `"Epic"`.
+fn check_spelling(plan: &Plan, kind: &RecordType, arguments: &Value) -> Result<(), Reason> {
+    let is_respelled = |argument: &Argument| {
+        let Role::Writes(field, _) = argument.role else { return false };
+        let Some(field) = kind.fields.get(field) else { return false };
+        let slices = || plan.outlook.reads(kind).chain([&*plan.gate]);
+        let is_other = |text: &str| slices().any(|slice| slice.spells_otherwise(&field.name, text));
+        argument.values(arguments).into_iter().filter_map(Value::as_str).any(is_other)
+    };
+    if plan.tool.spec.arguments.iter().any(is_respelled) { Err(Reason::OtherSpelling) } else { Ok(()) }
 }
 
 /// Refuses what narrowing could not mend: it never adds an argument, and some cannot be dropped.

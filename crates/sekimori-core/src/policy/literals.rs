@@ -35,7 +35,7 @@ fn compared(test: &Value) -> Option<Vec<Literal>> {
         let text = operands.get("pattern")?.as_array()?.iter().map(piece).collect();
         return Some(vec![Literal { subject: subject(left)?, text, is_pattern: true }]);
     }
-    let right = right.filter(|_| matches!(name, "==" | "!=" | "in" | "contains"))?;
+    let right = right.filter(|_| matches!(name, "==" | "!=" | "in" | "contains" | "containsAny" | "containsAll"))?;
     let (subject, other) = subject(left).zip(Some(right)).or(subject(right).zip(Some(left)))?;
     let values = other.get("Set").and_then(Value::as_array).map_or(std::slice::from_ref(other), Vec::as_slice);
     let literal = |value: &Value| {
@@ -56,6 +56,17 @@ fn subject(expression: &Value) -> Option<Subject> {
 }
 
 impl Literal {
+    /// Whether this is the field's value in another case or spacing, which a service may take for the same.
+    pub(super) fn is_respelled_by(&self, field: &str, value: &str) -> bool {
+        fn folded(text: &str) -> impl Iterator<Item = char> {
+            text.chars().filter(|it| !it.is_whitespace()).flat_map(char::to_lowercase)
+        }
+        matches!(&self.subject, Subject::Field(own) if own == field)
+            && !self.is_pattern
+            && self.text != value
+            && folded(&self.text).eq(folded(value))
+    }
+
     /// What the string would have to be, if none of the records can have it.
     pub(super) fn misfit<'a>(&self, records: impl Iterator<Item = &'a RecordType>) -> Option<String> {
         if let Subject::Weekday = self.subject {

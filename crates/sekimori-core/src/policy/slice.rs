@@ -157,6 +157,11 @@ impl Slice {
         Verdict::of(self, self.rules.iter().map(outcome).collect())
     }
 
+    /// Whether a rule compares the field with this value in another spelling.
+    pub(crate) fn spells_otherwise(&self, field: &str, value: &str) -> bool {
+        self.rules.iter().flat_map(|sliced| &sliced.rule.literals).any(|it| it.is_respelled_by(field, value))
+    }
+
     pub(crate) fn reads_context(&self) -> bool {
         self.rules.iter().any(|sliced| sliced.rule.reads.context)
     }

@@ -6,8 +6,14 @@ use super::Names;
 use crate::policy;
 use crate::trace::Reason;
 
+/// Each branch carries the rules' condition, and all must fit in a URL.
+const MOST_BRANCHES: usize = 20;
+
 pub(super) fn decode(text: &str, names: &Names<'_>) -> Result<Query, String> {
     let query = parse(text).map_err(|error| error.to_string())?;
+    if query.branches.len() > MOST_BRANCHES {
+        return Err(format!("it may have at most {MOST_BRANCHES} `^NQ` branches"));
+    }
     for test in query.branches.iter().flatten().flatten() {
         if names.field(&test.field)?.names_records() {
             return Err(format!("`{}` names other records, and cannot be queried", test.field));
@@ -22,8 +28,8 @@ pub(super) fn decode(text: &str, names: &Names<'_>) -> Result<Query, String> {
     Ok(query)
 }
 
-/// `^NQ` starts a query of its own, so the rules' condition goes into every branch.
-pub(super) fn join(query: &Query, names: &Names<'_>) -> Result<String, Reason> {
+/// The query under the upstream's names, unless it could tell of something hidden.
+pub(super) fn vetted(query: &Query, names: &Names<'_>) -> Result<Query, Reason> {
     let mut query = query.clone();
     for test in query.branches.iter_mut().flatten().flatten() {
         test.field = names.open(&test.field, true)?.1;
@@ -31,14 +37,20 @@ pub(super) fn join(query: &Query, names: &Names<'_>) -> Result<String, Reason> {
     for Sort { field, .. } in &mut query.order {
         *field = names.sort(field)?;
     }
-    let filter: Vec<_> = names.plan.filter().0.iter().filter_map(|tests| group(tests)).collect();
+    Ok(query)
+}
+
+/// `^NQ` starts a query of its own, so the rules' condition goes into every branch.
+pub(super) fn join(query: &Query, filter: &policy::Filter) -> String {
+    let mut query = query.clone();
+    let filter: Vec<_> = filter.0.iter().filter_map(|tests| group(tests)).collect();
     if query.branches.is_empty() && !filter.is_empty() {
         query.branches.push(Vec::new());
     }
     for branch in &mut query.branches {
         branch.splice(..0, filter.iter().cloned());
     }
-    Ok(query.to_string())
+    query.to_string()
 }
 
 /// `None` if a value cannot be written safely. The rows are judged all the same.

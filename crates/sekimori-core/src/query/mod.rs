@@ -4,11 +4,14 @@
 mod encoded;
 mod jql;
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::connector::{Field, Language, RecordType, Role, Vocabulary};
 use crate::exchange::Pass;
+use crate::policy::Filter;
 use crate::rulebook::Plan;
 use crate::trace::Reason;
 
@@ -30,14 +33,33 @@ impl Query {
         query.map(Some).map_err(|why| format!("`{name}`: {why}"))
     }
 
-    /// The text that is sent.
-    pub(crate) fn joined(&self, pass: &mut Pass<'_>) -> Result<String, Reason> {
+    /// The text that is sent, with the rules' condition and without.
+    pub(crate) fn texts(&self, pass: &mut Pass<'_>, arguments: &Value) -> Result<[String; 2], Reason> {
         let names = Names::of(pass.plan).ok_or(Reason::QueriesHiddenField)?;
-        match self {
-            Self::Jql(query) => jql::join(query, &names, pass),
-            Self::Encoded(query) => encoded::join(query, &names),
-        }
+        let filters = [names.plan.filter(), &Filter::default()];
+        Ok(match self {
+            Self::Jql(query) => {
+                let query = jql::vetted(query, &names, &mut |kind, id| is_visible(pass, arguments, kind, id))?;
+                filters.map(|filter| jql::join(&query, filter))
+            }
+            Self::Encoded(query) => {
+                let query = encoded::vetted(query, &names)?;
+                filters.map(|filter| encoded::join(&query, filter))
+            }
+        })
     }
+}
+
+/// Whether the agent sees a record that its query names: as a row of the listing, or else as one referred to.
+fn is_visible(pass: &mut Pass<'_>, arguments: &Value, referred: Option<&Arc<RecordType>>, id: &str) -> bool {
+    if let Some(kind) = referred {
+        return pass.view_by_id(kind, id).is_some();
+    }
+    let Some((kind, rows)) = pass.plan.tool.listed().zip(pass.plan.rows.as_deref()) else { return false };
+    pass.locate(kind, id).filter(|located| located.exists).is_some_and(|located| {
+        let verdict = pass.judging(rows, arguments, |judge| judge.record(&located.record));
+        verdict.denial.is_none() && !verdict.restrictions.holds.iter().any(|hold| hold.is_per_record)
+    })
 }
 
 /// What the agent is told of its tool's query argument.
@@ -52,7 +74,7 @@ pub(crate) fn description(plan: &Plan) -> String {
 /// The names that a query on one tool's records can use.
 struct Names<'a> {
     plan: &'a Plan,
-    kind: &'a std::sync::Arc<RecordType>,
+    kind: &'a Arc<RecordType>,
     vocabulary: &'a Vocabulary,
 }
 

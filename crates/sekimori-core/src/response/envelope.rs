@@ -25,6 +25,7 @@ pub(super) fn build(
     let mut write_section = |section: Section, out: &mut String| {
         match (section, figures) {
             (Section::Records | Section::Links, _) => return write_list(section, out),
+            (Section::Total, _) if rows.total_at_end && figures.goes_on => return false,
             (Section::Total, Figures { total: figure, .. })
             | (Section::Start, Figures { start: figure, .. })
             | (Section::Length, Figures { length: Some(figure), .. }) => out.push_str(&figure.to_string()),

@@ -47,11 +47,12 @@ impl<'a> Form<'a> {
         out: &mut String,
         write: impl Fn(&Json<'_>, &mut String),
     ) {
-        let halves = [(r#""display_value":"#, label, Display::Values), (r#""value":"#, value, Display::Labels)];
+        let label = (self.display != Display::Values).then_some((r#""display_value":"#, label));
+        let halves = [label, (self.display != Display::Labels).then_some((r#""value":"#, value))];
         let is_reference = field.reference && !self.bare_references && value.as_str() != Some("");
         let is_object = self.display == Display::Both || is_reference;
         out.extend(is_object.then_some('{'));
-        for (key, half, _) in halves.into_iter().filter(|(.., left_out_by)| *left_out_by != self.display) {
+        for (key, half) in halves.into_iter().flatten() {
             out.extend(is_object.then_some(key));
             write(half, out);
             out.extend(is_object.then_some(','));

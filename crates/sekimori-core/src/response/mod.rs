@@ -93,7 +93,9 @@ pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) 
         }
         // A missing record must look like a hidden one.
         _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => Err(Reason::TargetNotFound.into()),
-        _ if answer.is_error => Err(Fault::Refused.into()),
+        _ if answer.is_error => {
+            Err(cleared.without_filter().map_or(Fault::Refused.into(), |again| Halt::FetchMore(again.into())))
+        }
         Returns::Records(rows) => {
             let shaped = rows::shape(pass, cleared, rows, answer)?;
             pass.shown.budgets.retain(|term| !cleared.restrictions.budgets.contains(term));

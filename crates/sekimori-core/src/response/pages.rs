@@ -85,7 +85,11 @@ pub(super) fn shape(
     let hidden = walk.hidden - hidden_before;
     walk.wasted += if hidden == unseen.len() { hidden.max(EMPTY_PAGE) } else { hidden };
     walk.place = place;
-    if walk.wasted >= pass.plan.outlook.limits.fetched_records {
+    if walk.wasted >= walk.patience(pass.plan) {
+        // An offset could never get past these rows, and an empty page would read as the end.
+        if walk.seal.is_none() && walk.handed == 0 {
+            return Err(Fault::TooSparse.into());
+        }
         return finish(pass, cleared, rows, &walk, wanted, true);
     }
     walk.shown = pass.shown.clone();

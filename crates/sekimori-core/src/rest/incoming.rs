@@ -39,6 +39,7 @@ pub(super) fn arguments(
             if spec.verb == Verb::Read {
                 members.retain(|key, value| !value.is_null() && !rest.ignore.contains(key));
             } else if rest.codec == Some(RestCodec::Jira) {
+                members.retain(|_, section| !section.is_null());
                 move_set_operations(&mut members);
             }
             add_body(&mut arguments, &wires, Value::Object(members))?;
@@ -86,6 +87,11 @@ fn typed(wire: &Wire, value: Value) -> Value {
         Value::String(text) if ["integer", "number", "boolean"].iter().any(|name| wire.has_type(name)) => {
             let scalar = text.to_ascii_lowercase().parse().ok().filter(|it: &Value| it.is_number() || it.is_boolean());
             scalar.unwrap_or(Value::String(text))
+        }
+        // Python writes a flag as `True`.
+        Value::String(text) if matches!(&*text, "True" | "False") => {
+            let (lower, listed) = (Value::from(text.to_lowercase()), wire.schema.get("enum").and_then(Value::as_array));
+            if listed.is_some_and(|all| all.contains(&lower)) { lower } else { text.into() }
         }
         Value::Number(_) | Value::Bool(_) if wire.has_type("string") => value.to_string().into(),
         value => value,

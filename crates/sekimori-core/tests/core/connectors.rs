@@ -49,3 +49,42 @@ fn every_bundled_connector_loads() {
         assert_eq!(Rulebook::compile(&setup).err().map(|problems| problems[0].to_string()), None);
     }
 }
+
+/// The first problem of a connector that extends `jira` with these lines.
+fn extending(lines: &str) -> Option<String> {
+    let mut setup = setup(ALL, None);
+    (setup.upstreams[0].connector, setup.upstreams[0].tools) =
+        (Source::new("own.toml", format!("extends = \"jira\"\n{lines}\n")), None);
+    Rulebook::compile(&setup).err().map(|problems| problems[0].to_string())
+}
+
+#[test]
+fn an_extension_adds_and_replaces_fields() {
+    let team = r#"records.Issue.fields.team = { type = "string", path = "fields.customfield_1.value" }"#;
+    let priority = r#"records.Issue.fields.priority = { type = "string", path = "fields.priority.name" }"#;
+    assert_eq!(extending(&format!("{team}\r\n# 優先度\r\n{priority}")), None);
+}
+
+#[test]
+fn a_mistake_in_an_extension_is_named_at_its_own_line() {
+    let field = |keys: &str| format!("records.Issue.fields.team = {{ {keys} }}");
+    let tool = |keys: &str| format!("tools.vote = {{ verb = \"write\", {keys} }}");
+    for (line, expected) in [
+        (field(r#"type = "string", path = "fields.summary""#), "`team` and `summary` overlap"),
+        (field(r#"type = "string", pushdown = true"#), "`pushdown` needs"),
+        (field(r#"type = "string", pattern = "(""#), "not a regular expression"),
+        (field(r#"type = "string", follows = ["state"]"#), "unknown field `state`"),
+        (field(r#"record = "Comment", writable = true"#), "not `writable`"),
+        (tool(r#"description = "No route""#), "every tool has a `route`"),
+        (tool(r#"route = "FETCH /votes""#), "this is not a route"),
+        (tool(r#"route = "POST /a/../votes""#), "this is not a route"),
+        (tool(r#"route = "POST /votes/{issue}""#), "`{issue}`, which is no argument"),
+        (tool(r#"route = "POST /votes", status = 302"#), "that of a success"),
+        (tool(r#"route = "POST /votes", returns = "content""#), "JSON records, or nothing"),
+        (tool(r#"route = "DELETE /votes", args.why = { at = "a.b" }"#), "are in the body"),
+        (tool(r#"route = "POST /votes", args.why = { schema = { type = "word" } }"#), "not valid JSON Schema"),
+    ] {
+        let found = extending(&line).unwrap_or_default();
+        assert!(found.starts_with("own.toml:2: ") && found.contains(expected), "{line}\n{found}");
+    }
+}

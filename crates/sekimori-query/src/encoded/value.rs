@@ -66,7 +66,7 @@ pub(super) fn refuse_keywords(text: &str) -> Result<(), &'static str> {
 }
 
 /// Looks past case, width, accents and spacing, and counts the start of an escape as the colon.
-pub(super) fn has_script(text: &str) -> bool {
+pub fn has_script(text: &str) -> bool {
     let folded: String = text.nfkd().flat_map(char::to_uppercase).filter(char::is_ascii_graphic).collect();
     folded
         .split("JAVASCRIPT")

@@ -48,6 +48,11 @@ impl History {
         Database::open_read_only(location).await.map(History::new)
     }
 
+    /// Closes a store that [`Self::open`] opened, so that SQLite removes its side files.
+    pub async fn close(self) {
+        self.database.close().await;
+    }
+
     /// The entries that match, oldest first.
     pub async fn list(&self, filter: Filter) -> Result<Entries, StoreError> {
         let Some(limit) = filter.limit else {

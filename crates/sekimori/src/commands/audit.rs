@@ -11,12 +11,18 @@ use crate::problems::{Problems, Result};
 
 pub(super) async fn run(config: &Config, command: Audit) -> Result<()> {
     let history = History::open(&config.store.location()?).await?;
-    match command {
+    let done = match command {
         Audit::List(options) => list(&history, options).await,
-        Audit::Verify { anchor } => match history.verify(anchor.as_deref()).await? {
-            Verdict::Intact(head) => say(format!("intact: {} entries, head {}", head.seq, head.hash)),
-            Verdict::Broken(found) => Err(Problems::one(format!("the audit log is broken: {found}"))),
-        },
+        Audit::Verify { anchor } => verify(&history, anchor.as_deref()).await,
+    };
+    history.close().await;
+    done
+}
+
+async fn verify(history: &History, anchor: Option<&str>) -> Result<()> {
+    match history.verify(anchor).await? {
+        Verdict::Intact(head) => say(format!("intact: {} entries, head {}", head.seq, head.hash)),
+        Verdict::Broken(found) => Err(Problems::one(format!("the audit log is broken: {found}"))),
     }
 }
 
