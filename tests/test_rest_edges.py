@@ -128,7 +128,7 @@ def test_servicenow_takes_no_script_and_no_priority(front):
     assert now.rest("POST", INCIDENTS, prose, sysparm_display_value=True).outcome == "done"
 
 
-def test_mcp_atlassian_knows_a_data_center_user_by_name(site):
+def test_mcp_atlassian_fails_closed_on_data_center_users_and_lost_answers(site):
     issues = [{"key": "ENG-1", "assignee": "people.partner"}, {"key": "ENG-2"}]
     policy = all_but('resource has assignee && resource.assignee == "people.partner"')
     policy += '@transform("strip") @field_group("emails") forbid (principal, action, resource);'
@@ -140,3 +140,7 @@ def test_mcp_atlassian_knows_a_data_center_user_by_name(site):
         until(lambda: "jira_search" in agent.tools())
         assert outcome(agent.call("jira_get_issue", issue_key="ENG-1")) == "denied"
         assert agent.data("jira_get_issue", issue_key="ENG-2")["key"] == "ENG-2"
+        service.fail(504, skip=1, apply=True, count=20)
+        lost = agent.call("jira_add_comment", issue_key="ENG-2", body="Once")
+        assert [effect["kind"] for effect in service.effects()] == ["comment"]
+        assert outcome(lost) == "unknown"

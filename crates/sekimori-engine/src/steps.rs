@@ -97,6 +97,9 @@ impl Steps {
 
     pub(crate) async fn write(&mut self, cleared: &Cleared) -> Result<Shaped, Refusal> {
         let reply = self.send(cleared, true).await?;
+        if reply.is_error && cleared.has_unsure_errors() {
+            return Err(Refusal::Unknown("the upstream reported an error that can follow a success"));
+        }
         loop {
             let stop = match self.exchange.shape(cleared, answer(&reply)) {
                 Ok(shaped) => return Ok(shaped),

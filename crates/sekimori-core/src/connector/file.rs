@@ -143,6 +143,8 @@ pub(super) struct ToolFile {
     pub(super) sets_writable: bool,
     #[serde(default)]
     pub(super) json_args: Vec<String>,
+    #[serde(default)]
+    pub(super) unsure_errors: bool,
 }
 
 #[derive(Deserialize)]

@@ -31,6 +31,7 @@ impl Loader<'_> {
             implies: self.implied(file, fields)?,
             consequences: Default::default(),
             json_args: file.json_args.clone(),
+            has_unsure_errors: file.unsure_errors,
             http: self.http(name, file)?,
         };
         tool.arguments = self.arguments(name, file, &tool)?;

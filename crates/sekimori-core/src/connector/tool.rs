@@ -52,6 +52,8 @@ pub(crate) struct ToolSpec {
     pub(crate) consequences: Consequences,
     /// Arguments that the upstream takes as an object written into a string.
     pub(crate) json_args: Vec<String>,
+    /// Whether the write may have happened although the upstream answers with an error.
+    pub(crate) has_unsure_errors: bool,
     pub(crate) http: Option<Http>,
 }
 

@@ -100,6 +100,11 @@ impl Cleared {
         matches!(self.request.tool.spec.returns, Returns::Content)
     }
 
+    /// Whether a write may have happened although the upstream answers with an error.
+    pub fn has_unsure_errors(&self) -> bool {
+        self.request.tool.spec.has_unsure_errors
+    }
+
     /// The arguments that were clamped or dropped.
     pub fn adjusted(&self) -> &[String] {
         &self.adjusted
