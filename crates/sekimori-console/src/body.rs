@@ -13,6 +13,8 @@ use serde_json::Value;
 use crate::refusal::Refusal;
 
 pub(crate) const SMALL: usize = 8 << 10;
+/// For a reply's text, every character of which may be escaped.
+pub(crate) const TEXT: usize = 512 << 10;
 /// For corrected arguments, which only an approver who has been identified can send.
 pub(crate) const LARGE: usize = 8 << 20;
 const DEPTH: usize = 128;

@@ -19,25 +19,32 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use sekimori_doors::serve_connections;
-use sekimori_engine::{Approvals, Engine};
+use sekimori_engine::{Approvals, Approver, Engine};
+use sekimori_inbox::{Desk, Inbox};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 
 use self::entrance::Entrance;
 pub use self::entrance::{PasswordError, check_password_hash, hash_password};
+use self::refusal::Refusal;
 pub use self::settings::{ApproverLogin, ConsoleSettings};
 pub use self::webhook::{Endpoint, Outgoing, SigningKey, Webhook};
 
 /// What the handlers share.
 struct Console {
     engine: Arc<Engine>,
+    inbox: Option<Arc<Inbox>>,
     entrance: Entrance,
 }
 
 impl Console {
     fn approvals(&self) -> Approvals {
         self.engine.approvals()
+    }
+
+    fn desk<'a>(&'a self, approver: &'a Approver) -> Result<Desk<'a>, Refusal> {
+        Ok(self.inbox.as_ref().ok_or(Refusal::Path)?.desk(approver)?)
     }
 
     fn agents(&self) -> Vec<String> {
@@ -49,10 +56,11 @@ impl Console {
 pub async fn serve_console(
     listener: TcpListener,
     engine: Arc<Engine>,
+    inbox: Option<Arc<Inbox>>,
     settings: ConsoleSettings,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine });
+    let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine, inbox });
     let router = pages::routes(&console).nest("/api", api::routes()).with_state(Arc::clone(&console));
     serve_connections(listener, shutdown, move |request, peer| {
         respond(Arc::clone(&console), router.clone(), request.map(Body::new), peer)

@@ -2,6 +2,7 @@
 
 use http::StatusCode;
 use sekimori_engine::ApprovalError;
+use sekimori_inbox::InboxError;
 use sekimori_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +41,8 @@ pub(crate) enum Refusal {
     Unavailable,
     #[error(transparent)]
     Approval(#[from] ApprovalError),
+    #[error(transparent)]
+    Inbox(#[from] InboxError),
 }
 
 impl Refusal {
@@ -60,6 +63,14 @@ impl Refusal {
             Self::Approval(NotPermitted(_)) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable | Self::Approval(Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Inbox(error) => match error {
+                InboxError::NotFound => StatusCode::NOT_FOUND,
+                InboxError::WrongRole => StatusCode::FORBIDDEN,
+                InboxError::Stale(_) => StatusCode::CONFLICT,
+                InboxError::Invalid(_) => StatusCode::BAD_REQUEST,
+                InboxError::Denied => StatusCode::UNPROCESSABLE_ENTITY,
+                InboxError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            },
         }
     }
 

@@ -25,14 +25,14 @@ pub use self::approval::{
     Approver, Attachment, Dependency, Difference, LEASE, Message, Objection, Recipient, State, Status, Step, Subject,
     SubjectKind, Vote, call_key, digest_of,
 };
-pub use self::connector::{BUNDLED, ConnectorOutline, Verb, bundled_connector};
+pub use self::connector::{Adapter, BUNDLED, ConnectorOutline, Verb, bundled_connector, inbox_connectors};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
     Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request,
     SealKey, Stop,
 };
 pub use self::fault::Fault;
-pub use self::pattern::Pattern;
+pub use self::pattern::{Pattern, redact};
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};
 pub use self::response::{Answer, Body, Shaped};

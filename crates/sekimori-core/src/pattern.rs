@@ -175,3 +175,9 @@ impl Patterns {
         Some(masked)
     }
 }
+
+/// Takes secrets out of texts that are read one after the other, such as a subject and its body.
+pub fn redact(texts: &[&str]) -> Vec<String> {
+    let patterns = Patterns(built_in().filter(|pattern| pattern.name == "secret").collect());
+    texts.iter().map(|text| patterns.mask(text, Masks(1)).unwrap_or_else(|| text.to_string())).collect()
+}

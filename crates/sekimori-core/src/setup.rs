@@ -15,6 +15,13 @@ pub struct Setup {
     pub limits: Limits,
 }
 
+impl Setup {
+    pub(crate) fn reaches(&self, agent: &AgentSetup, upstream: &UpstreamSetup) -> bool {
+        let is_own = |upstream: &UpstreamSetup| upstream.kept_for.as_ref() == Some(&agent.name);
+        is_own(upstream) || (upstream.kept_for.is_none() && !self.upstreams.iter().any(is_own))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct UpstreamSetup {
     pub name: String,
@@ -27,6 +34,8 @@ pub struct UpstreamSetup {
     pub policy: Source,
     /// The account that its credential acts as, which approvers are shown as the sender.
     pub identity: Option<String>,
+    /// The one agent that reaches it. Such an agent reaches only the upstreams that are kept for it.
+    pub kept_for: Option<String>,
     /// The pinned tool definitions; `None` if the upstream has never been seen. A REST connector defines its own.
     pub tools: Option<Vec<Value>>,
 }

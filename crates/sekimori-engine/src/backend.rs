@@ -29,12 +29,12 @@ impl Backend {
         self.upstream.is_local()
     }
 
-    /// Whether the upstream is up, and has changed or removed a pinned tool. A REST service lists none.
+    /// Whether the upstream is up, and has changed or removed a pinned tool. Only an MCP server lists any.
     pub(crate) fn withholds(&self, pinned: &Value) -> bool {
         let live = |session: &Session| {
             session.tools().iter().find(|tool| tool.get("name") == pinned.get("name")) == Some(pinned)
         };
-        self.session.as_ref().is_ok_and(|session| !session.is_rest() && !live(session))
+        self.session.as_ref().is_ok_and(|session| session.lists_tools() && !live(session))
     }
 
     /// Fails if it is already known that the request could not be sent.

@@ -1,10 +1,11 @@
 //! What the boundary keeps, in a database that several processes may share: the audit log, the
-//! ledger of approvals and budgets, and approvers' sessions.
+//! ledger of approvals and budgets, approvers' sessions, and the inbox.
 
 mod audit;
 mod database;
 mod dialect;
 mod error;
+pub mod inbox;
 mod keys;
 mod ledger;
 mod link;
@@ -48,6 +49,11 @@ impl Store {
     /// Approvals, budgets and the stop switch.
     pub fn ledger(&self) -> Ledger {
         self.ledger.clone()
+    }
+
+    /// The inbox's sources, items, messages and replies.
+    pub fn inbox(&self) -> inbox::InboxStore {
+        inbox::InboxStore::new(self.database.clone())
     }
 
     /// Who is signed in to the console.

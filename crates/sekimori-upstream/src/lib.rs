@@ -1,6 +1,7 @@
-//! Clients for the services behind the boundary: MCP on stdio and Streamable HTTP, in both protocol
-//! eras, and REST. They hold no policy, send each write at most once, and say how far a failed call got.
+//! Clients for the services behind the boundary: MCP on stdio and Streamable HTTP, in both protocol eras, REST, and
+//! adapters for mail, chat and models. They hold no policy, send each write at most once, and say how far a failed call got.
 
+mod adapter;
 mod catalog;
 mod failure;
 mod handshake;
@@ -22,6 +23,7 @@ mod web;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use adapter::{Api, MailServer, Mailbox, Security};
 pub use failure::{Delivery, Failure, FailureKind};
 pub use rest::RestCall;
 pub use session::{Session, ToolReply};

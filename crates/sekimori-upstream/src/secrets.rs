@@ -35,6 +35,7 @@ impl Secrets {
                 }
                 values
             }
+            Transport::Mail(mailbox) => vec![mailbox.password.expose_secret().to_owned()],
         };
         Self { configured: values.iter().flat_map(|value| forms(value)).collect(), learned: Mutex::default() }
     }

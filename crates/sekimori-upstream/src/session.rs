@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-use crate::{Failure, FailureKind, RestCall, link::Link, outgoing::Revision, rest::RestClient, streamable::Mirrors};
+use crate::{
+    Failure, FailureKind, RestCall, adapter::Adapter, link::Link, outgoing::Revision, rest::RestClient,
+    streamable::Mirrors,
+};
 
 /// A connection and the tools that it listed. When either changes, `Upstream::session` gives a new
 /// value, so a check of the tools holds for as long as it returns the same `Arc`.
@@ -19,6 +22,7 @@ pub struct Session {
 enum Protocol {
     Mcp(Mcp),
     Rest(Arc<RestClient>),
+    Adapter(Box<Adapter>),
 }
 
 struct Mcp {
@@ -58,19 +62,29 @@ impl Session {
         Self { tools: Vec::new(), protocol: Protocol::Rest(client) }
     }
 
+    pub(crate) fn adapter(adapter: Adapter) -> Self {
+        Self { tools: Vec::new(), protocol: Protocol::Adapter(Box::new(adapter)) }
+    }
+
+    /// Whether the upstream defines its own tools, as only an MCP server does.
+    pub fn lists_tools(&self) -> bool {
+        matches!(self.protocol, Protocol::Mcp(_))
+    }
+
     pub fn is_rest(&self) -> bool {
         matches!(self.protocol, Protocol::Rest(_))
     }
 
-    /// The definitions from every page of `tools/list`. Each has a `name` of its own. REST has none.
+    /// The definitions from every page of `tools/list`. Each has a `name` of its own. Only MCP has any.
     pub fn tools(&self) -> &[Value] {
         &self.tools
     }
 
-    /// Sends an MCP call at most once. Dropping the future cancels it at the upstream.
+    /// Sends an MCP or an adapter's call at most once. Dropping the future cancels it at the upstream.
     pub async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
         match &self.protocol {
             Protocol::Mcp(mcp) => mcp.call(tool, arguments).await,
+            Protocol::Adapter(adapter) => adapter.call(tool, arguments).await,
             Protocol::Rest(_) => Err(Failure::not_sent(FailureKind::Unsupported, "a REST service has no tools")),
         }
     }
@@ -79,7 +93,7 @@ impl Session {
     pub async fn fetch(&self, call: RestCall) -> Result<ToolReply, Failure> {
         match &self.protocol {
             Protocol::Rest(client) => client.fetch(call).await,
-            Protocol::Mcp(_) => Err(Failure::not_sent(FailureKind::Unsupported, "an MCP server takes no REST calls")),
+            _ => Err(Failure::not_sent(FailureKind::Unsupported, "this upstream takes no REST calls")),
         }
     }
 
@@ -87,7 +101,7 @@ impl Session {
     pub(crate) fn notices(&self) -> u64 {
         match &self.protocol {
             Protocol::Mcp(mcp) => mcp.link.signals().notices(),
-            Protocol::Rest(_) => 0,
+            _ => 0,
         }
     }
 

@@ -5,6 +5,8 @@ use std::{io, path::PathBuf, time::Duration};
 use http::{HeaderName, Uri};
 use secrecy::SecretString;
 
+use crate::{Api, Mailbox};
+
 /// Everything that is configured about the way to one upstream.
 #[derive(Clone)]
 pub struct Settings {
@@ -25,8 +27,16 @@ pub enum Transport {
     Stdio { command: Vec<String>, folder: PathBuf, env: Vec<(String, SecretString)> },
     /// Streamable HTTP. `ca_file` adds to the system's root certificates.
     Http { url: Uri, headers: Vec<(HeaderName, SecretString)>, ca_file: Option<PathBuf> },
-    /// A JSON API. `url` is its base, which may have a path but no query.
-    Rest { url: Uri, headers: Vec<(HeaderName, SecretString)>, ca_file: Option<PathBuf>, oauth: Option<OAuth> },
+    /// A JSON API. `url` is its base, which may have a path but no query. With `api`, an adapter makes the requests.
+    Rest {
+        url: Uri,
+        headers: Vec<(HeaderName, SecretString)>,
+        ca_file: Option<PathBuf>,
+        oauth: Option<OAuth>,
+        api: Option<Api>,
+    },
+    /// IMAP, and SMTP for replies.
+    Mail(Box<Mailbox>),
 }
 
 /// How to get access tokens: by the refresh-token grant if there is such a token, else by client credentials.

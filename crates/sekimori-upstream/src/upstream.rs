@@ -7,6 +7,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     Failure, Session, Settings, StartError, Transport,
+    adapter::Adapter,
     link::Route,
     log::PrivateLog,
     rest::RestClient,
@@ -47,9 +48,15 @@ impl Upstream {
                 let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED)?;
                 supervise(Route::Http(Arc::new(endpoint)), publish);
             }
-            Transport::Rest { url, headers, ca_file, oauth } => {
+            Transport::Rest { url, headers, ca_file, oauth, api } => {
                 let client = RestClient::new(url, headers, ca_file.as_deref(), oauth.as_ref(), &settings, &log)?;
-                offer(Arc::new(client), publish, stop.clone());
+                let client = Arc::new(client);
+                let adapter = api.as_ref().map(|api| Adapter::over_rest(api, client.clone()));
+                let session = adapter.map_or_else(|| Session::rest(client.clone()), Session::adapter);
+                offer(session, Some(client), publish, stop.clone());
+            }
+            Transport::Mail(mailbox) => {
+                offer(Session::adapter(Adapter::for_mailbox(mailbox, &settings, &log)?), None, publish, stop.clone());
             }
         }
         let is_local = matches!(settings.transport, Transport::Stdio { .. });
@@ -99,12 +106,14 @@ impl Upstream {
     }
 }
 
-/// A REST service has no connection to lose, so its one session is ready until `stop`.
-fn offer(client: Arc<RestClient>, state: watch::Sender<State>, stop: CancellationToken) {
-    state.send_replace(State::Ready { session: Arc::new(Session::rest(client.clone())), notices: 0 });
+/// These have no lasting connection to lose, so their one session is ready until `stop`.
+fn offer(session: Session, client: Option<Arc<RestClient>>, state: watch::Sender<State>, stop: CancellationToken) {
+    state.send_replace(State::Ready { session: Arc::new(session), notices: 0 });
     tokio::spawn(async move {
         stop.cancelled().await;
         state.send_replace(State::Down(Failure::stopped()));
-        client.settle().await;
+        if let Some(client) = client {
+            client.settle().await;
+        }
     });
 }

@@ -1,6 +1,7 @@
 //! The JSON API. It takes an approver's bearer token, and never a cookie.
 
 mod decide;
+mod inbox;
 mod shown;
 
 use std::sync::Arc;
@@ -34,6 +35,7 @@ pub(crate) fn routes() -> Router<Arc<Console>> {
         .route("/approvals/{id}", get(show))
         .route("/approvals/{id}/{verb}", post(decide::decide))
         .route("/switch", get(switch).post(set_switch))
+        .merge(inbox::routes())
         .method_not_allowed_fallback(async |_: Bearer| Error(Refusal::Method))
         .fallback(async |_: Bearer| Error(Refusal::Path))
 }

@@ -105,7 +105,7 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
     let services = loaded.into_iter().map(|(upstream, tools, connector)| Service {
         name: upstream.name.clone(),
         identity: upstream.identity.clone(),
-        is_pinned: upstream.tools.is_some() || connector.rest.is_some(),
+        is_pinned: upstream.tools.is_some() || connector.defines_tools,
         records: connector.records,
         rest: connector.rest,
         tools: tools.into_iter().map(Arc::new).collect(),
@@ -114,7 +114,7 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
 }
 
 fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Problem>) -> Vec<Tool> {
-    let own = connector.rest.as_ref().map(|_| connector.tools.iter().map(rest_definition).collect());
+    let own = connector.defines_tools.then(|| connector.tools.iter().map(own_definition).collect());
     let Some(definitions) = own.as_ref().or(upstream.tools.as_ref()) else { return Vec::new() };
     let named: Vec<_> = definitions.iter().filter_map(|pinned| Some((pinned.get("name")?.as_str()?, pinned))).collect();
     let mut warn = |tool: &str, message: &str| {
@@ -141,8 +141,8 @@ fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Prob
     tools
 }
 
-/// A REST tool as an MCP server would define it.
-fn rest_definition((name, spec): (&String, &Arc<ToolSpec>)) -> Value {
+/// A REST or an adapter's tool as an MCP server would define it.
+fn own_definition((name, spec): (&String, &Arc<ToolSpec>)) -> Value {
     let offered = spec.arguments.iter().filter(|argument| !argument.is_fixed());
     let wires: Vec<_> = offered.filter_map(|argument| argument.path.as_key().zip(argument.wire.as_ref())).collect();
     let properties: Map<_, _> = wires.iter().map(|(name, wire)| (name.to_string(), wire.schema.clone())).collect();

@@ -22,3 +22,11 @@ pub fn bundled_connector(name: &str) -> Option<&'static str> {
         _ => return None,
     })
 }
+
+/// The connectors of the inbox's own connections, which no `[upstreams.NAME]` can name.
+pub mod inbox_connectors {
+    pub const MAIL: &str = joined!("inbox/source", "inbox/replies");
+    pub const SLACK: &str = joined!("inbox/source", "inbox/replies", "inbox/automatic");
+    pub const NOTION: &str = joined!("inbox/source");
+    pub const MODEL: &str = joined!("inbox/model");
+}

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 
 use super::file::{ConnectorFile, QueryFile, RecordFile, RestFile};
 use super::{BUNDLED, bundled_connector};
@@ -16,12 +17,22 @@ pub struct ConnectorOutline {
     pub extends: Option<String>,
     /// Whether its upstream speaks REST, as opposed to MCP.
     pub is_rest: bool,
+    pub adapter: Option<Adapter>,
+}
+
+/// Built-in code that serves a connector's tools, for a service whose formats data cannot describe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Adapter {
+    /// It reads mail and makes drafts, and cannot send.
+    Gmail,
+    Inbox,
 }
 
 impl ConnectorOutline {
     pub fn of(source: &Source) -> Result<Self, Problem> {
         let file = read(source, None)?;
-        Ok(Self { is_rest: file.is_rest(), extends: file.extends.map(|name| name.into_inner()) })
+        Ok(Self { is_rest: file.is_rest(), adapter: file.adapter, extends: file.extends.map(|name| name.into_inner()) })
     }
 }
 

@@ -10,7 +10,7 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::{Codec, Kind, Language, MessageParts, Path, RestCodec, Side, Verb};
+use super::{Adapter, Codec, Kind, Language, MessageParts, Path, RestCodec, Side, Verb};
 
 pub(super) type Name = Spanned<String>;
 
@@ -19,6 +19,7 @@ pub(super) type Name = Spanned<String>;
 pub(super) struct ConnectorFile {
     pub(super) version: Option<Spanned<u32>>,
     pub(super) extends: Option<Name>,
+    pub(super) adapter: Option<Adapter>,
     pub(super) rest: Option<RestFile>,
     #[serde(default)]
     pub(super) records: IndexMap<Name, RecordFile>,

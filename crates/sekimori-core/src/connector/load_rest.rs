@@ -39,6 +39,7 @@ impl Loader<'_> {
                 .require(!is_for_rest, name, "`also`, `status` and `sets_writable` need a `route`")
                 .map(|()| None);
         };
+        self.require(self.file.adapter.is_none(), name, "a connector has routes or an `adapter`, not both")?;
         let endpoint = |text: &Name| {
             let endpoint = Endpoint::parse(text.get_ref());
             endpoint.ok_or_else(|| self.problem(text, "this is not a route such as `GET /issues/{id}`"))
@@ -65,13 +66,14 @@ impl Loader<'_> {
         tool: &ToolSpec,
     ) -> Result<Option<Wire>, Problem> {
         let is_placed = file.at.is_some() || !file.also.is_empty();
-        let Some(Http { route, .. }) = &tool.http else {
+        let route = tool.http.as_ref().map(|http| &http.route);
+        if route.is_none() && self.file.adapter.is_none() {
             let is_for_rest =
                 is_placed || file.in_query || file.required || file.schema.is_some() || file.description.is_some();
             return self
                 .require(!is_for_rest, name, "only a tool with a `route` describes its arguments")
                 .map(|()| None);
-        };
+        }
         self.require(!name.get_ref().contains(['.', '[']), name, "a REST argument has a plain name; `at` places it")?;
         let written = match role {
             Role::Writes(field, operation) if *operation != Operation::Change => {
@@ -79,9 +81,9 @@ impl Loader<'_> {
             }
             _ => None,
         };
-        let carrier = if route.path.arguments().any(|own| own == name.get_ref()) {
+        let carrier = if route.is_some_and(|route| route.path.arguments().any(|own| own == name.get_ref())) {
             Carrier::Path
-        } else if file.in_query || !route.has_body() {
+        } else if file.in_query || route.is_some_and(|route| !route.has_body()) {
             Carrier::Query
         } else {
             let at = file.at.as_ref().or(written.map(|field| &field.path)).cloned();

@@ -23,9 +23,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use self::bundled::{BUNDLED, bundled_connector};
+pub use self::bundled::{BUNDLED, bundled_connector, inbox_connectors};
 pub(crate) use self::consequences::{AttachmentParts, Consequences, Effect, MessageParts, Piece};
-pub use self::extension::ConnectorOutline;
+pub use self::extension::{Adapter, ConnectorOutline};
 pub(crate) use self::field::{Field, Kind, Nesting, Side};
 use self::file::{ConnectorFile, Name};
 pub(crate) use self::layout::Layout;
@@ -48,6 +48,8 @@ pub(crate) struct Connector {
     pub(crate) records: RecordTypes,
     pub(crate) tools: IndexMap<String, Arc<ToolSpec>>,
     pub(crate) rest: Option<Rest>,
+    /// Whether it defines its tools, as no server lists them.
+    pub(crate) defines_tools: bool,
 }
 
 impl Connector {
@@ -55,7 +57,8 @@ impl Connector {
     pub(crate) fn parse(source: &Source, base: Option<&Source>) -> Result<Self, Problem> {
         let file = extension::read(source, base)?;
         let loader = Loader { source, file: &file };
-        let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new(), rest: None };
+        let defines_tools = file.is_rest() || file.adapter.is_some();
+        let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new(), rest: None, defines_tools };
         for (name, record) in &file.records {
             connector.records.insert(name.get_ref().clone(), Arc::new(loader.record(name, record)?));
         }

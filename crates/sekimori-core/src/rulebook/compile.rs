@@ -34,7 +34,8 @@ impl Rulebook {
         let mut outlooks: IndexMap<_, Vec<_>> = IndexMap::new();
         for agent in &setup.agents {
             let mut tools = IndexMap::new();
-            for (service, upstream) in services.iter().zip(&setup.upstreams) {
+            for (service, upstream) in services.iter().zip(&setup.upstreams).filter(|(_, it)| setup.reaches(agent, it))
+            {
                 let tiers = [(Tier::Owner, Some(&upstream.policy)), (Tier::Agent, agent.policy.as_ref())];
                 let tiers: Vec<_> =
                     tiers.iter().filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0))).collect();
@@ -67,16 +68,14 @@ fn parse_policies<'a>(
     services: &'a [Arc<Service>],
     patterns: &Patterns,
 ) -> Result<Files<'a>, Vec<Problem>> {
-    let owners = setup
-        .upstreams
-        .iter()
-        .zip(services)
-        .map(|(upstream, service)| (&upstream.policy, std::slice::from_ref(service)));
-    let agents = setup.agents.iter().filter_map(|agent| Some((agent.policy.as_ref()?, services)));
+    let upstreams = || setup.upstreams.iter().zip(services);
+    let owners = upstreams().map(|(upstream, service)| (&upstream.policy, vec![service]));
+    let reached = |agent| upstreams().filter(|(it, _)| setup.reaches(agent, it)).map(|(_, service)| service).collect();
+    let agents = setup.agents.iter().filter_map(|agent| Some((agent.policy.as_ref()?, reached(agent))));
     let mut uses: IndexMap<&str, (&Source, IndexMap<&str, &Service>)> = IndexMap::new();
     for (source, governed) in owners.chain(agents) {
         let (_, all) = uses.entry(source.name()).or_insert((source, IndexMap::new()));
-        all.extend(governed.iter().map(|service| (service.name.as_str(), service.as_ref())));
+        all.extend(governed.into_iter().map(|service| (service.name.as_str(), service.as_ref())));
     }
     let vocabulary = Vocabulary { roles: &setup.roles, patterns };
     let (mut files, mut errors) = (Files::new(), Vec::new());

@@ -63,6 +63,11 @@ impl Plan {
         self.tool.spec.verb != Verb::Read
     }
 
+    /// Whether its reply is rebuilt from declared fields, as opposed to passed on.
+    pub fn returns_records(&self) -> bool {
+        self.tool.spec.rows().is_some()
+    }
+
     pub fn seals_cursors(&self) -> bool {
         self.tool.argument(&Role::Cursor).is_some()
     }

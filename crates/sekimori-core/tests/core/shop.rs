@@ -45,6 +45,7 @@ pub(crate) fn setup(owner: &str, agent: Option<&str>) -> Setup {
         policy: Source::new("owner.cedar", owner),
         identity: None,
         base: None,
+        kept_for: None,
         tools: Some(tools()),
     };
     let policy = agent.map(|text| Source::new("agent.cedar", text));

@@ -54,7 +54,7 @@ impl Engine {
 
     pub(crate) async fn hold(self: &Arc<Self>, mut call: Audited, held: &Held, asked: Asked, trace: Trace) -> Reply {
         let agent = &held.subject().agent;
-        let entry = match self.open(held, asked).await {
+        let entry = match self.open(held, asked, None).await {
             Ok(Ok(entry)) => entry,
             Ok(Err(other)) => return self.follow(call, agent, other).await,
             Err(refusal) => return call.finish(Err(refusal), trace).await,
@@ -109,9 +109,15 @@ impl Engine {
     }
 
     /// The new approval, or the id of the one that the call joins once it is shaped.
-    async fn open(&self, held: &Held, asked: Asked) -> Result<Result<Entry, String>, Refusal> {
-        let entry =
+    pub(super) async fn open(
+        &self,
+        held: &Held,
+        asked: Asked,
+        id: Option<&str>,
+    ) -> Result<Result<Entry, String>, Refusal> {
+        let mut entry =
             Entry::new(held, StoredCall { arguments: asked.arguments, ..StoredCall::default() }, asked.key, None)?;
+        entry.id = id.map_or(entry.id, str::to_owned);
         let (now, most_open) = (Timestamp::now().as_millisecond(), Some(self.settings.open_approvals));
         match self
             .store

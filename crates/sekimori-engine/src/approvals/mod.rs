@@ -7,6 +7,7 @@ mod execute;
 mod hold;
 mod recheck;
 mod result;
+mod submit;
 mod worker;
 
 pub use self::decide::Approvals;

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::database::Database;
+use crate::dialect::count;
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -69,9 +70,4 @@ pub struct Stored {
     pub asked_key: String,
     /// `None` once erased.
     pub content: Option<String>,
-}
-
-/// A count as SQL takes it.
-fn count(number: usize) -> i64 {
-    i64::try_from(number).unwrap_or(i64::MAX)
 }

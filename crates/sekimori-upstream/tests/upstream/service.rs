@@ -53,7 +53,13 @@ impl Service {
 
     pub(crate) fn transport(&self, oauth: Option<OAuth>) -> Transport {
         let url = format!("http://{}/base/", self.address).parse().unwrap();
-        Transport::Rest { url, headers: vec![("x-key".parse().unwrap(), "hunter2".into())], ca_file: None, oauth }
+        Transport::Rest {
+            api: None,
+            url,
+            headers: vec![("x-key".parse().unwrap(), "hunter2".into())],
+            ca_file: None,
+            oauth,
+        }
     }
 
     pub(crate) fn client(&self, oauth: Option<OAuth>, adjust: impl FnOnce(&mut Settings)) -> Fixture {

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::gateway::Survey;
 use crate::output::{say, table, visible};
 use crate::pins::{Change, Lock, Pins, changes};
-use crate::problems::{Problems, Result, report};
+use crate::problems::{Context, Problems, Result, report};
 
 struct Findings<'a> {
     config: &'a Config,
@@ -49,6 +49,7 @@ impl<'a> Findings<'a> {
             let offered = pins.propose(name, survey.offers.get(name).unwrap_or(&pinned.tools));
             found.extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
         }
+        config.inbox().map_or(Ok(()), |inbox| inbox.check(&rulebook)).context("the inbox")?;
         let decisions = rulebook.decisions();
         let warnings = decisions::warnings(&decisions, &config.approvers());
         Ok(Findings { config, survey, lock, rulebook, changes: found, decisions, warnings })

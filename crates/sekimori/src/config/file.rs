@@ -4,6 +4,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::inbox::InboxFile;
+
 pub(super) type Text = Spanned<String>;
 
 /// A value that may take several forms, or that no parser's message may quote.
@@ -37,6 +39,7 @@ pub(super) struct ConfigFile {
     pub(super) limits: LimitsFile,
     pub(super) retention: RetentionFile,
     pub(super) webhook: Option<WebhookFile>,
+    pub(super) inbox: Option<InboxFile>,
     pub(super) upstreams: IndexMap<Text, UpstreamFile>,
     pub(super) agents: IndexMap<Text, AgentFile>,
     pub(super) approvers: IndexMap<Text, ApproverFile>,
@@ -55,10 +58,11 @@ pub(super) struct LimitsFile {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table of `results` and `diffs`")]
+#[serde(deny_unknown_fields, expecting = "a table of `results`, `diffs` and `inbox`")]
 pub(super) struct RetentionFile {
     pub(super) results: Option<Text>,
     pub(super) diffs: Option<Text>,
+    pub(super) inbox: Option<Text>,
 }
 
 #[derive(Deserialize)]

@@ -67,7 +67,7 @@ impl Basic {
 }
 
 impl OAuthConfig {
-    fn read(file: &OAuthFile, reader: &mut Reader) -> Option<OAuthConfig> {
+    pub(super) fn read(file: &OAuthFile, reader: &mut Reader) -> Option<OAuthConfig> {
         if file.client_id.get_ref().is_empty() {
             reader.refuse(&file.client_id, "`client_id` is empty");
         }

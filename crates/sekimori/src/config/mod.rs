@@ -4,6 +4,7 @@
 mod console;
 mod file;
 mod identities;
+mod inbox;
 mod limits;
 mod login;
 mod reader;
@@ -21,12 +22,14 @@ use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
 use sekimori_core::{Pattern, Problem, Setup, Source};
+use sekimori_inbox::InboxSettings;
 
 use crate::problems::{Problems, Result};
 pub(crate) use console::DEFAULT_CONSOLE;
 use console::{Console, Timing};
 use file::{ConfigFile, Text, VersionOnly};
 use identities::{Agent, Approver};
+use inbox::InboxConfig;
 use limits::Limits;
 use reader::{Reader, parse_toml};
 use store::StoreConfig;
@@ -58,6 +61,7 @@ pub(crate) struct Config {
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
     approvers: Vec<Approver>,
+    inbox: Option<InboxConfig>,
 }
 
 impl Config {
@@ -86,6 +90,8 @@ impl Config {
         if let Some(webhook) = file.webhook.as_ref().filter(|_| file.approvers.is_empty()) {
             reader.refuse(&webhook.url, "a webhook links to the console, which needs an `[approvers.NAME]`");
         }
+        let mut upstreams = reader.table(&file.upstreams, UpstreamConfig::read);
+        let inbox = InboxConfig::read(file, reader, &mut upstreams);
         Config {
             path: path.to_owned(),
             source: reader.source.clone(),
@@ -101,12 +107,17 @@ impl Config {
             allowed_hosts: reader.each(&file.allowed_hosts, values::host),
             allowed_origins: reader.each(&file.allowed_origins, values::origin),
             limits: Limits::read(&file.limits, reader),
-            upstreams: reader.table(&file.upstreams, UpstreamConfig::read),
+            upstreams,
+            inbox,
             patterns: reader.table(&file.patterns, pattern),
             agents: reader.table(&file.agents, Agent::read),
             approvers: reader.table(&file.approvers, Approver::read),
             folder,
         }
+    }
+
+    pub(crate) fn inbox(&self) -> Option<&InboxSettings> {
+        self.inbox.as_ref().map(|inbox| &inbox.settings)
     }
 
     /// Reads the connectors and policies.
@@ -115,9 +126,10 @@ impl Config {
         let mut roles: Vec<_> = self.approvers.iter().flat_map(|it| it.roles.clone()).collect();
         roles.sort();
         roles.dedup();
+        let agents = self.agents.iter().map(Agent::setup).chain(self.inbox.iter().map(InboxConfig::agent));
         let setup = Setup {
             upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup())).collect(),
-            agents: self.agents.iter().filter_map(|it| problems.keep(it.setup())).collect(),
+            agents: agents.filter_map(|it| problems.keep(it)).collect(),
             roles,
             patterns: self.patterns.clone(),
             limits: self.limits.core,

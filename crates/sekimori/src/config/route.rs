@@ -6,7 +6,7 @@ use http::header::AUTHORIZATION;
 use http::{HeaderName, Uri};
 use indexmap::IndexMap;
 use secrecy::SecretString;
-use sekimori_upstream::Transport;
+use sekimori_upstream::{Api, Mailbox, Transport};
 use toml::Value;
 
 use super::file::{Raw, Text, UpstreamFile};
@@ -21,7 +21,23 @@ const CREDENTIALS: [&str; 5] = ["key", "token", "secret", "password", "auth"];
 
 pub(super) enum Route {
     Command { command: Vec<String>, env: Vec<(String, Secret)>, place: Place },
-    Url { url: Uri, headers: Vec<(HeaderName, Secret)>, ca_file: Option<PathBuf>, login: Option<Login>, place: Place },
+    Web(Box<Web>),
+    Mail(Box<MailRoute>),
+}
+
+pub(super) struct Web {
+    pub(super) url: Uri,
+    pub(super) headers: Vec<(HeaderName, Secret)>,
+    pub(super) ca_file: Option<PathBuf>,
+    pub(super) login: Option<Login>,
+    pub(super) api: Option<Api>,
+    pub(super) place: Place,
+}
+
+/// The mailbox has no password until it is fetched.
+pub(super) struct MailRoute {
+    pub(super) mailbox: Mailbox,
+    pub(super) password: Secret,
 }
 
 impl Route {
@@ -49,7 +65,14 @@ impl Route {
                 let ca_file = file.ca_file.as_ref().map(|path| reader.file(path).path);
                 let login = Login::read(file, reader);
                 let url = reader.parse(text, |text| url("url", text))?;
-                return Some(Route::Url { url, headers, ca_file, login, place: reader.place(text) });
+                return Some(Route::Web(Box::new(Web {
+                    url,
+                    headers,
+                    ca_file,
+                    login,
+                    api: None,
+                    place: reader.place(text),
+                })));
             }
             (Some(_), Some(text)) => reader.refuse(text, "an upstream has a `command` or a `url`, not both"),
             (None, None) => reader.refuse(name, "an upstream needs a `command` or a `url`"),
@@ -68,23 +91,30 @@ impl Route {
                 folder: std::path::absolute(folder.join(".")).context("cannot find the config's folder")?,
                 env: fetch(env)?,
             }),
-            Route::Url { url, place, .. } if is_rest && url.query().is_some() => {
-                Err(place.problem("the `url` of a REST service is its base, and cannot have a query").into())
-            }
-            Route::Url { url, headers, ca_file, login, .. } => {
-                let (url, mut headers, ca_file, mut oauth) = (url.clone(), fetch(headers)?, ca_file.clone(), None);
-                match login {
-                    Some(Login::Basic(basic)) => headers.push((AUTHORIZATION, basic.header()?)),
-                    Some(Login::OAuth(config)) => oauth = Some(config.fetch(is_rest)?),
-                    None => {}
-                }
-                Ok(if is_rest {
-                    Transport::Rest { url, headers, ca_file, oauth }
-                } else {
-                    Transport::Http { url, headers, ca_file }
-                })
+            Route::Web(web) => web.transport(is_rest),
+            Route::Mail(route) => {
+                Ok(Transport::Mail(Box::new(Mailbox { password: route.password.fetch()?, ..route.mailbox.clone() })))
             }
         }
+    }
+}
+
+impl Web {
+    fn transport(&self, is_rest: bool) -> Result<Transport> {
+        if is_rest && self.url.query().is_some() {
+            return Err(self.place.problem("the `url` of a REST service is its base, and cannot have a query").into());
+        }
+        let (url, mut headers, ca_file, mut oauth) =
+            (self.url.clone(), fetch(&self.headers)?, self.ca_file.clone(), None);
+        match &self.login {
+            Some(Login::Basic(basic)) => headers.push((AUTHORIZATION, basic.header()?)),
+            Some(Login::OAuth(config)) => oauth = Some(config.fetch(is_rest)?),
+            None => {}
+        }
+        Ok(match is_rest {
+            true => Transport::Rest { url, headers, ca_file, oauth, api: self.api.clone() },
+            false => Transport::Http { url, headers, ca_file },
+        })
     }
 }
 

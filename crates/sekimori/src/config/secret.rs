@@ -47,6 +47,15 @@ impl Secret {
         Some(Secret { origin, prefix, place: reader.place(raw) })
     }
 
+    /// A value that is no secret, where one could stand.
+    pub(super) fn plain(text: &str, place: Place) -> Secret {
+        Secret { origin: Origin::Plain(text.into()), prefix: String::new(), place }
+    }
+
+    pub(super) fn after(self, prefix: &str) -> Secret {
+        Secret { prefix: prefix.to_owned(), ..self }
+    }
+
     pub(super) fn file(&self) -> Option<&Path> {
         match &self.origin {
             Origin::File(path) => Some(path),

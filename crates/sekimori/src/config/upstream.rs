@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sekimori_core::{BUNDLED, ConnectorOutline, Source, UpstreamSetup, bundled_connector, parse_duration};
-use sekimori_upstream::{Settings, Upstream};
+use sekimori_core::{Adapter, BUNDLED, ConnectorOutline, Source, UpstreamSetup, bundled_connector, parse_duration};
+use sekimori_inbox::AGENT;
+use sekimori_upstream::{Api, Settings, Transport, Upstream};
 
 use super::file::{Text, UpstreamFile};
 use super::reader::{NamedFile, Place, Reader};
@@ -19,7 +20,7 @@ pub(crate) struct UpstreamConfig {
     place: Place,
     route: Route,
     connector: Connector,
-    policy: NamedFile,
+    policy: Policy,
     prefix: bool,
     timeout: Duration,
     start_timeout: Duration,
@@ -48,6 +49,23 @@ impl Bundled {
 enum Connector {
     Bundled(Bundled),
     File(NamedFile),
+    /// One of the inbox's. It is never pinned, as the inbox's code goes with it.
+    Inbox(&'static str),
+}
+
+enum Policy {
+    File(NamedFile),
+    Inbox(Source),
+}
+
+/// One of the inbox's own connections.
+pub(super) struct Connection {
+    pub(super) name: String,
+    pub(super) place: Place,
+    pub(super) route: Route,
+    pub(super) connector: &'static str,
+    pub(super) identity: Option<String>,
+    pub(super) timeout: Duration,
 }
 
 impl UpstreamConfig {
@@ -66,17 +84,34 @@ impl UpstreamConfig {
             identity: file.identity.clone(),
             place: reader.place(name),
             connector,
-            policy: reader.file(&file.policy),
+            policy: Policy::File(reader.file(&file.policy)),
             prefix: file.prefix.unwrap_or(true),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
         })
     }
 
+    pub(super) fn for_inbox(connection: Connection, policy: String) -> Self {
+        let Connection { name, place, route, connector, identity, timeout } = connection;
+        UpstreamConfig {
+            policy: Policy::Inbox(Source::new(format!("<the inbox's ceiling for {name}>"), policy)),
+            connector: Connector::Inbox(connector),
+            owner: Some(AGENT.into()),
+            prefix: true,
+            start_timeout: Duration::from_secs(60),
+            name,
+            place,
+            route,
+            identity,
+            timeout,
+        }
+    }
+
     /// The bundled connector that it uses or extends.
     pub(crate) fn bundled(&self) -> Result<Option<Bundled>> {
         Ok(match &self.connector {
             Connector::Bundled(bundled) => Some(bundled.clone()),
+            Connector::Inbox(_) => None,
             Connector::File(_) => self.outline()?.extends.and_then(|name| Bundled::named(&name, true)),
         })
     }
@@ -84,6 +119,7 @@ impl UpstreamConfig {
     fn connector(&self) -> Result<Source> {
         Ok(match &self.connector {
             Connector::Bundled(bundled) => bundled.source(bundled.text),
+            Connector::Inbox(text) => Source::new("<the inbox's connector>", *text),
             Connector::File(file) => file
                 .read()
                 .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
@@ -97,15 +133,38 @@ impl UpstreamConfig {
     /// Reads the connector and the policy. Pins are applied later.
     pub(super) fn setup(&self) -> Result<UpstreamSetup> {
         let (name, prefix, identity) = (self.name.clone(), self.prefix, self.identity.clone());
-        let (connector, policy) = (self.connector()?, self.policy.read()?);
-        Ok(UpstreamSetup { name, prefix, identity, connector, base: None, policy, tools: None })
+        let (policy, kept_for) = match &self.policy {
+            Policy::File(file) => (file.read()?, None),
+            Policy::Inbox(source) => (source.clone(), Some(AGENT.to_owned())),
+        };
+        Ok(UpstreamSetup {
+            name,
+            prefix,
+            identity,
+            connector: self.connector()?,
+            base: None,
+            kept_for,
+            policy,
+            tools: None,
+        })
+    }
+
+    fn transport(&self, config: &Config) -> Result<Transport> {
+        let outline = self.outline()?;
+        let mut transport = self.route.transport(&config.folder, outline.is_rest || outline.adapter.is_some())?;
+        match (outline.adapter, &self.connector, &mut transport) {
+            (Some(Adapter::Gmail), _, Transport::Rest { api, .. }) => *api = Some(Api::GmailDrafts),
+            (None, ..) | (_, Connector::Inbox(_), _) => {}
+            _ => return Err(self.place.problem("the adapter `inbox` is only for `[inbox]`").into()),
+        }
+        Ok(transport)
     }
 
     /// Fetches the upstream's secrets.
     pub(crate) fn settings(&self, config: &Config) -> Result<Settings> {
         Ok(Settings {
             name: self.name.clone(),
-            transport: self.route.transport(&config.folder, self.outline()?.is_rest)?,
+            transport: self.transport(config)?,
             timeout: self.timeout,
             start_timeout: self.start_timeout,
             max_response_bytes: config.limits.response_bytes,

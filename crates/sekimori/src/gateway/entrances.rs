@@ -6,6 +6,7 @@ use secrecy::SecretString;
 use sekimori_console::{ConsoleSettings, Webhook, serve_console};
 use sekimori_doors::{HttpSettings, Tls, serve_http};
 use sekimori_engine::Caller;
+use sekimori_inbox::Inbox;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -93,15 +94,25 @@ impl Gateway<'_> {
 
     async fn serve_people(&self, people: Option<ForPeople>, stop: &CancellationToken) -> Result<()> {
         let Some(ForPeople { port, settings, webhook }) = people else { return Ok(()) };
+        let _ends_the_rest = stop.drop_guard_ref();
+        let inbox = match self.config.inbox() {
+            Some(settings) => Some(Inbox::open(self.engine.clone(), settings.clone()).await.context("the inbox")?),
+            None => None,
+        };
+        let collecting = async {
+            if let Some(inbox) = &inbox {
+                inbox.run(stop).await;
+            }
+        };
         let console = async {
             let _ends_the_rest = stop.drop_guard_ref();
-            serve_console(port.listener, self.engine.clone(), settings, stop.clone()).await
+            serve_console(port.listener, self.engine.clone(), inbox.clone(), settings, stop.clone()).await
         };
         let notices = async {
             if let Some(webhook) = webhook {
                 webhook.announce_holds(&self.engine, stop).await;
             }
         };
-        tokio::join!(console, notices).0.context("the console's listener failed")
+        tokio::join!(console, notices, collecting).0.context("the console's listener failed")
     }
 }

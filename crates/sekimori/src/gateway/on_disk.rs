@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::tz::TimeZone;
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_core::Rulebook;
-use sekimori_upstream::{OAuth, RefreshToken, Transport};
+use sekimori_upstream::{Mailbox, OAuth, RefreshToken, Transport};
 
 use crate::config::Config;
 use crate::pins::{Lock, Pins};
@@ -87,7 +87,7 @@ impl OnDisk {
 
 /// Secrets count by value: another credential may be another account than the one that was approved.
 fn same_route(left: &Transport, right: &Transport) -> bool {
-    use Transport::{Http, Rest, Stdio};
+    use Transport::{Http, Mail, Rest, Stdio};
     match (left, right) {
         (Stdio { command, env, .. }, Stdio { command: other, env: other_env, .. }) => {
             command == other && same_secrets(env, other_env)
@@ -96,15 +96,21 @@ fn same_route(left: &Transport, right: &Transport) -> bool {
             url == other && ca_file == other_file && same_secrets(headers, other_headers)
         }
         (
-            Rest { url, headers, ca_file, oauth },
-            Rest { url: other, headers: other_headers, ca_file: other_file, oauth: other_oauth },
+            Rest { url, headers, ca_file, oauth, api },
+            Rest { url: other, headers: other_headers, ca_file: other_file, oauth: other_oauth, api: other_api },
         ) => {
-            (url, ca_file) == (other, other_file)
+            (url, ca_file, api) == (other, other_file, other_api)
                 && same_secrets(headers, other_headers)
                 && oauth.as_ref().map(account) == other_oauth.as_ref().map(account)
         }
+        (Mail(left), Mail(right)) => login(left) == login(right),
         _ => false,
     }
+}
+
+fn login(mailbox: &Mailbox) -> impl PartialEq {
+    let Mailbox { address, imap, smtp, user, password, folder, sent_folder, ca_file } = mailbox;
+    (address, imap, smtp, user, password.expose_secret(), folder, sent_folder, ca_file)
 }
 
 /// A refresh token's file counts by its path, because rotation rewrites it.

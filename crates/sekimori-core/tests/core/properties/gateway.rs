@@ -55,6 +55,7 @@ impl Gateway {
             prefix: false,
             identity: None,
             base: None,
+            kept_for: None,
             connector: Source::new("desk.toml", include_str!("desk.toml")),
             policy: source("owner.cedar", &policy.owner),
             tools: Some(tools.map(Action::definition).into()),

@@ -1,0 +1,68 @@
+//! An item's thread, as the model and the page both get it: redacted, with nothing left out for looking like a quote.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use sekimori_core::redact;
+use sekimori_messages::Message;
+use sekimori_store::inbox::MessageRow;
+use tokio::time::timeout;
+
+use crate::error::Result;
+use crate::{Inbox, InboxError, Item, Service};
+
+const MOST_MESSAGES: usize = 200;
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Conversation {
+    /// Oldest first.
+    pub(crate) messages: Vec<Message>,
+    /// The message that a reply answers.
+    pub(crate) latest: Message,
+    /// Whether the service gave the rest of the thread, beside what was collected.
+    pub(crate) is_whole: bool,
+}
+
+impl Inbox {
+    pub(crate) async fn latest(&self, item: &Item) -> Result<Message> {
+        stored(&self.store.messages(&item.source, &[&item.fingerprint]).await?.pop().ok_or(InboxError::NotFound)?)
+    }
+
+    pub(crate) async fn conversation(&self, item: &Item) -> Result<Conversation> {
+        let latest = self.latest(item).await?;
+        let rows = self.store.messages_of(&item.id, MOST_MESSAGES).await?;
+        let mut messages = rows.iter().map(stored).collect::<Result<Vec<_>>>()?;
+        let thread = timeout(PATIENCE, self.read_thread(&item.source, &latest.anchor)).await.ok().and_then(Result::ok);
+        let mut seen: HashSet<_> = messages.iter().map(|message| message.fingerprint.clone()).collect();
+        let further = thread.iter().flat_map(|thread| thread.messages.iter().rev().take(MOST_MESSAGES));
+        let further = further.filter(|it| concerns(item, it) && seen.insert(it.fingerprint.clone()));
+        messages.extend(further.map(redacted));
+        messages.sort_by_key(|message| (message.at, message.fingerprint == latest.fingerprint));
+        // A label can end one message, and its value be the next.
+        let bodies = redact(&messages.iter().map(|message| &*message.body).collect::<Vec<_>>());
+        messages.iter_mut().zip(bodies).for_each(|(message, body)| message.body = body);
+        Ok(Conversation { messages, latest, is_whole: thread.is_some() })
+    }
+}
+
+/// Anyone can name a thread in `References`. That must not put other people's mail into a draft for them.
+fn concerns(item: &Item, message: &Message) -> bool {
+    let mut parties = [&message.sender].into_iter().chain(&message.to).chain(&message.cc);
+    item.service != Service::Mail || parties.any(|party| party.eq_ignore_ascii_case(&item.sender))
+}
+
+pub(crate) fn stored(row: &MessageRow) -> Result<Message> {
+    Ok(serde_json::from_str(row.body.as_deref().ok_or(InboxError::NotFound)?)?)
+}
+
+pub(crate) fn redacted(message: &Message) -> Message {
+    let mut texts = redact(&[&message.subject, &message.body]).into_iter();
+    let alone = |text: &String| redact(&[text]).concat();
+    Message {
+        subject: texts.next().unwrap_or_default(),
+        body: texts.next().unwrap_or_default(),
+        sender_name: alone(&message.sender_name),
+        attachments: message.attachments.iter().map(alone).collect(),
+        ..message.clone()
+    }
+}

@@ -1,0 +1,125 @@
+//! What a person is shown. Every text in it that came from outside is redacted, and is still not to be trusted.
+
+use jiff::Timestamp;
+use sekimori_messages::Message;
+use serde::Serialize;
+
+use super::Desk;
+use crate::conversation::stored;
+use crate::error::Result;
+use crate::replies::{OPEN, TO_REVIEW};
+use crate::{Item, ReplyState, Service, Switches, Window, now, time};
+
+const MOST_REPLIES: usize = 200;
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    pub open: i64,
+    pub to_triage: i64,
+    pub dropped: i64,
+    pub sources: Vec<SourceState>,
+    pub switches: Switches,
+    /// Replies that have not ended, and automatic ones that were sent and have not been looked at.
+    pub waiting: Vec<ReplyState>,
+    pub to_review: Vec<ReplyState>,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct SourceState {
+    pub name: String,
+    pub service: Service,
+    /// Whether a run is under way, or has been asked for.
+    pub is_collecting: bool,
+    pub ran_at: Option<Timestamp>,
+    /// Why its last run fell short.
+    pub problem: Option<String>,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct ItemPage {
+    pub item: Item,
+    /// Oldest first.
+    pub thread: Vec<Message>,
+    /// False if the service did not give the thread just now, so that only what was collected is here.
+    pub is_whole: bool,
+    /// `None` if it cannot be answered from here.
+    pub recipients: Option<Recipients>,
+    pub replies: Vec<ReplyState>,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Recipients {
+    /// An address, or a channel's id.
+    pub to: String,
+    /// Who else gets a reply to all.
+    pub cc: Vec<String>,
+    /// Whether `to` is in another domain than the sender.
+    pub is_elsewhere: bool,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Dropped {
+    pub source: String,
+    pub message: Message,
+}
+
+impl Desk<'_> {
+    pub async fn overview(&self) -> Result<Overview> {
+        let (inbox, store) = (self.inbox, &self.inbox.store);
+        // Sources come first, so that the counts include all that a finished run brought.
+        let (rows, counts) = (store.sources().await?, store.counts().await?);
+        let state = |source: &crate::Source| {
+            let row = rows.iter().find(|row| row.name == source.name)?;
+            Some(SourceState {
+                name: source.name.clone(),
+                service: source.service,
+                is_collecting: row.lease_until > 0 || row.wanted_at.is_some_and(|at| at <= now()),
+                ran_at: row.ran_at.map(time),
+                problem: row.problem.clone(),
+            })
+        };
+        Ok(Overview {
+            open: counts.open,
+            to_triage: counts.to_triage,
+            dropped: counts.dropped,
+            sources: inbox.settings.sources.iter().filter_map(state).collect(),
+            switches: inbox.switches().await?,
+            waiting: inbox.states_of(&store.replies_at(OPEN, MOST_REPLIES).await?).await?,
+            to_review: inbox.states_of(&store.replies_at(TO_REVIEW, MOST_REPLIES).await?).await?,
+        })
+    }
+
+    /// Open items by deadline and then by age, or those that are done, the latest first.
+    pub async fn items(&self, done: bool, window: Window) -> Result<Vec<Item>> {
+        self.inbox.store.list_items(done, window).await?.into_iter().map(Item::read).collect()
+    }
+
+    /// It asks the service for the rest of the thread, which can take a few seconds.
+    pub async fn item(&self, id: &str) -> Result<ItemPage> {
+        let item = self.inbox.item(id).await?;
+        let conversation = self.inbox.conversation(&item).await?;
+        Ok(ItemPage {
+            replies: self.inbox.states_of(&self.inbox.store.replies_to(id).await?).await?,
+            recipients: recipients(&conversation.latest),
+            thread: conversation.messages,
+            is_whole: conversation.is_whole,
+            item,
+        })
+    }
+
+    pub async fn dropped(&self, window: Window) -> Result<Vec<Dropped>> {
+        let rows = self.inbox.store.dropped(window).await?;
+        rows.iter().map(|row| Ok(Dropped { source: row.source.clone(), message: stored(row)? })).collect()
+    }
+}
+
+fn recipients(message: &Message) -> Option<Recipients> {
+    let domain = |address: &str| address.rsplit_once('@').map(|(_, domain)| domain.to_ascii_lowercase());
+    let to = message.reply_to.clone()?;
+    Some(Recipients { is_elsewhere: domain(&to) != domain(&message.sender), to, cc: message.reply_cc.clone() })
+}

@@ -1,0 +1,180 @@
+//! An item: one conversation that a person is to deal with. Only a person ends it.
+
+use jiff::Timestamp;
+use sekimori_messages::{Message, fingerprint};
+use sekimori_store::inbox::{Batch, ItemRow};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::{Inbox, InboxError, Service, Source, Verdict};
+
+const EXCERPT: usize = 200;
+
+/// It is stored as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Item {
+    pub id: String,
+    pub source: String,
+    pub service: Service,
+    /// It grows with each message and each reply. A person's decision names the one that they saw.
+    pub revision: u64,
+    /// These are of the latest message that is not our own.
+    pub received_at: Timestamp,
+    pub sender: String,
+    pub sender_name: String,
+    pub place: String,
+    pub subject: String,
+    pub excerpt: String,
+    pub(crate) fingerprint: String,
+    /// The model's word. A new message voids it, and leaves the deadline until the next.
+    pub verdict: Option<Verdict>,
+    pub deadline: Option<Timestamp>,
+    /// Why there is no verdict.
+    pub untriaged: Option<String>,
+    pub triage_at: Option<Timestamp>,
+    pub(crate) tries: u32,
+    /// A person's, which the model's never replaces.
+    pub draft: Option<String>,
+    /// The approval of a person's reply that has not ended.
+    pub sending: Option<String>,
+    /// Why no automatic reply was scheduled.
+    pub held_back: Option<String>,
+    pub done_at: Option<Timestamp>,
+    pub done_by: Option<String>,
+    #[serde(skip)]
+    version: i64,
+}
+
+impl Item {
+    /// In mail each sender has an item of their own. Otherwise a forged `References` would take over the reply
+    /// to somebody else's enquiry.
+    pub(crate) fn id_for(source: &Source, message: &Message) -> String {
+        let sender = if source.service == Service::Mail { &*message.sender } else { "" };
+        let mut id = fingerprint([&*source.name, &message.thread, sender]);
+        id.truncate(24);
+        id
+    }
+
+    pub(crate) fn new(id: &str, source: &Source) -> Self {
+        Self {
+            id: id.to_owned(),
+            source: source.name.clone(),
+            service: source.service,
+            revision: 0,
+            received_at: Timestamp::MIN,
+            sender: String::new(),
+            sender_name: String::new(),
+            place: String::new(),
+            subject: String::new(),
+            excerpt: String::new(),
+            fingerprint: String::new(),
+            verdict: None,
+            deadline: None,
+            untriaged: None,
+            triage_at: None,
+            tries: 0,
+            draft: None,
+            sending: None,
+            held_back: None,
+            done_at: None,
+            done_by: None,
+            version: 0,
+        }
+    }
+
+    /// Takes in a redacted message, which opens the item again.
+    pub(crate) fn receive(&mut self, message: &Message, has_model: bool) {
+        if message.at >= self.received_at {
+            let Message { at, sender, sender_name, place, subject, body, fingerprint, .. } = message;
+            (self.received_at, self.fingerprint) = (*at, fingerprint.clone());
+            (self.sender, self.sender_name, self.place) = (sender.clone(), sender_name.clone(), place.clone());
+            (self.subject, self.excerpt) = (excerpt(subject), excerpt(body));
+        }
+        // What was dealt with is no longer due, and an empty draft should not hide the model's next.
+        self.draft.take_if(|draft| draft.is_empty());
+        self.deadline = self.deadline.filter(|_| self.done_at.is_none());
+        (self.revision, self.done_at, self.done_by, self.held_back) = (self.revision + 1, None, None, None);
+        self.await_triage(has_model);
+        if let Some(why) = message.unreadable.as_ref().filter(|_| message.fingerprint == self.fingerprint) {
+            self.leave_untriaged(format!("a person must read it: {why}"));
+        }
+    }
+
+    pub(crate) fn await_triage(&mut self, has_model: bool) {
+        (self.verdict, self.untriaged, self.tries, self.triage_at) = (None, None, 0, Some(Timestamp::now()));
+        if !has_model {
+            self.leave_untriaged("no model is configured".into());
+        }
+    }
+
+    pub(crate) fn leave_untriaged(&mut self, why: String) {
+        (self.untriaged, self.triage_at) = (Some(why), None);
+    }
+
+    pub(crate) fn end(&mut self, by: &str) {
+        (self.done_at, self.done_by) = (Some(Timestamp::now()), Some(by.to_owned()));
+        if self.triage_at.is_some() {
+            self.leave_untriaged("it was done before its turn came".into());
+        }
+    }
+
+    pub(crate) fn check_revision(&self, seen: u64) -> Result<()> {
+        (self.revision == seen).then_some(()).ok_or(InboxError::Stale("a message or a reply has come since you looked"))
+    }
+
+    /// What the reply box starts with.
+    pub fn proposed_reply(&self) -> &str {
+        self.draft.as_deref().or(self.verdict.as_ref().map(|verdict| &*verdict.draft)).unwrap_or_default()
+    }
+
+    pub(crate) fn read(row: ItemRow) -> Result<Self> {
+        Ok(Self { version: row.version, ..serde_json::from_str(&row.body)? })
+    }
+
+    pub(crate) fn row(&self) -> Result<ItemRow> {
+        let millis = |time: Option<Timestamp>| time.map(Timestamp::as_millisecond);
+        Ok(ItemRow {
+            id: self.id.clone(),
+            version: self.version,
+            deadline: millis(self.deadline),
+            received_at: self.received_at.as_millisecond(),
+            triage_at: millis(self.triage_at),
+            done_at: millis(self.done_at),
+            body: serde_json::to_string(self)?,
+        })
+    }
+}
+
+fn excerpt(text: &str) -> String {
+    text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1).take(EXCERPT).collect()
+}
+
+impl Inbox {
+    pub(crate) async fn item(&self, id: &str) -> Result<Item> {
+        Item::read(self.store.items(&[id]).await?.pop().ok_or(InboxError::NotFound)?)
+    }
+
+    /// With `seen`, only if the item is still at that revision.
+    pub(crate) async fn change(&self, id: &str, seen: Option<u64>, change: impl Fn(&mut Item)) -> Result<Item> {
+        let change = |item: &mut Item| {
+            seen.map_or(Ok(()), |seen| item.check_revision(seen))?;
+            change(item);
+            Ok(Batch::default())
+        };
+        self.amend(id, change).await
+    }
+
+    /// Changes an item, starting over from what is stored if somebody else got there first.
+    /// `change` gives what else is to be written with it.
+    pub(crate) async fn amend(&self, id: &str, change: impl Fn(&mut Item) -> Result<Batch>) -> Result<Item> {
+        loop {
+            let mut item = self.item(id).await?;
+            let more = change(&mut item)?;
+            if self.store.commit(&Batch { items: vec![item.row()?], ..more }).await? {
+                self.changed.notify_waiters();
+                return Ok(item);
+            }
+        }
+    }
+}

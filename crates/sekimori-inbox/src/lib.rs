@@ -1,0 +1,129 @@
+//! The inbox: code collects and sends, a model without tools reads and drafts, and a person decides.
+//! It reaches services only as an agent of the engine, and sends only through the ledger.
+
+mod collect;
+mod conversation;
+mod desk;
+mod error;
+mod intake;
+mod item;
+mod replies;
+mod schedule;
+mod service;
+mod settings;
+mod triage;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use sekimori_engine::{Caller, Engine};
+pub use sekimori_messages::Message;
+use sekimori_store::inbox::InboxStore;
+pub use sekimori_store::inbox::Window;
+use tokio::sync::Notify;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+pub use self::desk::{Desk, Dropped, ItemPage, Overview, Recipients, SourceState};
+pub use self::error::InboxError;
+use self::error::Result;
+pub use self::item::Item;
+pub use self::replies::{ReplyState, Switch, Switches};
+pub use self::schedule::Schedule;
+pub use self::settings::{AGENT, AutoReplies, InboxSettings, MODEL, Service, Source, owner_policy};
+pub use self::triage::{Action, Kind, Verdict};
+
+/// How soon a process notices what another has done.
+const POLL: Duration = Duration::from_secs(1);
+const ERASURE: Duration = Duration::from_secs(3600);
+/// How long a worker rests after a failure.
+const REST: Duration = Duration::from_secs(5);
+
+pub struct Inbox {
+    engine: Arc<Engine>,
+    caller: Caller,
+    store: InboxStore,
+    settings: InboxSettings,
+    /// This process's name in leases.
+    holder: String,
+    /// Spares this process the wait for its next poll.
+    changed: Notify,
+}
+
+impl Inbox {
+    /// The engine's rulebook must have been made with [`AGENT`], and with each source under its [`owner_policy`].
+    pub async fn open(engine: Arc<Engine>, settings: InboxSettings) -> Result<Arc<Self>> {
+        let caller = engine.caller(AGENT).ok_or_else(|| InboxError::Invalid(format!("there is no agent `{AGENT}`")))?;
+        settings.check(&engine.rulebook())?;
+        let store = engine.store().inbox();
+        for source in &settings.sources {
+            store.add_source(&source.name, now() - millis(settings.look_back)).await?;
+        }
+        Ok(Arc::new(Self { engine, caller, store, settings, holder: new_id()?, changed: Notify::new() }))
+    }
+
+    /// Collects, triages and follows replies until `shutdown`. Any number of processes may do so at once.
+    pub async fn run(&self, shutdown: &CancellationToken) {
+        let collect = |source| self.repeat("collecting", POLL, move || self.collect_if_due(source));
+        let work = async {
+            tokio::join!(
+                join_all(self.settings.sources.iter().map(collect)),
+                self.repeat("triage", POLL, || self.triage_next()),
+                self.repeat("following of replies", POLL, || self.follow_replies()),
+                self.repeat("erasing", ERASURE, || self.erase()),
+            )
+        };
+        shutdown.run_until_cancelled(work).await;
+        self.hand_back_sources().await;
+    }
+
+    /// `work` says whether there may be more to do at once.
+    async fn repeat<F>(&self, what: &str, pause: Duration, work: impl Fn() -> F)
+    where
+        F: Future<Output = Result<bool>>,
+    {
+        let mut reported = None;
+        loop {
+            let changed = self.changed.notified();
+            match work().await.map_err(|error| error.to_string()) {
+                Ok(true) => reported = None,
+                Ok(false) if pause > POLL => tokio::time::sleep(pause).await,
+                Ok(false) => drop(timeout(pause, changed).await),
+                Err(cause) => {
+                    if reported.replace(cause.clone()).as_ref() != Some(&cause) {
+                        tracing::warn!("the inbox's {what} waits: {cause}");
+                    }
+                    tokio::time::sleep(REST).await;
+                }
+            }
+        }
+    }
+
+    async fn erase(&self) -> Result<bool> {
+        self.store.erase(now() - millis(self.settings.retention)).await?;
+        Ok(false)
+    }
+
+    fn source(&self, name: &str) -> Result<&Source> {
+        let source = self.settings.sources.iter().find(|source| source.name == name);
+        source.ok_or(InboxError::Stale("its source is no longer in the config"))
+    }
+}
+
+fn new_id() -> Result<String> {
+    Engine::new_approval_id().ok_or_else(|| InboxError::Unavailable("the system gives no random numbers".into()))
+}
+
+fn now() -> i64 {
+    Timestamp::now().as_millisecond()
+}
+
+fn millis(length: Duration) -> i64 {
+    i64::try_from(length.as_millis()).unwrap_or(i64::MAX)
+}
+
+fn time(millis: i64) -> Timestamp {
+    Timestamp::from_millisecond(millis).unwrap_or(Timestamp::UNIX_EPOCH)
+}

@@ -1,0 +1,97 @@
+//! Follows open replies to their end in the ledger, and takes back automatic ones that should no longer go.
+
+use std::time::Duration;
+
+use sekimori_engine::{Approval, ApprovalError, Approver, State};
+use sekimori_store::inbox::{Batch, ReplyRow};
+
+use super::{CLOSED, OPEN, TO_REVIEW};
+use crate::error::Result;
+use crate::{AGENT, Inbox, InboxError, Item, millis, now};
+
+/// A reply that is not in the ledger after so long was cut off by a crash.
+const ABANDONED: Duration = Duration::from_secs(300);
+
+impl Inbox {
+    pub(crate) async fn follow_replies(&self) -> Result<bool> {
+        self.brake(&itself()).await?;
+        for row in self.store.replies_at(OPEN, usize::MAX).await? {
+            match self.approval_of(&row).await? {
+                Some(approval) if approval.status.state.is_final() => self.close(&row, Some(&approval)).await?,
+                None if row.created_at + millis(ABANDONED) < now() => self.close(&row, None).await?,
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    /// Cancels the waiting automatic replies whose switch is off, or whose item has moved on.
+    pub(crate) async fn brake(&self, by: &Approver) -> Result<()> {
+        let waiting: Vec<_> = self.store.replies_at(OPEN, usize::MAX).await?;
+        for (row, kind) in waiting.iter().filter_map(|row| Some((row, row.kind.as_deref()?))) {
+            let Some(approval) = self.approval_of(row).await? else { continue };
+            let stands = |item: Item| {
+                item.done_at.is_none() && item.sending.is_none() && answers(&approval) == Some(&item.fingerprint)
+            };
+            let item = self.store.items(&[&row.item]).await?.pop().map(Item::read).transpose()?;
+            if self.switches().await?.on_since(kind).is_none() || !item.is_some_and(stands) {
+                match self.withdraw(&approval, by).await {
+                    Ok(()) | Err(InboxError::Stale(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whoever may use the inbox may stop a reply, even one that needs other roles to go.
+    pub(crate) async fn withdraw(&self, Approval { id, status, .. }: &Approval, by: &Approver) -> Result<()> {
+        let (approvals, by) =
+            (self.engine.approvals(), Approver { name: by.name.clone(), roles: status.roles.clone() });
+        match status.state {
+            State::Pending => approvals.reject(id, &status.digest, &by).await,
+            State::Approved | State::Scheduled => approvals.cancel(id, &status.digest, &by).await,
+            _ => Err(ApprovalError::Stale("it is too late to cancel this reply")),
+        }?;
+        Ok(())
+    }
+
+    /// `approval` has ended, or there never was one.
+    pub(super) async fn close(&self, row: &ReplyRow, approval: Option<&Approval>) -> Result<()> {
+        let sent = approval.filter(|approval| approval.status.state == State::Executed);
+        let stage = if sent.is_some() && row.kind.is_some() { TO_REVIEW } else { CLOSED };
+        let successor = approval.and_then(|approval| approval.status.replaced_by.clone());
+        let mut replies = vec![ReplyRow { stage: stage.into(), ..row.clone() }];
+        replies.extend(successor.clone().map(|approval| ReplyRow { approval, ..row.clone() }));
+        let batch = || Batch { replies: replies.clone(), ..Batch::default() };
+        let settle = |item: &mut Item| {
+            if item.sending.as_ref() == Some(&row.approval) {
+                item.sending.clone_from(&successor);
+                sent.inspect(|approval| answered(item, approval));
+            }
+            Ok(batch())
+        };
+        match self.amend(&row.item, settle).await {
+            Err(InboxError::NotFound) => Ok(self.store.commit(&batch()).await.map(drop)?),
+            settled => settled.map(drop),
+        }
+    }
+}
+
+/// The name under which code cancels a reply.
+pub(super) fn itself() -> Approver {
+    Approver { name: AGENT.into(), roles: Vec::new() }
+}
+
+/// The fingerprint of the message that a reply answers.
+fn answers(approval: &Approval) -> Option<&str> {
+    approval.asked.as_ref()?.get("fingerprint")?.as_str()
+}
+
+/// A person's reply ends its item, unless a further message came while it was on its way.
+fn answered(item: &mut Item, approval: &Approval) {
+    if answers(approval) == Some(&item.fingerprint) {
+        item.end(approval.status.votes.first().map_or(AGENT, |vote| &vote.approver));
+    }
+    (item.revision, item.draft) = (item.revision + 1, Some(String::new()).filter(|_| item.done_at.is_some()));
+}

@@ -1,0 +1,26 @@
+pub(crate) struct Drafts;
+pub(crate) struct Gmail;
+impl Drafts {
+    pub(super) fn new(_: std::sync::Arc<crate::rest::RestClient>) -> Self {
+        Self
+    }
+    pub(super) async fn call(&self, _: &str, _: &super::Arguments) -> Result<crate::ToolReply, crate::Failure> {
+        Err(super::no_such_tool())
+    }
+}
+impl Gmail {
+    pub(super) fn new(_: std::sync::Arc<crate::rest::RestClient>, _: String) -> Self {
+        Self
+    }
+}
+impl super::source::Source for Gmail {
+    async fn search(&self, _: Option<&str>, _: jiff::Timestamp) -> Result<sekimori_messages::Changes, crate::Failure> {
+        Err(super::no_such_tool())
+    }
+    async fn read(&self, _: &[String]) -> Result<Vec<sekimori_messages::Message>, crate::Failure> {
+        Err(super::no_such_tool())
+    }
+    async fn read_thread(&self, _: &str, _: bool) -> Result<Option<sekimori_messages::Thread>, crate::Failure> {
+        Err(super::no_such_tool())
+    }
+}

@@ -1,0 +1,78 @@
+//! Adapters serve a connector's tools for services whose formats data cannot describe: MIME, IMAP, Slack's errors.
+//! Each can do only what its tools name.
+
+mod gmail;
+mod imap;
+mod model;
+mod notion;
+mod settings;
+mod slack;
+mod source;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub use self::settings::{Api, MailServer, Mailbox, Security};
+use crate::{Failure, FailureKind, Settings, StartError, ToolReply, log::PrivateLog, rest::RestClient};
+
+type Arguments = Map<String, Value>;
+
+pub(crate) enum Adapter {
+    GmailDrafts(gmail::Drafts),
+    Gmail(gmail::Gmail),
+    Imap(imap::Imap),
+    Slack(slack::Slack),
+    Notion(notion::Notion),
+    Model(model::Model),
+}
+
+impl Adapter {
+    pub(crate) fn over_rest(api: &Api, client: Arc<RestClient>) -> Self {
+        match api.clone() {
+            Api::GmailDrafts => Self::GmailDrafts(gmail::Drafts::new(client)),
+            Api::Gmail { address } => Self::Gmail(gmail::Gmail::new(client, address)),
+            Api::Slack { channels } => Self::Slack(slack::Slack::new(client, channels)),
+            Api::Notion { data_sources } => Self::Notion(notion::Notion::new(client, data_sources)),
+            Api::OpenAi { model } => Self::Model(model::Model::open_ai(client, model)),
+            Api::Anthropic { model } => Self::Model(model::Model::anthropic(client, model)),
+        }
+    }
+
+    pub(crate) fn for_mailbox(
+        mailbox: &Mailbox,
+        settings: &Settings,
+        log: &Arc<PrivateLog>,
+    ) -> Result<Self, StartError> {
+        imap::Imap::new(mailbox, settings, log.clone()).map(Self::Imap)
+    }
+
+    pub(crate) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
+        match self {
+            Self::GmailDrafts(drafts) => drafts.call(tool, arguments).await,
+            Self::Gmail(gmail) => source::call(gmail, tool, arguments).await,
+            Self::Imap(imap) => source::call(imap, tool, arguments).await,
+            Self::Slack(slack) => source::call(slack, tool, arguments).await,
+            Self::Notion(notion) => source::call(notion, tool, arguments).await,
+            Self::Model(model) => model.call(tool, arguments).await,
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: &Arguments) -> Result<T, Failure> {
+    T::deserialize(arguments)
+        .map_err(|_| Failure::not_sent(FailureKind::Unsupported, "the arguments do not fit the tool"))
+}
+
+/// `None` says that there is no such record.
+fn answer(value: Option<impl Serialize>) -> Result<ToolReply, Failure> {
+    let json = value.map(|value| serde_json::to_vec(&value)).transpose();
+    let json = json.map_err(|_| Failure::malformed("the answer cannot be written as JSON"))?;
+    Ok(ToolReply { is_error: json.is_none(), structured: json.map(Into::into), content: None, count: None })
+}
+
+fn no_such_tool() -> Failure {
+    Failure::not_sent(FailureKind::Unsupported, "the adapter has no such tool")
+}
