@@ -1,4 +1,4 @@
-"""The mocks of Jira and ServiceNow, as processes on loopback."""
+"""The mocks of REST services, as processes on loopback."""
 
 import subprocess
 import textwrap
@@ -16,6 +16,9 @@ REFRESH_TOKEN = "mock-refresh-token"
 
 class Service:
     """One mock: `Service("jira" | "jira-dc" | "servicenow", fixture=None)`.
+
+    The kinds "gmail", "slack" and "notion" have harnesses of their own, which describe their
+    fixtures and changes.
 
     It takes CREDENTIAL as a bearer token or a Basic password. `/oauth/token` takes it as any
     client's secret, for the `client_credentials` grant or for REFRESH_TOKEN. The clock stands at
@@ -101,6 +104,10 @@ class Service:
         """The current records, as a complete fixture."""
         return self._control("GET", "state")
 
+    def change(self, **change):
+        """Makes something happen in the service by another hand. It is no request and no effect."""
+        return self._control("POST", "change", change)
+
     def requests(self):
         """Each {method, path, query, headers, body, status, answer, bytes}, control aside."""
         return self._control("GET", "requests")
@@ -129,7 +136,7 @@ class Service:
         """Answers the next `count` requests with this status and these headers. Orders queue up.
 
         `skip=N` first lets N pass, `body` replaces the error's JSON, and `apply=True` carries the
-        request out all the same.
+        request out all the same. With `path`, only requests whose path ends so are counted.
         """
         fault = {"status": status, "count": count, "headers": headers or {}}
         self._control("POST", "fail", fault | more)

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let Some((service, port)) = parse(&env::args().skip(1).collect::<Vec<_>>()) else {
-        eprintln!("usage: sekimori-mock jira|jira-dc|servicenow [PORT]");
+        eprintln!("usage: sekimori-mock jira|jira-dc|servicenow|gmail|slack|notion [PORT]");
         return ExitCode::from(2);
     };
     if let Err(error) = serve(service, port).await {
@@ -31,6 +31,9 @@ fn parse(words: &[String]) -> Option<(Service, Option<u16>)> {
         "jira" => Service::JiraCloud,
         "jira-dc" => Service::JiraDataCenter,
         "servicenow" => Service::ServiceNow,
+        "gmail" => Service::Gmail,
+        "slack" => Service::Slack,
+        "notion" => Service::Notion,
         _ => return None,
     };
     Some((service, port))

@@ -36,6 +36,9 @@ pub(super) struct Fault {
     count: Option<usize>,
     #[serde(default)]
     skip: usize,
+    /// Only requests whose path ends so are counted.
+    #[serde(default)]
+    path: String,
     #[serde(default)]
     headers: BTreeMap<String, String>,
     body: Option<Value>,
@@ -53,6 +56,7 @@ impl Host {
             ("GET", "state") => Ok(self.backend.state()),
             ("GET", "requests") => Ok(json!(self.requests)),
             ("GET", "effects") => Ok(json!(self.effects)),
+            ("POST", "change") => self.backend.change(&request.body),
             ("POST", _) => self.command(route, &request.text).map(|()| json!({})).map_err(|error| error.to_string()),
             (method, _) => Err(format!("no control route is {method} {route}")),
         };
@@ -74,7 +78,7 @@ impl Host {
     /// The answer that a test has ordered for this request, if any.
     pub(super) fn fault(&mut self, request: &Request) -> Option<Reply> {
         self.faults.retain(|fault| fault.count != Some(0));
-        let next = self.faults.front_mut()?;
+        let next = self.faults.front_mut().filter(|fault| request.path.ends_with(&fault.path))?;
         if next.skip > 0 {
             next.skip -= 1;
             return None;

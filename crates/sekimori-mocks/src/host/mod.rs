@@ -18,8 +18,11 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+use crate::gmail::Gmail;
 use crate::jira::Jira;
+use crate::notion::Notion;
 use crate::servicenow::ServiceNow;
+use crate::slack::Slack;
 use control::Fault;
 pub(crate) use control::Modes;
 pub use exchange::Effect;
@@ -39,6 +42,9 @@ pub enum Service {
     JiraCloud,
     JiraDataCenter,
     ServiceNow,
+    Gmail,
+    Slack,
+    Notion,
 }
 
 pub(crate) trait Backend: Send {
@@ -46,6 +52,16 @@ pub(crate) trait Backend: Send {
     /// An error in the service's own shape.
     fn refusal(&self, status: u16, message: &str) -> Reply;
     fn state(&self) -> Value;
+
+    /// Whether this request's body may be something other than JSON.
+    fn takes_text(&self, _request: &Request) -> bool {
+        false
+    }
+
+    /// Something that happens in the service by another hand, such as a message's arrival. It is no effect.
+    fn change(&mut self, _change: &Value) -> Result<Value, String> {
+        Err("this mock takes no changes".into())
+    }
 }
 
 /// A running mock. Dropping it closes its listener.
@@ -78,6 +94,11 @@ impl Mock {
         lock(&self.host).backend.state()
     }
 
+    /// Makes something happen in the service by another hand, such as a message's arrival.
+    pub fn change(&self, change: &Value) -> io::Result<Value> {
+        lock(&self.host).backend.change(change).map_err(io::Error::other)
+    }
+
     /// Empties the log of changes.
     pub fn take_effects(&self) -> Vec<Effect> {
         std::mem::take(&mut lock(&self.host).effects)
@@ -105,6 +126,9 @@ impl Host {
     fn new(service: Service, url: String, fixture: Option<&Value>) -> Result<Host, String> {
         let backend: Box<dyn Backend> = match service {
             Service::ServiceNow => Box::new(ServiceNow::load(&url, fixture)?),
+            Service::Gmail => Box::new(Gmail::load(&url, fixture)?),
+            Service::Slack => Box::new(Slack::load(&url, fixture)?),
+            Service::Notion => Box::new(Notion::load(&url, fixture)?),
             jira => Box::new(Jira::load(&url, jira == Service::JiraCloud, fixture)?),
         };
         let (modes, faults, tokens, requests, effects) = Default::default();
@@ -126,7 +150,7 @@ impl Host {
                 .refusal(401, "User Not Authenticated")
                 .with("www-authenticate", "Basic realm=\"mock\"");
         }
-        if !request.text.is_empty() && request.body.is_null() {
+        if !request.text.is_empty() && request.body.is_null() && !self.backend.takes_text(request) {
             return self.backend.refusal(400, &format!("The payload is not valid JSON: {}", request.text));
         }
         self.backend.answer(request, &self.modes, &mut self.effects).unwrap_or_else(|refusal| refusal)
