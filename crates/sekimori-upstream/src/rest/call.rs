@@ -26,14 +26,21 @@ pub struct RestCall {
 
 impl RestCall {
     /// `prefix` is the base's path, with no slash at its end.
-    pub(super) fn request(&self, endpoint: &Endpoint, prefix: &str) -> Result<HttpRequest, Failure> {
+    pub(super) fn request(
+        &self,
+        endpoint: &Endpoint,
+        prefix: &str,
+        media_type: &'static str,
+    ) -> Result<HttpRequest, Failure> {
         let uri = self.uri(prefix).ok_or_else(|| {
             Failure::not_sent(FailureKind::Unsupported, "the call's target is not an encoded path under `url`")
         })?;
         let mut request = endpoint.request(self.body.clone().unwrap_or_default());
         *request.method_mut() = self.method.clone();
         *request.uri_mut() = uri;
-        if self.body.is_none() {
+        if self.body.is_some() {
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+        } else {
             request.headers_mut().remove(CONTENT_TYPE);
             // Some front ends answer 411 unless these methods state a length.
             if [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {

@@ -8,7 +8,7 @@ mod status;
 use std::{path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderName, StatusCode, Uri, header::AUTHORIZATION, response::Parts};
+use http::{HeaderMap, HeaderName, StatusCode, Uri, header::AUTHORIZATION, response::Parts};
 use secrecy::SecretString;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -23,6 +23,14 @@ use crate::{
 
 /// How many times one read obeys `Retry-After`.
 const MOST_WAITS: usize = 3;
+
+/// A success, or a 4xx that turns this very call down: 401, 407, 408 and 429 are failures. The body of a
+/// refusal is already in the private log, and must go nowhere else.
+pub(crate) struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
 
 pub(crate) struct RestClient {
     endpoint: Endpoint,
@@ -61,8 +69,26 @@ impl RestClient {
     }
 
     pub(crate) async fn fetch(&self, call: RestCall) -> Result<ToolReply, Failure> {
-        let outcome = self.persist(&call, Instant::now() + self.timeout).await;
+        let Response { status, headers, body } = self.ask(&call).await?;
+        let is_error = !status.is_success();
+        let structured = Some(body).filter(|body| !is_error && !body.is_empty());
+        Ok(ToolReply { is_error, structured, content: None, count: call.count(&headers).filter(|_| !is_error) })
+    }
+
+    /// As `fetch`, for an adapter that must tell one refusal from another.
+    pub(crate) async fn ask(&self, call: &RestCall) -> Result<Response, Failure> {
+        self.ask_as(call, JSON).await
+    }
+
+    /// As `ask`, with a body of another media type.
+    pub(crate) async fn ask_as(&self, call: &RestCall, media_type: &'static str) -> Result<Response, Failure> {
+        let outcome = self.persist(call, media_type, Instant::now() + self.timeout).await;
         outcome.inspect(|_| self.outages.answered()).inspect_err(|failure| self.outages.failed(failure))
+    }
+
+    /// Keeps the service's own words in the private log, for an error that came with a status of success.
+    pub(crate) fn note(&self, what: &str, detail: &[u8]) {
+        self.log.note(what, detail);
     }
 
     /// Waits for work that the end of the process must not cut short.
@@ -72,32 +98,36 @@ impl RestClient {
         }
     }
 
-    async fn persist(&self, call: &RestCall, deadline: Instant) -> Result<ToolReply, Failure> {
-        let (mut may_renew, mut waits) = (self.tokens.is_some(), 0);
+    async fn persist(&self, call: &RestCall, media_type: &'static str, deadline: Instant) -> Result<Response, Failure> {
+        let (mut may_renew, mut waits) = (self.tokens.is_some() && !call.is_write, 0);
         loop {
-            let (head, body) = self.attempt(call, deadline).await?;
+            let (head, body) = self.attempt(call, media_type, deadline).await?;
             if head.status.is_success() {
-                let structured = Some(body).filter(|body| !body.is_empty());
-                return Ok(ToolReply { is_error: false, structured, content: None, count: call.count(&head.headers) });
+                return Ok(Response { status: head.status, headers: head.headers, body });
             }
             status::note(&self.log, &head, &body);
-            if call.is_write {
-                return status::outcome(head.status);
-            }
-            match retry_after(&head.headers).filter(|_| status::is_busy(head.status)) {
+            match retry_after(&head.headers).filter(|_| status::is_busy(head.status) && !call.is_write) {
                 Some(wait) if waits < MOST_WAITS && wait < deadline - Instant::now() => {
                     waits += 1;
                     sleep(wait).await;
                 }
                 Some(_) => return Err(status::out_of_patience(head.status)),
                 None if head.status == StatusCode::UNAUTHORIZED && may_renew => may_renew = false,
-                None => return status::outcome(head.status),
+                None => {
+                    status::outcome(head.status)?;
+                    return Ok(Response { status: head.status, headers: head.headers, body });
+                }
             }
         }
     }
 
-    async fn attempt(&self, call: &RestCall, deadline: Instant) -> Result<(Parts, Bytes), Failure> {
-        let mut request = call.request(&self.endpoint, &self.prefix)?;
+    async fn attempt(
+        &self,
+        call: &RestCall,
+        media_type: &'static str,
+        deadline: Instant,
+    ) -> Result<(Parts, Bytes), Failure> {
+        let mut request = call.request(&self.endpoint, &self.prefix, media_type)?;
         let Some(tokens) = &self.tokens else { return self.exchange(request, deadline).await };
         let token = tokens.get(deadline).await?;
         request.headers_mut().insert(AUTHORIZATION, token.header.clone());

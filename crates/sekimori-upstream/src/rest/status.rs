@@ -2,19 +2,21 @@
 
 use http::{StatusCode, header::LOCATION, response::Parts};
 
-use crate::{Delivery, Failure, FailureKind, ToolReply, log::PrivateLog};
+use crate::{Delivery, Failure, FailureKind, log::PrivateLog};
 
 const REDIRECTED: &str = "redirects are not followed, so correct `url`";
+/// Anthropic's and Notion's status for being overloaded.
+const OVERLOADED: u16 = 529;
 
-/// How a call ends that is not tried again.
-pub(super) fn outcome(status: StatusCode) -> Result<ToolReply, Failure> {
+/// How a call ends that is not tried again. `Ok` means that the service turned this very call down.
+pub(super) fn outcome(status: StatusCode) -> Result<(), Failure> {
     let code = status.as_u16();
     let cause = format!("HTTP status {code}");
     Err(match code {
         401 | 407 => Failure::not_sent(FailureKind::Down, format!("{cause}; the credential was not accepted")),
         408 => Failure::uncertain(FailureKind::TimedOut, cause),
         429 => Failure::new(FailureKind::RateLimited, Delivery::Refused, cause),
-        400..500 => return Ok(ToolReply { is_error: true, structured: None, content: None, count: None }),
+        400..500 => return Ok(()),
         300..400 => Failure::uncertain(FailureKind::Down, format!("{cause}; {REDIRECTED}")),
         _ => Failure::uncertain(FailureKind::Down, cause),
     })
@@ -22,7 +24,7 @@ pub(super) fn outcome(status: StatusCode) -> Result<ToolReply, Failure> {
 
 /// Whether a read may wait for the time in `Retry-After`, and then be sent again.
 pub(super) fn is_busy(status: StatusCode) -> bool {
-    matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
+    matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) || status == OVERLOADED
 }
 
 pub(super) fn out_of_patience(status: StatusCode) -> Failure {
