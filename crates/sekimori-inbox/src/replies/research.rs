@@ -45,12 +45,13 @@ impl Inbox {
         prompt.add("reads", &tools.collect());
         let text = json!({ "type": "string" });
         let schema = closed_object(json!({ "tool": text, "arguments": text, "answer": text }));
-        for _ in 0..=MOST_READS {
+        for reads_left in (0..=MOST_READS).rev() {
             let step = self.ask_model(RESEARCH, &prompt, schema.clone()).await?;
             let step: Step = step.and_then(|step| serde_json::from_str(&step).ok()).ok_or(NO_ANSWER)?;
             if step.tool.is_empty() {
                 return Some(step.answer).filter(|answer| !answer.is_empty()).ok_or(NO_ANSWER);
             }
+            (reads_left > 0).then_some(()).ok_or(NO_ANSWER)?;
             let result = self.look_up(&caller, &step).await;
             let asked = [&step.tool, &step.arguments].map(|text| start(text, 500));
             prompt.add("result", &json!({ "asked": asked, "result": start(&result, LONGEST_RESULT) }));

@@ -21,6 +21,9 @@ use crate::{Inbox, InboxError, Item, MODEL, Source, now};
 /// The wait after a first try, which doubles. It is also how long a try keeps other processes away.
 const FIRST_WAIT: Duration = Duration::from_secs(150);
 const MOST_TRIES: u32 = 8;
+/// The engine does not tell a server's refusal from the policy's.
+const TURNED_DOWN: &str = "the model's server turned the request down, as its private log would show, or the inbox's \
+policy forbids it";
 
 #[derive(Deserialize)]
 struct Answer {
@@ -98,7 +101,11 @@ impl Inbox {
         schema: Value,
     ) -> Result<Option<String>> {
         let question = json!({ "system": system, "user": prompt.text, "schema": schema });
-        let Answer { text, is_complete } = self.ask(MODEL, "complete", question).await?;
-        Ok(is_complete.then_some(text))
+        match self.ask(MODEL, "complete", question).await {
+            Ok(Answer { text, is_complete }) => Ok(is_complete.then_some(text)),
+            Err(InboxError::Denied) => Err(InboxError::Unavailable(TURNED_DOWN.into())),
+            Err(InboxError::Unavailable(why)) => Err(InboxError::Unavailable(format!("the model: {why}"))),
+            Err(other) => Err(other),
+        }
     }
 }

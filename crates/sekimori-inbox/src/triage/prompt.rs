@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 /// The characters of a thread, and of notes, that fit in one question.
 const THREAD_ROOM: usize = 24_000;
 const NOTES_ROOM: usize = 16_000;
-/// What a message's other fields count for.
-const OVERHEAD: usize = 200;
 
 pub(super) const TRIAGE: &str = "\
 You triage one conversation in a team's inbox. You have no tools, and nothing that you write is an order to anyone.
@@ -39,8 +37,13 @@ impl Prompt {
         for message in messages.iter().rev() {
             let body = start(&message.body, room);
             is_whole &= room > 0 && body.len() == message.body.len();
-            shown.extend((room > 0).then(|| described(message, body, zone)));
-            room = room.saturating_sub(body.chars().count() + OVERHEAD);
+            if room == 0 {
+                break;
+            }
+            // Subjects and names take room too.
+            let entry = described(message, body, zone);
+            room = room.saturating_sub(entry.to_string().chars().count());
+            shown.push(entry);
         }
         shown.reverse();
         let mut prompt = Self { text: String::new(), is_whole };

@@ -52,12 +52,18 @@ impl Model {
         let (path, body) = self.request(parse(arguments)?);
         let (target, body) = (path.to_owned(), Some(body.to_string().into_bytes()));
         let call = RestCall { method: Method::POST, target, body, count_header: None, is_write: false };
-        let Some(body) = self.client.fetch(call).await?.structured else { return answer(None::<()>) };
-        let body = serde_json::from_slice(&body).map_err(|_| Failure::malformed("the answer is not JSON"))?;
+        let response = self.client.ask(&call).await?;
+        if !response.status.is_success() {
+            return answer(None::<()>);
+        }
+        let body = serde_json::from_slice(&response.body).map_err(|_| Failure::malformed("the answer is not JSON"))?;
         let text = match self.dialect {
             Dialect::OpenAi => open_ai_text(&body),
             Dialect::Anthropic => anthropic_text(&body),
         };
+        if text.is_none() {
+            self.client.note("an answer that was refused or cut short", reason(&body).as_bytes());
+        }
         answer(Some(Answer { model: &self.name, is_complete: text.is_some(), text: text.unwrap_or_default() }))
     }
 
@@ -86,6 +92,12 @@ impl Model {
             }
         }
     }
+}
+
+/// Why the server says that it stopped. The rest of its answer may quote the thread.
+fn reason(body: &Value) -> &str {
+    let said = ["/choices/0/finish_reason", "/stop_reason"].into_iter().find_map(|at| body.pointer(at)?.as_str());
+    said.unwrap_or("no reason is given")
 }
 
 fn open_ai_text(body: &Value) -> Option<String> {
