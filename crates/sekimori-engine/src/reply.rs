@@ -119,6 +119,7 @@ impl From<Refusal> for Reply {
 pub(crate) fn class_of(failure: FailureKind) -> &'static str {
     match failure {
         FailureKind::Down | FailureKind::SessionExpired => "the upstream is not available",
+        FailureKind::Unauthorized => "the upstream does not accept the credential, or it lacks a permission",
         FailureKind::TimedOut => "the upstream did not answer in time",
         FailureKind::TooLarge => "the upstream's reply is larger than the limit allows",
         FailureKind::Malformed => "the upstream's reply does not follow its protocol",

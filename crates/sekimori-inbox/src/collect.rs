@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use sekimori_store::inbox::{Batch, Lease, SourceRow};
 
 use crate::error::Result;
-use crate::{Inbox, InboxError, Source, millis, now, time};
+use crate::{Inbox, InboxError, Service, Source, millis, now, time};
 
 /// How long a source stays with a process that has died.
 const LEASE: Duration = Duration::from_secs(15);
@@ -77,17 +77,20 @@ impl Inbox {
     }
 
     async fn collect(&self, source: &Source, row: &SourceRow, arrived: &mut usize) -> Result<()> {
-        let mut cursor = row.cursor.clone();
+        let (mut cursor, mut problem) = (row.cursor.clone(), None);
         loop {
             let changes = self.search(&source.name, cursor.as_deref(), time(row.since)).await?;
             *arrived += self.take_in(source, changes.messages).await?;
             for ids in self.unknown(source, &changes.ids).await?.chunks(READ_AT_ONCE) {
-                *arrived += self.take_in(source, self.read(&source.name, ids).await?).await?;
+                let mut messages = self.read(&source.name, ids).await?;
+                // Slack gives a thread whole. What it held before `since` is context, and no arrival.
+                messages.retain(|message| source.service != Service::Slack || message.at >= time(row.since));
+                *arrived += self.take_in(source, messages).await?;
             }
-            cursor = Some(changes.cursor);
+            (cursor, problem) = (Some(changes.cursor), problem.or(changes.problem));
             self.advance(source, cursor.clone()).await?;
             if !changes.more {
-                return Ok(());
+                return problem.map_or(Ok(()), |why| Err(InboxError::Unavailable(why)));
             }
         }
     }

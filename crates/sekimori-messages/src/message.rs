@@ -73,6 +73,8 @@ pub struct Changes {
     pub ids: Vec<String>,
     /// Those that needed no further reading.
     pub messages: Vec<Message>,
+    /// Why a part of the source, such as one channel, is out of reach, in fixed words. The rest is still collected.
+    pub problem: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ pub struct Failure {
     pub delivery: Delivery,
     cause: Cow<'static, str>,
     ends_session: bool,
+    is_credential: bool,
 }
 
 /// How far a failed call got.
@@ -35,13 +36,15 @@ pub enum FailureKind {
     /// A REST service wants fewer calls, and this one could not wait.
     RateLimited,
     SessionExpired,
+    /// One of the inbox's sources does not accept the credential. To an agent that is `Down`.
+    Unauthorized,
     /// The upstream needs something that the boundary does not offer, such as more input.
     Unsupported,
 }
 
 impl Failure {
     pub(crate) fn new(kind: FailureKind, delivery: Delivery, cause: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, delivery, cause: cause.into(), ends_session: false }
+        Self { kind, delivery, cause: cause.into(), ends_session: false, is_credential: false }
     }
 
     pub(crate) fn not_sent(kind: FailureKind, cause: impl Into<Cow<'static, str>>) -> Self {
@@ -50,6 +53,16 @@ impl Failure {
 
     pub(crate) fn uncertain(kind: FailureKind, cause: impl Into<Cow<'static, str>>) -> Self {
         Self::new(kind, Delivery::Uncertain, cause)
+    }
+
+    /// The service does not accept the credential, or not for this call.
+    pub(crate) fn credential(cause: impl Into<Cow<'static, str>>) -> Self {
+        Self { is_credential: true, ..Self::not_sent(FailureKind::Down, cause) }
+    }
+
+    /// Tells a bad credential from an outage, for a caller who can have it replaced.
+    pub(crate) fn for_operator(self) -> Self {
+        if self.is_credential { Self { kind: FailureKind::Unauthorized, ..self } } else { self }
     }
 
     pub(crate) fn malformed(cause: &'static str) -> Self {
@@ -97,6 +110,7 @@ impl fmt::Display for FailureKind {
             Self::Refused => "refused",
             Self::RateLimited => "rate limited",
             Self::SessionExpired => "session expired",
+            Self::Unauthorized => "unauthorized",
             Self::Unsupported => "unsupported",
         })
     }

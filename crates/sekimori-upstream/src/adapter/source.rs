@@ -43,6 +43,10 @@ struct ReadThread {
 }
 
 pub(super) async fn call(source: &impl Source, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
+    serve(source, tool, arguments).await.map_err(Failure::for_operator)
+}
+
+async fn serve(source: &impl Source, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
     match tool {
         "search" => {
             let Search { cursor, since } = parse(arguments)?;

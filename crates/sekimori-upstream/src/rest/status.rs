@@ -13,7 +13,7 @@ pub(super) fn outcome(status: StatusCode) -> Result<(), Failure> {
     let code = status.as_u16();
     let cause = format!("HTTP status {code}");
     Err(match code {
-        401 | 407 => Failure::not_sent(FailureKind::Down, format!("{cause}; the credential was not accepted")),
+        401 | 407 => Failure::credential(format!("{cause}; the credential was not accepted")),
         408 => Failure::uncertain(FailureKind::TimedOut, cause),
         429 => Failure::new(FailureKind::RateLimited, Delivery::Refused, cause),
         400..500 => return Ok(()),
