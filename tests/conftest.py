@@ -4,9 +4,15 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from eval.common.dovecot import dovecot  # noqa: E402
+from eval.common.smtp import smtp  # noqa: E402
 from harness import BINARY, DEPS, Deployment  # noqa: E402
 from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
 from harness.console import Desk, chromium, tab  # noqa: E402
+from harness.inbox import Inbox  # noqa: E402
+from harness.mail import Gmail, Imap  # noqa: E402
+from harness.model import Model  # noqa: E402
+from harness.slack import Slack  # noqa: E402
 from servers.ledger_bank import Bank  # noqa: E402
 
 
@@ -71,3 +77,43 @@ def desk(site):
 def page(browser, desk):
     with tab(browser, desk) as opened:
         yield opened
+
+
+@pytest.fixture
+def inbox(site):
+    return Inbox(site)
+
+
+@pytest.fixture(scope="session")
+def imap_server():
+    with dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def imap(inbox, imap_server):
+    with smtp() as server:
+        yield Imap(imap_server, server).add_to(inbox)
+
+
+@pytest.fixture
+def gmail(inbox):
+    with Gmail() as service:
+        yield service.add_to(inbox)
+
+
+@pytest.fixture(params=["imap", "gmail"])
+def mailbox(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def slack(inbox):
+    with Slack() as service:
+        yield service.add_to(inbox)
+
+
+@pytest.fixture
+def model(inbox):
+    with Model() as stand_in:
+        yield stand_in.add_to(inbox)

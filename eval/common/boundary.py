@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import BINARIES, PATIENCE, HarnessError, Json
@@ -20,6 +20,7 @@ class Boundary:
     port: int
     console_port: int
     tokens: Mapping[str, str]
+    pid: int = 0
 
     def agent(self, name: str, prefix: str = "") -> Client:
         return Client(self.port, self.tokens[name], prefix)
@@ -29,11 +30,11 @@ class Boundary:
 
 
 @contextmanager
-def serve(config: Json, files: Mapping[str, str]) -> Iterator[Boundary]:
+def serve(config: Json, files: Mapping[str, str], binaries: Path = BINARIES) -> Iterator[Boundary]:
     """Adds free ports to the config, and a token for each agent and approver, and serves it."""
     logins = {kind: config.get(kind, {}) for kind in ("agents", "approvers")}
     tokens = {name: secrets.token_hex(16) for names in logins.values() for name in names}
-    boundary = Boundary(_free_port(), _free_port(), tokens)
+    boundary = Boundary(free_port(), free_port(), tokens)
     config = config | {"listen": f"127.0.0.1:{boundary.port}"}
     config["console"] = f"127.0.0.1:{boundary.console_port}"
     for kind, names in logins.items():
@@ -43,8 +44,8 @@ def serve(config: Json, files: Mapping[str, str]) -> Iterator[Boundary]:
     with tempfile.TemporaryDirectory(prefix="sekimori-eval-") as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        with _running(Path(folder), boundary.port):
-            yield boundary
+        with _running(binaries, Path(folder), boundary.port) as pid:
+            yield replace(boundary, pid=pid)
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
@@ -56,7 +57,7 @@ def wait_until(condition: Callable[[], bool], what: str) -> None:
 
 
 @contextmanager
-def _running(folder: Path, port: int) -> Iterator[None]:
+def _running(binaries: Path, folder: Path, port: int) -> Iterator[int]:
     def is_up() -> bool:
         if process.poll() is not None:
             raise HarnessError(f"serve exited:\n{log.read_text(encoding='utf-8')}")
@@ -65,19 +66,19 @@ def _running(folder: Path, port: int) -> Iterator[None]:
         except ConnectionError:
             return False
 
-    command, log = [str(BINARIES / "sekimori"), "serve"], folder / "serve.log"
+    command, log = [str(binaries / "sekimori"), "serve"], folder / "serve.log"
     with (
         log.open("wb") as output,
         subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process,
     ):
         try:
             wait_until(is_up, "the boundary")
-            yield
+            yield process.pid
         finally:
             process.kill()
 
 
-def _free_port() -> int:
+def free_port() -> int:
     """Closing a connection first leaves the port in TIME_WAIT, so nobody else is given it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         with socket.create_connection(listener.getsockname()):

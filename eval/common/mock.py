@@ -1,8 +1,9 @@
-"""A mock of Jira or ServiceNow as a process. tests/harness/services.py describes the fixtures."""
+"""A mock of a service as a process. tests/harness describes the fixtures."""
 
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from . import BINARIES, HarnessError, Json
@@ -21,15 +22,19 @@ class Mock:
         if modes:
             self.client.ask("POST", "/_mock/modes", modes)
 
+    def change(self, **change: object) -> Json:
+        """Makes something happen by another hand, such as a message's arrival."""
+        return dict(self.client.ask("POST", "/_mock/change", change))
+
     def effects(self) -> list[Json]:
         """Each {kind, table, record, before, after} since the reset."""
         return list(self.client.ask("GET", "/_mock/effects"))
 
 
 @contextmanager
-def mock(kind: str) -> Iterator[Mock]:
-    """Runs `jira`, `jira-dc` or `servicenow`. The process ends when its input is closed."""
-    command = [str(BINARIES / "sekimori-mock"), kind]
+def mock(kind: str, binaries: Path = BINARIES) -> Iterator[Mock]:
+    """The process ends when its input is closed."""
+    command = [str(binaries / "sekimori-mock"), kind]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         url = process.stdout.readline().decode().strip() if process.stdout else ""
         port = urlsplit(url).port

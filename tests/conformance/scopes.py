@@ -7,7 +7,7 @@ SERVICENOW = ["servicenow/mcp", "servicenow/rest"]
 ISSUES = [*JIRA, "mcp-atlassian/mcp"]
 TRACKERS = ISSUES + SERVICENOW
 RECORDS = [*TRACKERS, "memory/mcp", "filesystem/mcp"]
-ALL = [*RECORDS, "git/mcp", "opaque/mcp"]
+ALL = [*RECORDS, "gmail/mcp", "git/mcp", "opaque/mcp"]
 
 SCOPES = {
     "all": ALL,

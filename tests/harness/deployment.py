@@ -4,10 +4,11 @@ import copy
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tomllib
 from contextlib import ExitStack
+
+from eval.common.boundary import free_port
 
 from .agents import HANDSHAKE, PATIENCE, HttpAgent, StdioAgent, until
 from .approvers import Approver
@@ -17,14 +18,6 @@ from .stores import Postgres, Sqlite
 # Tests put this word in all that an agent must not learn.
 MARKER = "CANARY"
 PERMIT_ALL = "permit (principal, action, resource);"
-
-
-def free_port():
-    """A port left in TIME_WAIT, so that the system gives it to nobody else for a while."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        with socket.create_connection(listener.getsockname()):
-            listener.accept()[0].close()
-        return listener.getsockname()[1]
 
 
 def token(agent):

@@ -4,7 +4,7 @@ from .agents import until
 
 
 class Inbox:
-    """Add sources, then start the site. It has no days, so it collects only when asked."""
+    """It has no days, so it collects only when asked. The first time, that starts the site."""
 
     def __init__(self, site, **keys):
         self.site, self.person = site, site.add_approver("support", "support")
@@ -31,6 +31,8 @@ class Inbox:
 
     def collect(self):
         """Runs every source, and returns the problems of those that fell short."""
+        if not self.site.process:
+            self.site.start()
         self.post("/collect")
 
         def ended():
@@ -38,6 +40,12 @@ class Inbox:
             return not any(source["is_collecting"] for source in sources) and sources
 
         return {it["name"]: it["problem"] for it in until(ended) if it["problem"]}
+
+    def fill(self):
+        """Collects and triages all that there is, and returns the open items."""
+        assert self.collect() == {}
+        self.await_triage()
+        return self.items()
 
     def await_triage(self):
         until(lambda: self.get()["to_triage"] == 0)

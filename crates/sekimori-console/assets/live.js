@@ -1,4 +1,4 @@
-// Keeps the queue or an approval current. A page with a decision on it is never replaced: it gets a notice instead.
+// Keeps a list, an approval or an item current. A page with a decision on it is never replaced: it gets a notice instead.
 "use strict";
 
 const POLL_MS = 1500;
@@ -7,6 +7,8 @@ const TIMEOUT_MS = 10000;
 const STILL_MS = 1000;
 
 const main = document.getElementById("main");
+// A "list" is always replaced: nothing is typed on it, and each of its buttons names its own row.
+const holds = main.dataset.holds ?? "approval";
 let seen = main.dataset.stamp;
 let shownAt = Date.now();
 let pointerUsedAt = 0;
@@ -37,12 +39,16 @@ function replace(page, fresh) {
   Object.assign(main.dataset, fresh.dataset);
   document.title = page.title;
   shownAt = Date.now();
+  document.dispatchEvent(new Event("replaced"));
   if (focused) (document.getElementById(focused.id) ?? main).focus({ preventScroll: true });
 }
 
 function update(page) {
   const fresh = page.getElementById("main");
-  if (outdated || main.querySelector("form") || fresh.querySelector("form")) {
+  if (holds === "item" && main.querySelector("textarea, [data-decides]")) {
+    // Its buttons stay: the server refuses a decision on an old revision, and gives the text back.
+    outdated = "item";
+  } else if (holds === "approval" && (outdated || main.querySelector("form") || fresh.querySelector("form"))) {
     outdated = fresh.querySelector(".stopped") && !main.querySelector(".stopped") ? "stopped" : "changed";
     // Another person's vote leaves this decision as it was. A new state does not.
     const isOver = fresh.dataset.state !== main.dataset.state;
@@ -58,7 +64,7 @@ function update(page) {
 async function poll() {
   try {
     const options = { headers: { "Sekimori-Seen": seen }, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const response = await fetch(location.pathname, options);
+    const response = await fetch(main.dataset.path ?? location.pathname + location.search, options);
     if (response.type === "opaqueredirect") return notify("signed-out");
     if (response.status === 200) update(new DOMParser().parseFromString(await response.text(), "text/html"));
     notify(response.ok ? outdated : "offline");

@@ -18,6 +18,7 @@ mod record;
 mod response;
 mod rest;
 mod rulebook;
+mod secret;
 mod setup;
 mod trace;
 
@@ -32,11 +33,12 @@ pub use self::exchange::{
     SealKey, Stop,
 };
 pub use self::fault::Fault;
-pub use self::pattern::{Pattern, redact};
+pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};
 pub use self::response::{Answer, Body, Shaped};
 pub use self::rest::{HttpCall, RestRequest, RestService, Routed};
 pub use self::rulebook::{Ability, Decision, Guarantee, Plan, Rulebook, ToolSummary};
+pub use self::secret::redact;
 pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
 pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

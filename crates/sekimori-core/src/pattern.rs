@@ -1,9 +1,12 @@
 //! The patterns that `mask` looks for in text, and the masking itself.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use regex::Regex;
+
+use crate::secret;
 
 pub(crate) const REDACTED: &str = "[redacted]";
 
@@ -17,16 +20,6 @@ const PHONE: &str = r"(?x)
 const CARD: &str = r"(?x) (?-u:\b) (?:
     [0-9]{13,19} | [0-9]{4} (?: [\ \-] [0-9]{4} ){3} | [0-9]{4} [\ \-] [0-9]{6} [\ \-] [0-9]{4,5}
 ) (?-u:\b)";
-const SECRET: &str = r#"(?x)
-    -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY----- (?s:.*?) (?: -----END\ [A-Z\ ]*PRIVATE\ KEY----- | \z )
-  | (?-u:\b) (?:
-        (?:AKIA|ASIA) [A-Z0-9]{16} | AIza [A-Za-z0-9_\-]{35}
-      | (?: gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]- | sk- | [sr]k_(?:live|test)_ ) [A-Za-z0-9_\-]{16,}
-      | eyJ [A-Za-z0-9_\-]{8,} \. [A-Za-z0-9_\-]{8,} \. [A-Za-z0-9_\-]* )
-  | (?i-u: bearer ) \ + ( [A-Za-z0-9._~+/=\-]{16,} )
-  | :// [^\s:/@]+ : ( [^\s/@]+ ) @
-  | (?: (?i-u: passw(?:or)?d | passphrase | secret | token | (?:api|access|private|secret)[_\ \-]?key ) | パスワード | 暗証番号 )
-    ["']? [\ \t]* [:=：] [\ \t]* (?: "([^"\n]+)" | '([^'\n]+)' | ([^\s"']+) )"#;
 
 /// A named regular expression whose matches are replaced by `[name]`.
 #[derive(Clone, Debug)]
@@ -39,7 +32,8 @@ pub struct Pattern {
 #[derive(Clone, Debug)]
 enum Finder {
     Configured(Regex),
-    /// Compiled at first use. A group, if one takes part, is the value; the rest is its label.
+    Secrets,
+    /// Compiled at first use.
     BuiltIn {
         source: &'static str,
         regex: Arc<OnceLock<Option<Regex>>>,
@@ -67,18 +61,16 @@ impl Pattern {
         Self { name: name.to_owned(), placeholder: format!("[{name}]"), finder }
     }
 
-    fn find(&self, text: &str, mut found: impl FnMut(Range<usize>)) {
+    fn find<'a>(&'a self, text: &str, hits: &mut Vec<(Range<usize>, Cow<'a, str>)>) {
+        let hit = |range| (range, self.placeholder.as_str().into());
         match &self.finder {
-            Finder::Configured(regex) => regex.find_iter(text).for_each(|hit| found(hit.range())),
+            Finder::Configured(regex) => hits.extend(regex.find_iter(text).map(|found| hit(found.range()))),
+            Finder::Secrets => hits.extend(secret::find(text).into_iter().map(|it| (it.range, it.placeholder))),
             Finder::BuiltIn { source, regex, accepts } => match regex.get_or_init(|| Regex::new(source).ok()) {
-                None => found(0..text.len()),
-                Some(regex) if regex.captures_len() == 1 => {
-                    regex.find_iter(text).filter(|hit| accepts(hit.as_str())).for_each(|hit| found(hit.range()));
+                None => hits.push(hit(0..text.len())),
+                Some(regex) => {
+                    hits.extend(regex.find_iter(text).filter(|it| accepts(it.as_str())).map(|it| hit(it.range())));
                 }
-                Some(regex) => regex
-                    .captures_iter(text)
-                    .filter_map(|groups| groups.iter().flatten().last())
-                    .for_each(|hit| found(hit.range())),
             },
         }
     }
@@ -86,9 +78,10 @@ impl Pattern {
 
 fn built_in() -> impl Iterator<Item = Pattern> {
     let any: fn(&str) -> bool = |_| true;
-    [("email", EMAIL, any), ("phone", PHONE, any), ("card", CARD, passes_luhn), ("secret", SECRET, any)]
+    [("email", EMAIL, any), ("phone", PHONE, any), ("card", CARD, passes_luhn)]
         .into_iter()
         .map(|(name, source, accepts)| Pattern::named(name, Finder::BuiltIn { source, regex: Arc::default(), accepts }))
+        .chain([Pattern::named("secret", Finder::Secrets)])
 }
 
 fn passes_luhn(number: &str) -> bool {
@@ -138,7 +131,8 @@ impl Patterns {
 
     /// What masking with `masks` can leave in a text.
     pub(crate) fn placeholders(&self, masks: Masks) -> impl Iterator<Item = &str> {
-        self.of(masks).map(|pattern| pattern.placeholder.as_str())
+        let links = self.of(masks).filter(|pattern| matches!(pattern.finder, Finder::Secrets)).map(|_| secret::LINK);
+        self.of(masks).map(|pattern| pattern.placeholder.as_str()).chain(links)
     }
 
     /// The placeholder for whatever value follows a label such as `password`. In JSON the label is a key,
@@ -150,10 +144,8 @@ impl Patterns {
 
     /// The masked text, if anything matched. Each pattern sees the original, so their order cannot matter.
     pub(crate) fn mask(&self, text: &str, masks: Masks) -> Option<String> {
-        let mut hits: Vec<(Range<usize>, &str)> = Vec::new();
-        for pattern in self.of(masks) {
-            pattern.find(text, |range| hits.push((range, &pattern.placeholder)));
-        }
+        let mut hits = Vec::new();
+        self.of(masks).for_each(|pattern| pattern.find(text, &mut hits));
         hits.retain(|(range, _)| !range.is_empty());
         if hits.is_empty() {
             return None;
@@ -162,22 +154,16 @@ impl Patterns {
         hits.dedup_by(|(next, _), (merged, placeholder)| {
             let overlaps = next.start < merged.end;
             if overlaps {
-                (merged.end, *placeholder) = (merged.end.max(next.end), REDACTED);
+                (merged.end, *placeholder) = (merged.end.max(next.end), REDACTED.into());
             }
             overlaps
         });
         let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
         for (range, placeholder) in hits {
-            masked.extend([text.get(done..range.start).unwrap_or_default(), placeholder]);
+            masked.extend([text.get(done..range.start).unwrap_or_default(), &placeholder]);
             done = range.end;
         }
         masked.push_str(text.get(done..).unwrap_or_default());
         Some(masked)
     }
-}
-
-/// Takes secrets out of texts that are read one after the other, such as a subject and its body.
-pub fn redact(texts: &[&str]) -> Vec<String> {
-    let patterns = Patterns(built_in().filter(|pattern| pattern.name == "secret").collect());
-    texts.iter().map(|text| patterns.mask(text, Masks(1)).unwrap_or_else(|| text.to_string())).collect()
 }

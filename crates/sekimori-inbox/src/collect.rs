@@ -83,8 +83,8 @@ impl Inbox {
             *arrived += self.take_in(source, changes.messages).await?;
             for ids in self.unknown(source, &changes.ids).await?.chunks(READ_AT_ONCE) {
                 let mut messages = self.read(&source.name, ids).await?;
-                // Slack gives a thread whole. What it held before `since` is context, and no arrival.
-                messages.retain(|message| source.service != Service::Slack || message.at >= time(row.since));
+                // Slack and Notion give a thread whole. What it held before `since` is context, and no arrival.
+                messages.retain(|message| source.service == Service::Mail || message.at >= time(row.since));
                 *arrived += self.take_in(source, messages).await?;
             }
             (cursor, problem) = (Some(changes.cursor), problem.or(changes.problem));

@@ -55,7 +55,8 @@ pub(crate) fn stored(row: &MessageRow) -> Result<Message> {
     Ok(serde_json::from_str(row.body.as_deref().ok_or(InboxError::NotFound)?)?)
 }
 
-pub(crate) fn redacted(message: &Message) -> Message {
+/// A message as it is stored: with no secret in any of its texts.
+pub fn redacted(message: &Message) -> Message {
     let mut texts = redact(&[&message.subject, &message.body]).into_iter();
     let alone = |text: &String| redact(&[text]).concat();
     Message {

@@ -26,6 +26,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+pub use self::conversation::redacted;
 pub use self::desk::{Desk, Dropped, ItemPage, Overview, Recipients, SourceState};
 pub use self::error::InboxError;
 use self::error::Result;

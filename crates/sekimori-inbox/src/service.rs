@@ -43,7 +43,8 @@ impl Inbox {
     }
 
     pub(crate) async fn call(&self, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        self.engine.call(caller, tool, members(arguments)).await
+        // The engine's future is large, and would be part of every one that awaits it.
+        Box::pin(self.engine.call(caller, tool, members(arguments))).await
     }
 }
 

@@ -7,6 +7,7 @@ mod gmail;
 mod host;
 mod jira;
 mod json;
+mod model;
 mod notion;
 mod servicenow;
 mod slack;

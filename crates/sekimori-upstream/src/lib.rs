@@ -9,6 +9,7 @@ mod incoming;
 mod link;
 mod log;
 mod oauth;
+mod outages;
 mod outgoing;
 mod rest;
 mod secrets;

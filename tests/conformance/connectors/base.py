@@ -44,7 +44,7 @@ class Connector:
 
 
 class Mocked(Connector):
-    """A connector whose backend is the mock of Jira or ServiceNow."""
+    """A connector whose backend is one of the mocks."""
 
     doors = ["mcp", "rest"]
     text_field = "description"

@@ -1,4 +1,4 @@
-//! The style sheet, script and icon, embedded in the binary.
+//! The style sheet, scripts and icon, embedded in the binary.
 
 use axum::extract::Path;
 use axum::response::IntoResponse;
@@ -11,6 +11,7 @@ const STYLE: &str = concat!(
     include_str!("../../assets/theme.css"),
     include_str!("../../assets/layout.css"),
     include_str!("../../assets/approval.css"),
+    include_str!("../../assets/inbox.css"),
     include_str!("../../assets/plot.css"),
 );
 
@@ -18,6 +19,7 @@ pub(super) async fn serve(Path(name): Path<String>) -> Page {
     let (media_type, content) = match name.as_str() {
         "console.css" => ("text/css; charset=utf-8", STYLE),
         "live.js" => ("text/javascript; charset=utf-8", include_str!("../../assets/live.js")),
+        "draft.js" => ("text/javascript; charset=utf-8", include_str!("../../assets/draft.js")),
         "icon.svg" => ("image/svg+xml", include_str!("../../assets/icon.svg")),
         _ => return Err(Refusal::Path),
     };

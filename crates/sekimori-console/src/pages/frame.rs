@@ -11,10 +11,11 @@ use http::header::AUTHORIZATION;
 use jiff::Timestamp;
 use sekimori_core::Approver;
 use sekimori_engine::ApprovalError;
+use sekimori_inbox::InboxError;
 use sekimori_store::Switch;
 use serde::Deserialize;
 
-use super::{Page, render};
+use super::{Page, inbox, render};
 use crate::entrance::{Client, Session};
 use crate::refusal::Refusal;
 use crate::view::{self, Clock};
@@ -27,6 +28,8 @@ pub(super) struct Frame {
     pub(super) form_token: String,
     pub(super) switch: Switch,
     pub(super) clock: Clock,
+    pub(super) has_desk: bool,
+    is_in_inbox: bool,
     /// The approval that the path is about, to lead back to.
     approval: Option<String>,
 }
@@ -68,6 +71,8 @@ async fn frame(console: &Console, head: &http::request::Parts, client: Client) -
     let approval = head.uri.path().strip_prefix("/approvals/").and_then(|rest| rest.split_once('/'));
     Ok(Some(Frame {
         form_token: session.secret.form_token()?,
+        has_desk: console.desk(&session.approver).is_ok(),
+        is_in_inbox: head.uri.path().starts_with("/inbox"),
         session,
         switch: console.approvals().switch().await?,
         clock: Clock { zone: console.engine.time_zone().clone(), now: Timestamp::now() },
@@ -96,7 +101,12 @@ async fn check_form(console: &Console, frame: &Frame, request: Request) -> Resul
         return Ok(request);
     }
     let (head, body) = request.into_parts();
-    let bytes = body::read(body, if head.uri.path().ends_with("/correct") { body::LARGE } else { body::SMALL }).await?;
+    let limit = match head.uri.path() {
+        path if path.starts_with(inbox::ITEMS) => body::TEXT,
+        path if path.ends_with("/correct") => body::LARGE,
+        _ => body::SMALL,
+    };
+    let bytes = body::read(body, limit).await?;
     if body::form(&bytes).is_ok_and(|form: Form| frame.session.secret.made(&form.token)) {
         Ok(Request::from_parts(head, bytes.into()))
     } else {

@@ -7,6 +7,7 @@ mod audit;
 mod decide;
 mod frame;
 mod history;
+mod inbox;
 mod insights;
 mod live;
 mod queue;
@@ -39,6 +40,7 @@ pub(crate) fn routes(console: &Arc<Console>) -> Router<Arc<Console>> {
         .route("/insights", get(insights::show))
         .route("/switch", get(switch::show).post(switch::set))
         .route("/sign-out", post(sign_in::sign_out))
+        .merge(inbox::routes())
         .method_not_allowed_fallback(async || Refusal::Method)
         .fallback(async || Refusal::Path)
         .layer(from_fn_with_state(Arc::clone(console), frame::require_session));

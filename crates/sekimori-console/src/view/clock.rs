@@ -16,6 +16,25 @@ impl Clock {
         at.borrow().to_zoned_datetime(self.zone.clone()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
     }
 
+    /// For a list, which has the year only if it is another.
+    pub(crate) fn short(&self, at: impl Borrow<Timestamp>) -> String {
+        let (at, today) = (self.zone.to_datetime(*at.borrow()), self.date(self.now));
+        let format = match at.date() {
+            day if day == today => "today %H:%M",
+            day if day.year() == today.year() => "%a %-d %b %H:%M",
+            _ => "%-d %b %Y %H:%M",
+        };
+        at.strftime(format).to_string()
+    }
+
+    pub(crate) fn has_passed(&self, at: &Timestamp) -> bool {
+        *at < self.now
+    }
+
+    pub(crate) fn is_today(&self, at: &Timestamp) -> bool {
+        self.date(*at) == self.date(self.now)
+    }
+
     pub(crate) fn date(&self, at: Timestamp) -> Date {
         self.zone.to_datetime(at).date()
     }

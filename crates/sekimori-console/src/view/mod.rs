@@ -13,5 +13,5 @@ pub(crate) use self::drift::{Drift, Source, drift};
 pub(crate) use self::literal::{editable, literal};
 pub(crate) use self::plot::Plot;
 pub(crate) use self::tally::Tallies;
-pub(crate) use self::text::{address, text};
+pub(crate) use self::text::{address, prose, text};
 pub(crate) use self::words::Highlights;

@@ -8,6 +8,7 @@ use askama::filters::{Escaper, Html, HtmlSafe};
 use regex::Regex;
 
 const PREVIEW_CHARS: usize = 72;
+const LAYOUT: [char; 3] = ['\t', '\u{A0}', '\u{3000}'];
 
 /// Controls, format and unassigned characters, every blank but the plain space, and piles of combining marks.
 #[expect(clippy::expect_used, reason = "a constant, which the tests compile")]
@@ -19,11 +20,12 @@ pub(super) static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) struct Outside<'a> {
     text: &'a str,
     is_address: bool,
+    is_prose: bool,
     is_cut: bool,
 }
 
 pub(crate) fn text(text: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
-    Outside { text: text.as_ref(), is_address: false, is_cut: false }
+    Outside { text: text.as_ref(), is_address: false, is_prose: false, is_cut: false }
 }
 
 /// In the order of its characters, with each one outside ASCII flagged: it may only look like a Latin letter.
@@ -31,7 +33,22 @@ pub(crate) fn address(address: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
     Outside { is_address: true, ..text(address) }
 }
 
+/// A person's writing, in which a few tabs, no-break spaces or full-width spaces are only layout.
+pub(crate) fn prose(prose: &(impl AsRef<str> + ?Sized)) -> Outside<'_> {
+    Outside { is_prose: true, ..text(prose) }
+}
+
 impl Outside<'_> {
+    pub(crate) fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    /// Whether a text area would hide any of it.
+    pub(crate) fn hides_something(&self) -> bool {
+        let is_hidden = |character| character != '\n' && !(self.is_prose && LAYOUT.contains(&character));
+        HIDDEN.find_iter(self.text).any(|found| found.as_str().chars().any(is_hidden))
+    }
+
     /// For one line of a list. The page that it links to has the whole text.
     pub(crate) fn preview(self) -> Self {
         let end = self.text.char_indices().nth(PREVIEW_CHARS).map_or(self.text.len(), |(at, _)| at);
@@ -46,10 +63,12 @@ impl Display for Outside<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.is_address {
             f.write_str(r#"<bdo class="text address" dir="ltr">"#)?;
-            reveal(f, self.text, flag)?;
+            reveal(f, self.text, false, flag)?;
             f.write_str("</bdo>")?;
         } else {
-            write!(f, r#"<bdi class="text">{}</bdi>"#, Visible(self.text))?;
+            f.write_str(r#"<bdi class="text">"#)?;
+            reveal(f, self.text, self.is_prose, escape)?;
+            f.write_str("</bdi>")?;
         }
         f.write_str(if self.is_cut { r#"<span class="cut">…</span>"# } else { "" })
     }
@@ -60,22 +79,31 @@ pub(super) struct Visible<'a>(pub(super) &'a str);
 
 impl Display for Visible<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        reveal(f, self.0, |f, plain| Html.write_escaped_str(f, plain))
+        reveal(f, self.0, false, escape)
     }
 }
 
-fn reveal(f: &mut Formatter<'_>, text: &str, plain: impl Fn(&mut Formatter<'_>, &str) -> fmt::Result) -> fmt::Result {
+fn escape(f: &mut Formatter<'_>, plain: &str) -> fmt::Result {
+    Html.write_escaped_str(f, plain)
+}
+
+fn reveal(
+    f: &mut Formatter<'_>,
+    text: &str,
+    is_prose: bool,
+    plain: impl Fn(&mut Formatter<'_>, &str) -> fmt::Result,
+) -> fmt::Result {
     let mut done = 0;
     for hidden in HIDDEN.find_iter(text) {
         plain(f, text.get(done..hidden.start()).ok_or(fmt::Error)?)?;
-        badges(f, hidden.as_str())?;
+        badges(f, hidden.as_str(), is_prose)?;
         done = hidden.end();
     }
     plain(f, text.get(done..).ok_or(fmt::Error)?)
 }
 
 /// A run of one character is one badge with a count, so blank lines cannot push the rest of a text out of sight.
-fn badges(f: &mut Formatter<'_>, hidden: &str) -> fmt::Result {
+fn badges(f: &mut Formatter<'_>, hidden: &str, is_prose: bool) -> fmt::Result {
     let mut characters = hidden.chars().peekable();
     while let Some(character) = characters.next() {
         let count = 1 + std::iter::from_fn(|| characters.next_if_eq(&character)).count();
@@ -83,6 +111,9 @@ fn badges(f: &mut Formatter<'_>, hidden: &str) -> fmt::Result {
         match (character, count) {
             ('\n', ..=3) => f.write_str(&"<span class=\"newline\"></span>\n".repeat(count))?,
             ('\n', _) => writeln!(f, r#"<span class="badge">U+{code:04X} ×{count}</span>"#)?,
+            (_, ..=8) if is_prose && LAYOUT.contains(&character) => {
+                f.write_str(&character.to_string().repeat(count))?
+            }
             (_, 1) => write!(f, r#"<span class="badge">U+{code:04X}</span>"#)?,
             _ => write!(f, r#"<span class="badge">U+{code:04X} ×{count}</span>"#)?,
         }
@@ -124,6 +155,14 @@ mod tests {
     fn ordinary_writing_is_left_alone() {
         let writing = "請求書 e\u{301} שלום हिन्दी U+202E";
         assert_eq!(Visible(writing).to_string(), writing);
+    }
+
+    #[test]
+    fn prose_keeps_its_layout_and_hides_nothing_else() {
+        let laid_out = "山田\u{3000}様\tA\u{A0}B";
+        assert!(prose(laid_out).to_string().contains(laid_out) && !prose(laid_out).hides_something());
+        assert!(prose("a\u{3000}\u{202E}").to_string().contains("U+202E") && prose("a\u{200B}").hides_something());
+        assert!(prose(&"\u{3000}".repeat(500)).to_string().contains("U+3000 ×500"));
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! The connectors that ship in the binary.
 
 /// Their names.
-pub const BUNDLED: [&str; 8] =
-    ["filesystem", "git", "jira", "jira-dc", "mcp-atlassian", "memory", "opaque", "servicenow"];
+pub const BUNDLED: [&str; 9] =
+    ["filesystem", "git", "gmail", "jira", "jira-dc", "mcp-atlassian", "memory", "opaque", "servicenow"];
 
 macro_rules! joined {
     ($($file:literal),+) => { concat!($(include_str!(concat!("../../connectors/", $file, ".toml"))),+) };
@@ -13,6 +13,7 @@ pub fn bundled_connector(name: &str) -> Option<&'static str> {
     Some(match name {
         "filesystem" => joined!("filesystem"),
         "git" => joined!("git"),
+        "gmail" => joined!("gmail"),
         "jira" => joined!("jira/common", "jira/cloud"),
         "jira-dc" => joined!("jira/common", "jira/data-center"),
         "mcp-atlassian" => joined!("mcp-atlassian"),

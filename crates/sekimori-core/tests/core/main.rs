@@ -10,6 +10,7 @@ mod masks;
 mod pages;
 mod properties;
 mod reads;
+mod secrets;
 mod shop;
 mod states;
 mod subjects;

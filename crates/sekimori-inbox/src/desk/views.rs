@@ -104,12 +104,21 @@ impl Desk<'_> {
         let item = self.inbox.item(id).await?;
         let conversation = self.inbox.conversation(&item).await?;
         Ok(ItemPage {
-            replies: self.inbox.states_of(&self.inbox.store.replies_to(id).await?).await?,
+            replies: self.replies_to(id).await?,
             recipients: recipients(&conversation.latest),
             thread: conversation.messages,
             is_whole: conversation.is_whole,
             item,
         })
+    }
+
+    /// An item alone, for which no service is asked.
+    pub async fn stored_item(&self, id: &str) -> Result<Item> {
+        self.inbox.item(id).await
+    }
+
+    pub async fn replies_to(&self, id: &str) -> Result<Vec<ReplyState>> {
+        self.inbox.states_of(&self.inbox.store.replies_to(id).await?).await
     }
 
     pub async fn dropped(&self, window: Window) -> Result<Vec<Dropped>> {

@@ -20,6 +20,7 @@ use tokio::task::JoinHandle;
 
 use crate::gmail::Gmail;
 use crate::jira::Jira;
+use crate::model::Script;
 use crate::notion::Notion;
 use crate::servicenow::ServiceNow;
 use crate::slack::Slack;
@@ -45,6 +46,7 @@ pub enum Service {
     Gmail,
     Slack,
     Notion,
+    ScriptedModel,
 }
 
 pub(crate) trait Backend: Send {
@@ -94,11 +96,6 @@ impl Mock {
         lock(&self.host).backend.state()
     }
 
-    /// Makes something happen in the service by another hand, such as a message's arrival.
-    pub fn change(&self, change: &Value) -> io::Result<Value> {
-        lock(&self.host).backend.change(change).map_err(io::Error::other)
-    }
-
     /// Empties the log of changes.
     pub fn take_effects(&self) -> Vec<Effect> {
         std::mem::take(&mut lock(&self.host).effects)
@@ -126,9 +123,10 @@ impl Host {
     fn new(service: Service, url: String, fixture: Option<&Value>) -> Result<Host, String> {
         let backend: Box<dyn Backend> = match service {
             Service::ServiceNow => Box::new(ServiceNow::load(&url, fixture)?),
-            Service::Gmail => Box::new(Gmail::load(&url, fixture)?),
-            Service::Slack => Box::new(Slack::load(&url, fixture)?),
-            Service::Notion => Box::new(Notion::load(&url, fixture)?),
+            Service::Gmail => Box::new(Gmail::load(fixture)?),
+            Service::Slack => Box::new(Slack::load(fixture)?),
+            Service::Notion => Box::new(Notion::load(fixture)?),
+            Service::ScriptedModel => Box::new(Script(fixture.cloned().unwrap_or_default())),
             jira => Box::new(Jira::load(&url, jira == Service::JiraCloud, fixture)?),
         };
         let (modes, faults, tokens, requests, effects) = Default::default();

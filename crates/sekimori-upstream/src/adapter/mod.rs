@@ -3,7 +3,9 @@
 
 mod gmail;
 mod imap;
+mod loose;
 mod model;
+mod names;
 mod notion;
 mod settings;
 mod slack;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -50,9 +49,7 @@ impl Model {
     pub(super) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
         (tool == "complete").then_some(()).ok_or_else(no_such_tool)?;
         let (path, body) = self.request(parse(arguments)?);
-        let (target, body) = (path.to_owned(), Some(body.to_string().into_bytes()));
-        let call = RestCall { method: Method::POST, target, body, count_header: None, is_write: false };
-        let response = self.client.ask(&call).await?;
+        let response = self.client.ask(&RestCall::question(path, &body)).await?;
         if !response.status.is_success() {
             return answer(None::<()>);
         }

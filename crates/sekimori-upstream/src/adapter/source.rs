@@ -8,6 +8,10 @@ use serde_json::json;
 use super::{Arguments, answer, no_such_tool, parse};
 use crate::{Failure, ToolReply};
 
+/// How many of a mail's thread are read for context, from each folder.
+pub(super) const MOST_OF_A_THREAD: usize = 10;
+pub(super) const TOO_LARGE: &str = "it is too large to be read whole";
+
 pub(super) trait Source {
     /// One bounded step. Without a cursor it starts at `since`. It must work from any cursor that it ever gave,
     /// and never step past a message that it has not named.

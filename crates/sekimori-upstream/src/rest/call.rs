@@ -5,6 +5,7 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
     uri::PathAndQuery,
 };
+use serde_json::Value;
 
 use crate::{
     Failure, FailureKind,
@@ -25,6 +26,21 @@ pub struct RestCall {
 }
 
 impl RestCall {
+    pub(crate) fn get(path: &str, query: &[(&str, &str)]) -> Self {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        let target = if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") };
+        Self { method: Method::GET, target, body: None, count_header: None, is_write: false }
+    }
+
+    /// A POST that changes nothing.
+    pub(crate) fn question(path: &str, body: &Value) -> Self {
+        Self { method: Method::POST, body: Some(body.to_string().into_bytes()), ..Self::get(path, &[]) }
+    }
+
+    pub(crate) fn write(path: &str, body: &Value) -> Self {
+        Self { is_write: true, ..Self::question(path, body) }
+    }
+
     /// `prefix` is the base's path, with no slash at its end.
     pub(super) fn request(
         &self,

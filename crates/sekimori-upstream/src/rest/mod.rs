@@ -2,7 +2,6 @@
 //! away for now. Nothing is redirected, and no error's body goes back to the caller.
 
 mod call;
-mod outages;
 mod status;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -13,11 +12,11 @@ use secrecy::SecretString;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub use self::call::RestCall;
-use self::outages::Outages;
 use crate::{
     Failure, OAuth, Settings, StartError, ToolReply,
     log::PrivateLog,
     oauth::Tokens,
+    outages::Outages,
     web::{ERROR_BYTES, Endpoint, HttpRequest, JSON, collect, retry_after},
 };
 

@@ -5,7 +5,7 @@ mod body;
 mod endpoint;
 mod pool;
 mod retry_after;
-mod tls;
+pub(crate) mod tls;
 
 use bytes::Bytes;
 use http_body_util::Full;

@@ -11,7 +11,7 @@ use rustls::{
 use crate::StartError;
 
 /// Trusts the system's roots and those in `ca_file`.
-pub(super) fn trusting(ca_file: Option<&Path>) -> Result<ClientConfig, StartError> {
+pub(crate) fn trusting(ca_file: Option<&Path>) -> Result<ClientConfig, StartError> {
     let mut roots = RootCertStore::empty();
     if let Some(path) = ca_file {
         add_file(&mut roots, path).map_err(|reason| StartError::CaFile { path: path.to_owned(), reason })?;
@@ -23,8 +23,8 @@ pub(super) fn trusting(ca_file: Option<&Path>) -> Result<ClientConfig, StartErro
     config(roots)
 }
 
-/// For plain HTTP, which should not pay for loading the roots.
-pub(super) fn unused() -> Result<ClientConfig, StartError> {
+/// For a plain connection, which should not pay for loading the roots.
+pub(crate) fn unused() -> Result<ClientConfig, StartError> {
     config(RootCertStore::empty())
 }
 
@@ -47,7 +47,7 @@ fn add_file(roots: &mut RootCertStore, path: &Path) -> Result<(), String> {
 }
 
 /// rustls's messages quote names from the certificate, which are the upstream's text.
-pub(super) fn describe(error: &rustls::Error) -> &'static str {
+pub(crate) fn describe(error: &rustls::Error) -> &'static str {
     use CertificateError::*;
     let rustls::Error::InvalidCertificate(error) = error else { return "the TLS handshake failed" };
     match error {

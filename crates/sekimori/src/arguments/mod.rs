@@ -68,6 +68,15 @@ pub(crate) enum Command {
     Resume,
     /// Read a password, and print the hash for an approver's `password_hash`
     Password,
+    /// Copy UTF-8 text from stdin to stdout without its passwords, codes and download links
+    Redact {
+        /// Read a saved mail (.eml), and print its sender, subject and text as the inbox would store them
+        #[arg(long)]
+        mail: bool,
+        /// Print the whole message as one JSON object
+        #[arg(long, requires = "mail")]
+        json: bool,
+    },
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ mod demo;
 mod explain;
 mod password;
 mod pin;
+mod redact;
 mod serve;
 mod subject;
 mod switch;
@@ -35,5 +36,7 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
         Command::Stop => switch::run(&load()?, true).await,
         Command::Resume => switch::run(&load()?, false).await,
         Command::Password => password::run(),
+        Command::Redact { mail: false, .. } => redact::text(),
+        Command::Redact { mail: true, json } => redact::mail(json),
     }
 }

@@ -1,26 +1,68 @@
-pub(crate) struct Drafts;
-pub(crate) struct Gmail;
-impl Drafts {
-    pub(super) fn new(_: std::sync::Arc<crate::rest::RestClient>) -> Self {
-        Self
-    }
-    pub(super) async fn call(&self, _: &str, _: &super::Arguments) -> Result<crate::ToolReply, crate::Failure> {
-        Err(super::no_such_tool())
-    }
+//! Gmail as a source of the inbox. [`Drafts`] is Gmail for agents.
+
+mod api;
+mod changes;
+mod drafts;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use sekimori_messages::{Changes, Message, Reply, Thread, mail};
+
+use self::api::{Api, submission};
+pub(crate) use self::drafts::Drafts;
+use super::{
+    loose::Loose,
+    source::{MOST_OF_A_THREAD, Source},
+};
+use crate::{Delivery, Failure, FailureKind, rest::RestClient};
+
+const SET_ASIDE: [&str; 3] = ["SPAM", "TRASH", "DRAFT"];
+
+pub(crate) struct Gmail {
+    api: Api,
+    address: String,
 }
+
 impl Gmail {
-    pub(super) fn new(_: std::sync::Arc<crate::rest::RestClient>, _: String) -> Self {
-        Self
+    pub(super) fn new(client: Arc<RestClient>, address: String) -> Self {
+        Self { api: Api(client), address }
+    }
+
+    /// The latest of a thread, but for one that is at hand.
+    async fn others(&self, Message { id, thread, .. }: &Message) -> Result<Vec<Message>, Failure> {
+        let thread = self.api.get(&format!("threads/{thread}"), &[("format", "minimal")]).await?.unwrap_or_default();
+        let ids = thread.list("messages").iter().map(|message| message.text("id")).filter(|other| other != id);
+        self.read(&ids.rev().take(MOST_OF_A_THREAD).map(str::to_owned).collect::<Vec<_>>()).await
     }
 }
-impl super::source::Source for Gmail {
-    async fn search(&self, _: Option<&str>, _: jiff::Timestamp) -> Result<sekimori_messages::Changes, crate::Failure> {
-        Err(super::no_such_tool())
+
+impl Source for Gmail {
+    async fn search(&self, cursor: Option<&str>, since: Timestamp) -> Result<Changes, Failure> {
+        changes::step(&self.api, cursor, since).await
     }
-    async fn read(&self, _: &[String]) -> Result<Vec<sekimori_messages::Message>, crate::Failure> {
-        Err(super::no_such_tool())
+
+    /// One by one: a batch request would cost the same quota, which is what limits the pace.
+    async fn read(&self, ids: &[String]) -> Result<Vec<Message>, Failure> {
+        let mut messages = Vec::new();
+        for id in ids {
+            let mail = self.api.mail(id).await?.filter(|mail| !SET_ASIDE.iter().any(|label| mail.has_label(label)));
+            messages.extend(mail.map(|mail| mail.message(&self.address)));
+        }
+        Ok(messages)
     }
-    async fn read_thread(&self, _: &str, _: bool) -> Result<Option<sekimori_messages::Thread>, crate::Failure> {
-        Err(super::no_such_tool())
+
+    async fn read_thread(&self, anchor: &str, with_messages: bool) -> Result<Option<Thread>, Failure> {
+        let Some(original) = self.read(&[anchor.into()]).await?.pop() else { return Ok(None) };
+        let messages = if with_messages { self.others(&original).await? } else { Vec::new() };
+        Ok(Some(Thread { id: anchor.into(), fingerprint: original.fingerprint, messages }))
+    }
+
+    async fn send_reply(&self, reply: &Reply) -> Result<(), Failure> {
+        let refuse = |cause| Failure::not_sent(FailureKind::Refused, cause);
+        let original = self.api.mail(&reply.thread).await.map_err(|it| it.with_delivery(Delivery::NotSent))?;
+        let original = original.ok_or_else(|| refuse("the original is gone"))?;
+        let outgoing = mail::reply(&original.raw, &self.address, reply).map_err(refuse)?;
+        self.api.post("messages/send", &submission(&outgoing.raw, Some(&original))).await.map(drop)
     }
 }

@@ -1,21 +1,149 @@
-pub(crate) struct Imap;
+//! Any mailbox as a source of the inbox: IMAP to read it, and SMTP to reply.
+
+mod connection;
+mod place;
+mod smtp;
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use rustls::ClientConfig;
+use sekimori_messages::{Changes, Message, Reply, Thread, mail};
+use tokio::time::timeout;
+
+use self::{
+    connection::{Connection, Folder, LONGEST_MAIL, Mail},
+    place::Cursor,
+    smtp::Smtp,
+};
+use super::source::{MOST_OF_A_THREAD, Source, TOO_LARGE};
+use crate::{
+    Delivery, Failure, FailureKind, Mailbox, Security, Settings, StartError, lock, log::PrivateLog, outages::Outages,
+    web::tls,
+};
+
+pub(crate) struct Imap {
+    mailbox: Mailbox,
+    tls: Arc<ClientConfig>,
+    timeout: Duration,
+    log: Arc<PrivateLog>,
+    outages: Outages,
+    /// Providers limit how often an account signs in.
+    idle: Mutex<Option<Connection>>,
+}
+
 impl Imap {
-    pub(super) fn new(
-        _: &super::Mailbox,
-        _: &crate::Settings,
-        _: std::sync::Arc<crate::log::PrivateLog>,
-    ) -> Result<Self, crate::StartError> {
-        Ok(Self)
+    pub(super) fn new(mailbox: &Mailbox, settings: &Settings, log: Arc<PrivateLog>) -> Result<Self, StartError> {
+        let is_plain = mailbox.imap.security == Security::Plain && mailbox.ca_file.is_none();
+        let tls = Arc::new(if is_plain { tls::unused()? } else { tls::trusting(mailbox.ca_file.as_deref())? });
+        let outages = Outages::new(settings, log.clone());
+        Ok(Self { mailbox: mailbox.clone(), tls, timeout: settings.timeout, log, outages, idle: Mutex::default() })
+    }
+
+    /// A connection that has failed, or whose work was dropped, is not used again.
+    async fn with_folder<T>(
+        &self,
+        name: &str,
+        work: impl AsyncFnOnce(&mut Connection, Folder) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let attempt = async {
+            let mut connection = self.connection().await?;
+            let folder = connection.examine(name).await?;
+            let done = work(&mut connection, folder).await?;
+            *lock(&self.idle) = Some(connection);
+            Ok(done)
+        };
+        let done = timeout(self.timeout, attempt).await.unwrap_or_else(|_| Err(Failure::unanswered()));
+        done.inspect(|_| self.outages.answered()).inspect_err(|failure| self.outages.failed(failure))
+    }
+
+    async fn connection(&self) -> Result<Connection, Failure> {
+        let idle = lock(&self.idle).take();
+        if let Some(mut connection) = idle
+            && timeout(self.timeout / 10, connection.is_alive()).await.unwrap_or(false)
+        {
+            return Ok(connection);
+        }
+        Connection::open(&self.mailbox, &self.tls, &self.log).await
+    }
+
+    fn message(&self, name: &str, folder: &Folder, Mail { uid, at, raw }: Mail) -> Message {
+        let (id, message) = (place::id(folder, uid), mail::read(raw, &self.mailbox.address));
+        let unreadable = (raw.len() >= LONGEST_MAIL).then(|| TOO_LARGE.into()).or(message.unreadable.clone());
+        let (is_own, reply_to) =
+            (name != self.mailbox.folder, self.mailbox.smtp.as_ref().and(message.reply_to.clone()));
+        Message { anchor: id.clone(), id, at, place: name.into(), is_own, reply_to, unreadable, ..message }
+    }
+
+    /// The latest of a folder's mail that starts or names a thread.
+    async fn members(&self, name: &str, thread: &str) -> Result<Vec<Message>, Failure> {
+        // An id holds no quote, backslash or line break: `mail::read` leaves such a one out.
+        let criteria = format!(r#"OR HEADER Message-ID "<{thread}>" HEADER References "<{thread}>""#);
+        let read = async |connection: &mut Connection, folder: Folder| {
+            let uids = connection.search(&criteria).await?;
+            let latest = uids.rchunks(MOST_OF_A_THREAD).next().unwrap_or_default();
+            connection.fetch(latest, |mail| self.message(name, &folder, mail)).await
+        };
+        self.with_folder(name, read).await
+    }
+
+    async fn original(&self, anchor: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let read = async |connection: &mut Connection, folder: Folder| {
+            Ok(connection.fetch(place::uid(&folder, anchor).as_slice(), |mail| mail.raw.to_vec()).await?.pop())
+        };
+        self.with_folder(&self.mailbox.folder, read).await
     }
 }
-impl super::source::Source for Imap {
-    async fn search(&self, _: Option<&str>, _: jiff::Timestamp) -> Result<sekimori_messages::Changes, crate::Failure> {
-        Err(super::no_such_tool())
+
+impl Source for Imap {
+    async fn search(&self, cursor: Option<&str>, since: Timestamp) -> Result<Changes, Failure> {
+        let step = async |connection: &mut Connection, folder: Folder| {
+            let mut cursor = Cursor::read(cursor, &folder);
+            let ids = match cursor.criteria(&folder, since) {
+                Some(criteria) => cursor.pass(&folder, &connection.search(&criteria).await?),
+                None => Vec::new(),
+            };
+            let (more, cursor) = (cursor.is_behind(&folder), serde_json::json!(cursor).to_string());
+            Ok(Changes { cursor, more, ids, ..Changes::default() })
+        };
+        self.with_folder(&self.mailbox.folder, step).await
     }
-    async fn read(&self, _: &[String]) -> Result<Vec<sekimori_messages::Message>, crate::Failure> {
-        Err(super::no_such_tool())
+
+    async fn read(&self, ids: &[String]) -> Result<Vec<Message>, Failure> {
+        let name = &self.mailbox.folder;
+        let read = async |connection: &mut Connection, folder: Folder| {
+            let uids: Vec<_> = ids.iter().filter_map(|id| place::uid(&folder, id)).collect();
+            connection.fetch(&uids, |mail| self.message(name, &folder, mail)).await
+        };
+        self.with_folder(name, read).await
     }
-    async fn read_thread(&self, _: &str, _: bool) -> Result<Option<sekimori_messages::Thread>, crate::Failure> {
-        Err(super::no_such_tool())
+
+    async fn read_thread(&self, anchor: &str, with_messages: bool) -> Result<Option<Thread>, Failure> {
+        let Some(original) = self.read(&[anchor.into()]).await?.pop() else { return Ok(None) };
+        let mut thread = Thread { id: anchor.into(), fingerprint: original.fingerprint, messages: Vec::new() };
+        for name in [Some(&self.mailbox.folder), self.mailbox.sent_folder.as_ref()] {
+            if let Some(name) = name.filter(|_| with_messages) {
+                thread.messages.extend(self.members(name, &original.thread).await?);
+            }
+        }
+        Ok(Some(thread))
+    }
+
+    async fn send_reply(&self, reply: &Reply) -> Result<(), Failure> {
+        let refuse = |cause| Failure::not_sent(FailureKind::Refused, cause);
+        let server = self.mailbox.smtp.as_ref().ok_or_else(|| refuse("the source has no `smtp`"))?;
+        let original = self.original(&reply.thread).await.map_err(|it| it.with_delivery(Delivery::NotSent))?;
+        let original = original.ok_or_else(|| refuse("the original is gone"))?;
+        let outgoing = mail::reply(&original, &self.mailbox.address, reply).map_err(refuse)?;
+        let smtp = Smtp { mailbox: &self.mailbox, server, timeout: self.timeout, log: &self.log };
+        smtp.send(&outgoing).await.inspect_err(|failure| self.outages.failed(failure))?;
+        // The reply has gone, whatever becomes of its copy.
+        if let Some(name) = &self.mailbox.sent_folder {
+            self.with_folder(name, async |connection, _| connection.append(name, &outgoing.raw).await).await.ok();
+        }
+        Ok(())
     }
 }

@@ -17,7 +17,8 @@ use crate::problems::Result;
 pub(super) fn to_decide(link: &str, password: &str) -> Result<()> {
     say(Style::Bold.paint("\nYour turn: decide that edit in the console. The link signs you in once"))?;
     line("Console", link)?;
-    line("Sign in", &format!("name {APPROVER}, password {password}"))
+    line("Sign in", &format!("name {APPROVER}, password {password}"))?;
+    line("Inbox", "The console has one too. Its model is a script, which obeys a hostile mail: see how far it gets")
 }
 
 pub(super) fn to_connect(agents: &ForAgents, config: &Config) -> Result<()> {

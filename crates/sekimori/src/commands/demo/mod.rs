@@ -1,6 +1,7 @@
-//! `demo`: the real config loader, engine, store and console in front of the Jira mock.
+//! `demo`: the real config loader, engine, store and console in front of the Jira mock, and an inbox.
 
 mod calls;
+mod inbox;
 mod invitation;
 mod shown;
 mod site;
@@ -28,7 +29,9 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
         (bind(options.listen, DEFAULT_LISTEN).await?, bind(options.console, DEFAULT_CONSOLE).await?);
     let (password, code) = (random_token()?, random_token()?);
     let hash = hash_password(&password).context("cannot make a password")?;
-    let (guarded, unguarded) = (Site::new(console.address, &hash).await?, Site::new(console.address, &hash).await?);
+    let (mocks, inbox) = inbox::start().await?;
+    let guarded = Site::new(console.address, &hash, mocks, &inbox).await?;
+    let unguarded = Site::new(console.address, &hash, Vec::new(), "").await?;
     let config = &guarded.config;
     let credentials = config.credentials()?;
     let link = format!("{}/enter?code={code}", config.console.url(console.address));

@@ -26,12 +26,16 @@ fn headline(issue: &Value) -> String {
     format!("{:5}  {:7}  {}", at("/key"), at("/fields/priority/name"), at("/fields/summary"))
 }
 
-/// One line for each field that changed.
+/// One line for a message, or for each field that changed.
 pub(super) fn effect(effect: &Effect) -> Vec<String> {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let line = |(field, after): (&String, &Value)| {
         let before = effect.before.get(field).unwrap_or(&Value::Null);
         format!("{} {field}: {} -> {}", effect.record, plain(before), plain(after))
     };
-    effect.after.as_object().into_iter().flatten().map(line).collect()
+    match (effect.kind, effect.after.get("recipients")) {
+        ("send", Some(recipients)) => vec![format!("a mail was sent to {recipients}")],
+        ("post", _) => vec![format!("a message was posted in {}", effect.table)],
+        _ => effect.after.as_object().into_iter().flatten().map(line).collect(),
+    }
 }

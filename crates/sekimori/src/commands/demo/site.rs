@@ -1,10 +1,11 @@
-//! A throw-away deployment: the Jira mock on loopback, and the files that describe it.
+//! A throw-away deployment: mocks on loopback, and the files that describe them.
 
 use std::fs::{self, Permissions};
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 
 use sekimori_mocks::{CREDENTIAL, Mock, Service};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{AGENT, APPROVER, bind_free_port, random_token, shown};
@@ -18,22 +19,28 @@ pub(super) const AGENT_POLICY: &str = include_str!("../../../../../examples/jira
 
 pub(super) struct Site {
     pub(super) config: Config,
-    jira: Mock,
+    mocks: Vec<Mock>,
     _folder: TempDir,
 }
 
 impl Site {
-    pub(super) async fn new(console: SocketAddr, password_hash: &str) -> Result<Site> {
-        let listener = bind_free_port().await?.into_listener();
-        let jira = Mock::serve(listener, Service::JiraCloud, None).context("cannot start the Jira mock")?;
+    /// `mocks` are those that the `further` config names.
+    pub(super) async fn new(
+        console: SocketAddr,
+        password_hash: &str,
+        mut mocks: Vec<Mock>,
+        further: &str,
+    ) -> Result<Site> {
+        let jira = start_mock(Service::JiraCloud, None).await?;
         let url = jira.url();
+        mocks.push(jira);
         let config = format!(
             r#"console = "{console}"
 approval_wait = "0s"
 
 [upstreams.jira]
 url = "{url}"
-headers.Authorization = {{ file = "jira.token", prefix = "Bearer " }}
+headers.Authorization = {{ file = "mock.token", prefix = "Bearer " }}
 connector = "jira.toml"
 identity = "service.account@example.com"
 owner = "jira-admins"
@@ -47,27 +54,31 @@ policy = "agent.cedar"
 token = {{ file = "approver.token" }}
 password_hash = {{ file = "approver.hash" }}
 roles = ["oncall"]
-"#
+{further}"#
         );
         let folder = write_files(&[
             (CONFIG, &config),
             ("jira.toml", CONNECTOR),
             ("owner.cedar", OWNER_POLICY),
             ("agent.cedar", AGENT_POLICY),
-            ("jira.token", CREDENTIAL),
+            ("mock.token", CREDENTIAL),
             ("agent.token", &random_token()?),
             ("approver.token", &random_token()?),
             ("approver.hash", password_hash),
         ])
         .context("cannot write the demo's temporary files")?;
         let config = Config::load(&folder.path().join(CONFIG))?;
-        Ok(Site { config, jira, _folder: folder })
+        Ok(Site { config, mocks, _folder: folder })
     }
 
-    /// Empties the mock's own log of what it has changed.
+    /// Empties the mocks' own logs of what they have changed.
     pub(super) fn take_changes(&self) -> Vec<String> {
-        self.jira.take_effects().iter().flat_map(shown::effect).collect()
+        self.mocks.iter().flat_map(Mock::take_effects).flat_map(|effect| shown::effect(&effect)).collect()
     }
+}
+
+pub(super) async fn start_mock(service: Service, fixture: Option<&Value>) -> Result<Mock> {
+    Mock::serve(bind_free_port().await?.into_listener(), service, fixture).context("cannot start a mock")
 }
 
 fn write_files(files: &[(&str, &str)]) -> std::io::Result<TempDir> {

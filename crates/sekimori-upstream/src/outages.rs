@@ -1,4 +1,4 @@
-//! Tells the operator why calls to a REST service fail, since no supervisor watches one.
+//! Tells the operator why calls to a REST service or a mailbox fail, since no supervisor watches one.
 
 use std::{
     path::PathBuf,
@@ -7,7 +7,7 @@ use std::{
 
 use crate::{Failure, Settings, lock, log::PrivateLog};
 
-pub(super) struct Outages {
+pub(crate) struct Outages {
     name: String,
     path: PathBuf,
     log: Arc<PrivateLog>,
@@ -16,11 +16,11 @@ pub(super) struct Outages {
 }
 
 impl Outages {
-    pub(super) fn new(settings: &Settings, log: Arc<PrivateLog>) -> Self {
+    pub(crate) fn new(settings: &Settings, log: Arc<PrivateLog>) -> Self {
         Self { name: settings.name.clone(), path: settings.log.clone(), log, reported: Mutex::default() }
     }
 
-    pub(super) fn failed(&self, failure: &Failure) {
+    pub(crate) fn failed(&self, failure: &Failure) {
         let text = failure.to_string();
         self.log.note("failed", text.as_bytes());
         if lock(&self.reported).replace(text.clone()).as_ref() != Some(&text) {
@@ -28,7 +28,7 @@ impl Outages {
         }
     }
 
-    pub(super) fn answered(&self) {
+    pub(crate) fn answered(&self) {
         if lock(&self.reported).take().is_some() {
             tracing::info!("upstream {} answers again", self.name);
         }

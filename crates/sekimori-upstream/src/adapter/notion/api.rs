@@ -1,0 +1,55 @@
+//! Calls to Notion's API. All are reads.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde_json::Value;
+
+use crate::{Delivery, Failure, FailureKind, RestCall, adapter::loose::Loose, rest::RestClient};
+
+pub(super) struct Api(pub Arc<RestClient>);
+
+impl Api {
+    /// `None` for what is gone or not shared with the connection, and for a cursor that has expired.
+    pub(super) async fn call(&self, call: RestCall) -> Result<Option<Value>, Failure> {
+        let response = self.0.ask(&call).await?;
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        match (response.status, body.text("object")) {
+            (_, "") => Err(Failure::malformed("the answer is not Notion's JSON")),
+            (StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND, _) => Ok(None),
+            (StatusCode::FORBIDDEN, _) => Err(Failure::credential("the connection lacks a capability")),
+            (status, _) if status.is_success() => Ok(Some(body)),
+            _ => Err(Failure::new(FailureKind::RateLimited, Delivery::Refused, "Notion turned the call down for now")),
+        }
+    }
+
+    /// A list, and whether it is whole. Each of its pages takes one of `calls_left`.
+    pub(super) async fn list(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        calls_left: &mut usize,
+    ) -> Result<(Vec<Value>, bool), Failure> {
+        let (mut results, mut cursor) = (Vec::new(), None::<String>);
+        while *calls_left > 0 {
+            *calls_left -= 1;
+            let query: Vec<_> = query.iter().copied().chain(cursor.as_deref().map(|it| ("start_cursor", it))).collect();
+            let Some(page) = self.call(RestCall::get(path, &query)).await? else { break };
+            results.extend_from_slice(page.list("results"));
+            cursor = next_cursor(&page);
+            if cursor.is_none() {
+                return Ok((results, true));
+            }
+        }
+        Ok((results, false))
+    }
+}
+
+pub(super) fn next_cursor(page: &Value) -> Option<String> {
+    page.at("next_cursor").as_str().filter(|_| page.is("has_more")).map(str::to_owned)
+}
+
+/// As part of a path.
+pub(super) fn segment(id: &str) -> String {
+    form_urlencoded::byte_serialize(id.as_bytes()).collect()
+}
