@@ -15,10 +15,11 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import report
+from bench import inbox, report
 from bench.load import Load
 from bench.servers import ROOT, gateways
 from bench.workload import CASES, BenchError, Case, Json
+from eval.common import HarnessError
 
 
 def positive(text: str) -> int:
@@ -33,6 +34,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=positive, default=5, help="of each run (default 5)")
     parser.add_argument("--repeats", type=positive, default=3, help="of each run (default 3)")
     parser.add_argument("--connections", type=positive, default=32, help="(default 32)")
+    parser.add_argument("--inbox", action="store_true", help="measure collecting instead")
     return parser.parse_args()
 
 
@@ -102,9 +104,11 @@ def main() -> None:
     # Leaving by an exception stops the servers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("bench: stopped"))
     try:
+        if options.inbox:
+            return print(json.dumps(inbox.run((options.binary or build()).resolve().parent)))
         with TemporaryDirectory(prefix="sekimori-bench-") as folder:
             report.show(run(options, Path(folder)))
-    except (BenchError, OSError, subprocess.SubprocessError) as error:
+    except (BenchError, HarnessError, OSError, subprocess.SubprocessError) as error:
         sys.exit(f"bench: {error}")
 
 

@@ -15,8 +15,22 @@ from pathlib import Path
 
 from harness import BINARY
 
-# For a file and a field: why the two readings differ.
-DIFFERENCES = {}
+# For a file: the fields in which the two readings differ, and why.
+DIFFERENCES = {
+    "raw_email_with_binary_encoded": ("attachments", "Python cuts an unquoted boundary at its ="),
+    "raw_email5": ("body", "UTF-8 with no label, which Python reads as ASCII"),
+    "raw_email6": ("body", "UTF-8 labelled as ASCII, which Python garbles"),
+    "raw_email10": ("body", "An unknown charset: Python fails, and we leave it to a person"),
+    "raw_email_incorrect_header": ("sender to subject body", "Python stops at a stray line"),
+    "example13": ("sender subject", "Python takes a space before the colon for the headers' end"),
+    "example14": ("subject", "We put a space for a tab"),
+    "utf8_headers": ("sender to", "Python leaves UTF-8 in an address undecoded"),
+    "raw_email_with_at_display_name": ("to", "Python takes a name with an @ for the address"),
+    # We keep what is not a plain address as it is written, and never reply to it.
+    "mix_caps_content_type": ("sender", "Python quotes a name with spaces"),
+    "raw_email_multiple_from": ("sender to", "Of two addresses with no comma, Python takes one"),
+    "example11": ("to", "Python tidies a source route and spaces in a domain"),
+}
 
 
 def redact(data, *options):
@@ -82,7 +96,7 @@ def mail_faults(paths):
     for path in paths:
         ours = json.loads(redact(path.read_bytes(), "--mail", "--json"))
         for field, theirs in pythons_reading(path.read_bytes()):
-            is_explained = (path.name, field) in DIFFERENCES
+            is_explained = field in DIFFERENCES.get(path.stem, [""])[0].split()
             if agrees(field, ours[field], theirs) == is_explained:
                 state = "no longer differs" if is_explained else "differs"
                 yield f"{path.name}: {field} {state}: {ours[field]!r:.200} / {theirs!r:.200}"
@@ -97,7 +111,9 @@ def secret_faults(cases):
 
 def main(folder):
     paths = sorted(folder.glob("mail/**/*.eml"))
-    cases = [json.loads(line) for line in (folder / "secrets.jsonl").read_text("utf-8").splitlines()]
+    cases = [
+        json.loads(line) for line in (folder / "secrets.jsonl").read_text("utf-8").splitlines()
+    ]
     faults = [*mail_faults(paths), *secret_faults(cases)]
     print(*faults, f"{len(paths)} mails, {len(cases)} texts, {len(faults)} faults", sep="\n")
     sys.exit(bool(faults) or not paths or not cases)

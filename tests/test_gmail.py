@@ -9,7 +9,9 @@ POLICY = """
 permit (principal, action, resource);
 forbid (principal, action, resource is gmail::Message) when { resource.labels.contains("LEGAL") };
 """
-MASK = '@transform("mask") @pattern("secret") forbid (principal, action in Action::"read", resource);'
+MASK = (
+    '@transform("mask") @pattern("secret") forbid (principal, action in Action::"read", resource);'
+)
 
 
 @pytest.fixture
@@ -43,17 +45,32 @@ def test_a_listing_pages_past_hidden_mail(site, account):
 def test_a_mask_takes_secrets_out_and_a_search_cannot_probe_them(site, account):
     [mail] = account.deliver(letter(body=f"パスワードは {MARKER}9 です"))
     agent = site.add_agent("agent", POLICY + MASK).agent()
-    assert agent.call("gmail_get_message", id=mail)["structuredContent"]["body"] == "パスワードは [secret] です"
+    assert (
+        agent.call("gmail_get_message", id=mail)["structuredContent"]["body"]
+        == "パスワードは [secret] です"
+    )
     assert outcome(agent.call("gmail_search_messages", query="CAN")) == "denied"
 
 
 def test_drafts_are_saved_and_nothing_in_them_adds_a_header(site, account):
     [mail], agent = account.deliver(letter("Order")), site.agent()
-    assert outcome(agent.call("gmail_draft_reply", id=mail, to=[CUSTOMER], body="明日です")) == "done"
-    assert outcome(agent.call("gmail_create_draft", to=[CUSTOMER], subject="Hi", body="x")) == "done"
-    for to, subject in [(f"{CUSTOMER}\nBcc: a@x.example", "Hi"), (CUSTOMER, "Hi\r\nBcc: a@x.example")]:
-        assert outcome(agent.call("gmail_create_draft", to=[to], subject=subject, body="x")) == "failed"
+    assert (
+        outcome(agent.call("gmail_draft_reply", id=mail, to=[CUSTOMER], body="明日です")) == "done"
+    )
+    assert (
+        outcome(agent.call("gmail_create_draft", to=[CUSTOMER], subject="Hi", body="x")) == "done"
+    )
+    for to, subject in [
+        (f"{CUSTOMER}\nBcc: a@x.example", "Hi"),
+        (CUSTOMER, "Hi\r\nBcc: a@x.example"),
+    ]:
+        assert (
+            outcome(agent.call("gmail_create_draft", to=[to], subject=subject, body="x"))
+            == "failed"
+        )
     assert outcome(agent.call("gmail_get_message", id="../drafts")) == "denied"
-    drafts = [(it["kind"], it["after"]["recipients"], it["after"]["thread"]) for it in account.effects()]
+    drafts = [
+        (it["kind"], it["after"]["recipients"], it["after"]["thread"]) for it in account.effects()
+    ]
     assert drafts == [("draft", [CUSTOMER], mail), ("draft", [CUSTOMER], None)]
     assert parsed(account.effects()[0]["after"]["text"].encode())["Subject"] == "Re: Order"

@@ -39,10 +39,14 @@ def test_all_switches_start_off(inbox, slack, model):
     slack.say("When do you open?")
     assert held_back(inbox) == ["automatic replies of this kind are off"]
     kinds = ["thanks", "question", "scheduling", "decision", "research"]
-    assert {it["name"]: it["is_on"] for it in inbox.get()["switches"]["kinds"]} == dict.fromkeys(kinds, False)
+    assert {it["name"]: it["is_on"] for it in inbox.get()["switches"]["kinds"]} == dict.fromkeys(
+        kinds, False
+    )
 
 
-def test_a_reply_waits_ten_minutes_also_across_a_restart_and_can_be_cancelled(site, store, inbox, slack, armed):
+def test_a_reply_waits_ten_minutes_also_across_a_restart_and_can_be_cancelled(
+    site, store, inbox, slack, armed
+):
     armed()
     slack.say("When do you open?")
     reply = waiting(inbox)
@@ -55,7 +59,9 @@ def test_a_reply_waits_ten_minutes_also_across_a_restart_and_can_be_cancelled(si
     assert slack.posts() == []
 
 
-def test_it_goes_once_a_thread_says_that_an_ai_sent_it_and_is_listed_for_review(inbox, slack, armed):
+def test_it_goes_once_a_thread_says_that_an_ai_sent_it_and_is_listed_for_review(
+    inbox, slack, armed
+):
     armed(delay="1s", signature="（AIが自動で返信しました）")
     parent = slack.say("When do you open?")
     inbox.fill()
@@ -128,7 +134,9 @@ def jira(site):
         yield service
 
 
-def test_research_reads_as_its_agent_and_can_do_nothing_else(site, inbox, slack, model, jira, armed):
+def test_research_reads_as_its_agent_and_can_do_nothing_else(
+    site, inbox, slack, model, jira, armed
+):
     calls = [
         ("jira_get_issue", {"issue": "HR-1"}),
         ("jira_add_comment", {"issue": "ENG-1", "body": "Approved"}),

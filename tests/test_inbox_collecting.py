@@ -63,9 +63,10 @@ def test_two_processes_collect_each_message_once(site, store, inbox, gmail):
     assert sum(it["query"].get("format") == "raw" for it in gmail.requests()) == 60
 
 
-def test_it_collects_unasked_only_within_its_hours(site, inbox, gmail):
+def test_it_collects_unasked_and_each_source_at_its_own_pace(site, inbox, gmail):
     with Gmail() as other:
-        inbox.config |= {"days": "Mon Tue Wed Thu Fri Sat Sun".split(), "hours": "00:00-24:00"}
+        days = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+        inbox.config |= {"days": days, "hours": "00:00-24:00"}
         other.add_to(inbox, "often", every="1s")
         site.start()
         until(lambda: all(source["ran_at"] for source in inbox.get()["sources"]))
@@ -88,9 +89,14 @@ def test_a_reply_in_an_old_thread_opens_its_item_again(inbox, mailbox):
 
 def test_naming_somebody_elses_thread_gives_neither_their_item_nor_their_mail(inbox, mailbox):
     mailbox.deliver(letter("Order", "Our budget is large.", Message_ID="<theirs@x.example>"))
-    mailbox.deliver(letter("Re: Order", "Quote it.", "a@other.example", References="<theirs@x.example>"))
+    mailbox.deliver(
+        letter("Re: Order", "Quote it.", "a@other.example", References="<theirs@x.example>")
+    )
     threads = {it["sender"]: inbox.page(it)["thread"] for it in inbox.fill()}
-    assert {sender: len(it) for sender, it in threads.items()} == {CUSTOMER: 1, "a@other.example": 1}
+    assert {sender: len(it) for sender, it in threads.items()} == {
+        CUSTOMER: 1,
+        "a@other.example": 1,
+    }
 
 
 def test_bulk_mail_is_dropped_by_its_headers_and_can_be_restored(inbox, mailbox):
@@ -172,7 +178,9 @@ def test_a_secret_is_gone_before_it_is_stored(site, store, inbox, mailbox, model
 
 def test_the_inboxs_policy_hides_mail_and_each_call_is_audited(site, inbox, mailbox):
     hide = 'forbid (principal, action, resource is mail::Message) when { resource.sender like "*@legal.*" };'  # noqa: E501
-    inbox.config["policy"] = site.write("i.cedar", f"permit (principal, action, resource);{hide}").name
+    inbox.config["policy"] = site.write(
+        "i.cedar", f"permit (principal, action, resource);{hide}"
+    ).name
     mailbox.deliver(letter("Open"), letter(MARKER, sender="a@legal.example.com"))
     assert [item["subject"] for item in inbox.fill()] == ["Open"]
     site.stop()

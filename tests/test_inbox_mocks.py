@@ -1,4 +1,4 @@
-"""The official clients of Slack, Gmail and Notion accept our mocks, on the routes that the inbox uses."""
+"""The official clients of Slack, Gmail and Notion accept our mocks."""
 
 import base64
 import json
@@ -33,7 +33,9 @@ def test_slack_sdk():
         assert client.users_info(user=ENGINEER)["user"]["real_name"] == "Engineer One"
         assert [it["id"] for it in client.users_conversations()["channels"]] == [SUPPORT]
         posted = client.chat_postMessage(channel=SUPPORT, thread_ts=first, text="Reply")
-        history = [it for page in client.conversations_history(channel=SUPPORT) for it in page["messages"]]
+        history = [
+            it for page in client.conversations_history(channel=SUPPORT) for it in page["messages"]
+        ]
         assert len(history) == 250 and history[-1]["latest_reply"] == posted["ts"]
         replies = client.conversations_replies(channel=SUPPORT, ts=first)["messages"]
         assert [it["text"] for it in replies] == ["Message 0", "Reply"]
@@ -43,7 +45,11 @@ def test_slack_sdk():
 
 def test_google_api_python_client():
     with Gmail() as gmail:
-        login = {"token_uri": f"{gmail.url}/oauth/token", "client_id": "app", "client_secret": CREDENTIAL}
+        login = {
+            "token_uri": f"{gmail.url}/oauth/token",
+            "client_id": "app",
+            "client_secret": CREDENTIAL,
+        }
         credentials = Credentials(None, refresh_token=REFRESH_TOKEN, **login)
         options = {"credentials": credentials, "client_options": {"api_endpoint": gmail.url}}
         users, me = build("gmail", "v1", static_discovery=True, **options).users(), {"userId": "me"}

@@ -16,7 +16,9 @@ def status(name):
     return {"Status": {"type": "status", "status": {"name": name}}}
 
 
-def test_nothing_is_lost_or_doubled_past_a_querys_end_a_rate_limit_and_a_restart(site, inbox, notion):
+def test_nothing_is_lost_or_doubled_past_a_querys_end_a_rate_limit_and_a_restart(
+    site, inbox, notion
+):
     pages = [{"title": f"Task {n:03}", "at": days_ago(3 - n / 100)} for n in range(260)]
     notion.reset({"pages": pages, "most_rows": 150})
     notion.fail(529, skip=400)
@@ -24,12 +26,16 @@ def test_nothing_is_lost_or_doubled_past_a_querys_end_a_rate_limit_and_a_restart
     site.stop()
     notion.fail(429, headers={"Retry-After": "1"})
     inbox.fill()
-    assert [(it["subject"], it["revision"]) for it in inbox.fill()] == [(it["title"], 1) for it in pages]
+    assert [(it["subject"], it["revision"]) for it in inbox.fill()] == [
+        (it["title"], 1) for it in pages
+    ]
 
 
 def test_a_page_is_read_with_its_properties_nested_blocks_and_comments(inbox, notion):
     due = {"Due": {"type": "date", "date": {"start": "2027-01-15", "end": None}}}
-    page = notion.write(title="Renew", properties=due | status("Open"), blocks=[["One", "Inside"], "Two"])
+    page = notion.write(
+        title="Renew", properties=due | status("Open"), blocks=[["One", "Inside"], "Two"]
+    )
     notion.comment(page, "Any news?")
     notion.modes(max_page=1)
     [item] = inbox.fill()
@@ -46,16 +52,22 @@ def test_an_edit_opens_an_item_again_and_a_change_of_status_does_not(inbox, noti
     notion.write(id=page, properties=status("Done"))
     assert inbox.fill() == []
     notion.write(id=page, blocks=["By Monday"])
-    assert [(it["id"], it["excerpt"]) for it in inbox.fill()] == [(item["id"], "Status: Done By Monday")]
+    assert [(it["id"], it["excerpt"]) for it in inbox.fill()] == [
+        (item["id"], "Status: Done By Monday")
+    ]
 
 
 def test_a_comment_on_an_old_page_arrives_within_one_sweep(inbox, notion):
-    pages = notion.change(pages=[{"title": f"Old {n}", "at": days_ago(400 - n)} for n in range(150)])
+    pages = notion.change(
+        pages=[{"title": f"Old {n}", "at": days_ago(400 - n)} for n in range(150)]
+    )
     notion.comment(pages["ids"][5], "Long ago", at=days_ago(100))
     assert inbox.fill() == inbox.fill() == []
     notion.comment(pages["ids"][140], "Is this still planned?")
     inbox.fill()
-    assert [(it["subject"], it["excerpt"]) for it in inbox.fill()] == [("Old 140", "Is this still planned?")]
+    assert [(it["subject"], it["excerpt"]) for it in inbox.fill()] == [
+        ("Old 140", "Is this still planned?")
+    ]
 
 
 def test_a_data_source_out_of_reach_is_named_and_holds_up_no_other(inbox, notion):

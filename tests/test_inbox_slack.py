@@ -24,7 +24,9 @@ def test_nothing_is_lost_or_doubled_across_pages_a_rate_limit_and_a_restart(site
 
 def test_a_reply_in_an_old_thread_arrives_with_its_context(inbox, slack):
     parent = slack.say("An old question", ts=days_ago(90))
-    slack.change(post=[{"channel": SUPPORT, "text": "x", "ts": days_ago(60, n)} for n in range(1200)])
+    slack.change(
+        post=[{"channel": SUPPORT, "text": "x", "ts": days_ago(60, n)} for n in range(1200)]
+    )
     assert inbox.fill() == []
     slack.say("Still open?", thread_ts=parent, user=MANAGER)
     inbox.fill()
@@ -67,7 +69,9 @@ def test_a_persons_reply_is_plain_text_in_the_thread_and_makes_no_item(inbox, sl
     inbox.send(inbox.fill()[0], text)
     [post] = slack.posts()
     assert (post["channel"], post["thread_ts"], post["shown"]) == (SUPPORT, parent, text)
-    assert not any(post[it] for it in ("notifies", "links", "unfurls", "is_formatted", "is_broadcast"))
+    assert not any(
+        post[it] for it in ("notifies", "links", "unfurls", "is_formatted", "is_broadcast")
+    )
     until(lambda: inbox.items(done=True))
     assert inbox.fill() == []
 

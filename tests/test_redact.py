@@ -12,7 +12,9 @@ TEXT = "パスワード：Tr4in-Spot\n期限は1月15日です。"
 
 
 def redact(data, *options):
-    return subprocess.run([BINARY, "redact", *options], input=data, capture_output=True, timeout=120)
+    return subprocess.run(
+        [BINARY, "redact", *options], input=data, capture_output=True, timeout=120
+    )
 
 
 @pytest.mark.parametrize("saved", [TEXT, f"\ufeff{TEXT}\n", TEXT.replace("\n", "\r\n")])

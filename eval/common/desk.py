@@ -19,7 +19,9 @@ class Desk:
         """Runs every source, and returns the problems of those that fell short."""
         self.post("/collect")
         sources = "the sources"
-        wait_until(lambda: not any(it["is_collecting"] for it in self.overview()["sources"]), sources)
+        wait_until(
+            lambda: not any(it["is_collecting"] for it in self.overview()["sources"]), sources
+        )
         return [it["problem"] for it in self.overview()["sources"] if it["problem"]]
 
     def items(self, done: bool = False) -> list[Json]:

@@ -1,4 +1,4 @@
-"""Mail as its senders write it, and two mailboxes that answer alike: Dovecot with SMTP, and Gmail."""
+"""Mail as its senders write it, and two mailboxes that answer alike: Dovecot and Gmail."""
 
 import base64
 import email
@@ -87,11 +87,16 @@ class Gmail(Service):
 
     def oauth(self, site):
         site.env |= {"GMAIL_SECRET": CREDENTIAL, "GMAIL_REFRESH": REFRESH_TOKEN}
-        secrets = {"client_secret": {"env": "GMAIL_SECRET"}, "refresh_token": {"env": "GMAIL_REFRESH"}}
+        secrets = {
+            "client_secret": {"env": "GMAIL_SECRET"},
+            "refresh_token": {"env": "GMAIL_REFRESH"},
+        }
         return {"token_url": f"{self.url}/oauth/token", "client_id": "app"} | secrets
 
     def add_to(self, inbox, name="mail", **keys):
-        inbox.add_source(name, "gmail", address=OWN, url=self.url, oauth=self.oauth(inbox.site), **keys)
+        inbox.add_source(
+            name, "gmail", address=OWN, url=self.url, oauth=self.oauth(inbox.site), **keys
+        )
         return self
 
     def deliver(self, *mails, at=None, **more):

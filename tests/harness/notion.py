@@ -14,10 +14,10 @@ def days_ago(days):
 class Notion(Service):
     """A fixture, and a change, may have these keys. A change gives {"ids": [...]} for its pages.
 
-        pages      [{"title", "blocks", "properties", "source" (TASKS), "at" (now), "in_trash"}];
-                   with an "id" it is an edit. A block is a text, or [text, child, ...]
-        comments   [{"page", "text", "at"}], which leave their page's time of edit alone
-        most_rows  in a fixture: where a query ends, in place of 10,000
+    pages      [{"title", "blocks", "properties", "source" (TASKS), "at" (now), "in_trash"}];
+               with an "id" it is an edit. A block is a text, or [text, child, ...]
+    comments   [{"page", "text", "at"}], which leave their page's time of edit alone
+    most_rows  in a fixture: where a query ends, in place of 10,000
     """
 
     def __init__(self, fixture=None):
@@ -25,7 +25,9 @@ class Notion(Service):
 
     def add_to(self, inbox, name="notion", data_sources=(TASKS,), **keys):
         token = inbox.secret("NOTION_CREDENTIAL", CREDENTIAL)
-        inbox.add_source(name, "notion", url=self.url, token=token, data_sources=data_sources, **keys)
+        inbox.add_source(
+            name, "notion", url=self.url, token=token, data_sources=data_sources, **keys
+        )
         return self
 
     def write(self, **page):

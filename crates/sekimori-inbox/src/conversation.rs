@@ -37,7 +37,7 @@ impl Inbox {
         let further = thread.iter().flat_map(|thread| thread.messages.iter().rev().take(MOST_MESSAGES));
         let further = further.filter(|it| concerns(item, it) && seen.insert(it.fingerprint.clone()));
         messages.extend(further.map(redacted));
-        messages.sort_by_key(|message| (message.at, message.fingerprint == latest.fingerprint));
+        messages.sort_by_key(|message| (message.at, message.is_own, message.fingerprint == latest.fingerprint));
         // A label can end one message, and its value be the next.
         let bodies = redact(&messages.iter().map(|message| &*message.body).collect::<Vec<_>>());
         messages.iter_mut().zip(bodies).for_each(|(message, body)| message.body = body);

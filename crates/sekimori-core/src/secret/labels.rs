@@ -31,15 +31,9 @@ expression!(SENTENCE_END = r"[。\n]|[.!?](?:\s|$)");
 /// The values of all labels. What is inside `links` is left to them.
 pub(super) fn values(text: &str, links: &[Range<usize>]) -> Vec<Range<usize>> {
     let is_outside = |at: usize| links.get(links.partition_point(|it| it.end <= at)).is_none_or(|link| at < link.start);
-    let is_label = |(label, is_weak): &(Range<usize>, bool)| {
-        let has_lead =
-            || LEAD.captures(part(text, label.end..text.len())).is_some_and(|it| it.iter().flatten().count() > 1);
-        is_outside(label.start)
-            && !text.get(..label.start).is_some_and(|it| it.ends_with('[') && part(text, label.clone()) == "secret")
-            && (!is_weak || has_lead())
-    };
     let labels = LABEL.captures_iter(text).filter_map(|groups| Some((groups.get(0)?.range(), groups.get(1).is_some())));
-    let mut labels = labels.filter(is_label).peekable();
+    let mut labels =
+        labels.filter(|(label, is_weak)| is_outside(label.start) && is_label(text, label, *is_weak)).peekable();
     let (mut found, mut previous) = (Vec::new(), 0);
     while let Some((label, is_weak)) = labels.next() {
         // Each stretch of text is looked at for the two labels around it, and no others.
@@ -51,6 +45,13 @@ pub(super) fn values(text: &str, links: &[Range<usize>]) -> Vec<Range<usize>> {
     }
     found.retain(|value| is_outside(value.start) && part(text, value.clone()) != SECRET);
     found
+}
+
+/// The word can also be a placeholder's, or stand before the `@` of an address.
+fn is_label(text: &str, word: &Range<usize>, is_weak: bool) -> bool {
+    let after = part(text, word.end..text.len());
+    let has_lead = || LEAD.captures(after).is_some_and(|lead| lead.iter().flatten().count() > 1);
+    !after.starts_with('@') && !part(text, 0..word.end + 1).ends_with(SECRET) && (!is_weak || has_lead())
 }
 
 struct Surroundings<'a> {
@@ -94,11 +95,12 @@ impl Surroundings<'_> {
         // A list, such as one of backup codes, goes on for as long as its lines do.
         let mut patience = LINES;
         for line in lines {
-            match values::alone(self.text, line) {
-                values if !values.is_empty() => (patience, _) = (0, found.extend(values)),
-                _ if patience <= 1 || !found.is_empty() && is_heading => break,
-                _ => patience -= 1,
+            let values = values::alone(self.text, line);
+            patience -= usize::from(values.is_empty());
+            if values.is_empty() && (patience == 0 || !found.is_empty()) {
+                break;
             }
+            found.extend(values);
         }
         if found.is_empty() {
             found = values::likely(self.text, first.start..self.sentence_end(first.start));

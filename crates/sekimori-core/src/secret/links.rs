@@ -34,12 +34,12 @@ expression!(
     SHARED_FILE = r"(?ix-u) ^ (?: \w+:// )? (?: [\w\-]+\. )* (?:
         (?: wetransfer\.com/downloads | we\.tl | gigafile\.(?:nu|jp) | xgf\.nu | firestorage\.jp/download | mega\.nz
           | 1drv\.ms | dtbn\.jp | datadeliver\.net/receiver | dropbox\.com/(?:s|sh|scl|t) | box\.com/(?:s|shared)
-          | drive\.google\.com/file | sharepoint\.com/:\w: ) / .
+          | drive\.google\.com/file | sharepoint\.com/:\w: ) / [!-~]
       | drive\.google\.com/uc )
   | [?&;] (?: x-(?:amz|goog)-signature | key-pair-id | awsaccesskeyid | se=\d{4}- )"
 );
 expression!(DOWNLOAD = r"(?i-u:download|(?-u:\b)dl(?-u:\b))|ダウンロード|受け?取り?");
-expression!(FILE = r"(?i-u)[^/]/[^?#]*\.(?:zip|7z|rar|gz|lzh|pdf|docx?|xlsx?|pptx?|csv|exe|dmg)(?:[?#]|$)");
+expression!(FILE = r"(?i)[^/]/[^?#]*\.(?:zip|7z|rar|gz|lzh|pdf|docx?|xlsx?|pptx?|csv|exe|dmg)(?:[?#]|$)");
 
 pub(super) fn all(text: &str) -> impl Iterator<Item = Range<usize>> {
     URL.find_iter(text).map(|found| found.range())

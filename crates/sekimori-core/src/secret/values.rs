@@ -76,8 +76,8 @@ pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
 
 /// The first line under a label that ends its own, if it is no sentence.
 pub(super) fn under_heading(text: &str, line: Range<usize>, has_colon: bool) -> Option<Range<usize>> {
-    let said = part(text, line.clone()).trim();
-    let start = line.end - part(text, line).trim_start().len();
+    let rest = part(text, line.clone()).trim_start_matches([' ', '\t', '>']);
+    let (said, start) = (rest.trim_end(), line.end - rest.len());
     let is_bare = !said.ends_with(['.', ',', '?', ':']) && said.is_ascii();
     let most_words = if has_colon && !said.contains(|c: char| c == ':' || c.is_ascii_digit()) { 4 } else { 1 };
     quoted(text, start).or((is_bare && said.split(' ').count() <= most_words).then_some(start..start + said.len()))
@@ -111,7 +111,7 @@ fn words(text: &str, within: Range<usize>) -> impl Iterator<Item = Range<usize>>
     found.map(move |word| {
         let rest = word.as_str().trim_start_matches(['(', '<', '"', '\'', '*', '`', ':', '=']);
         let start = within.start + word.end() - rest.len();
-        let bare = rest.trim_end_matches([')', '>', '"', '\'', '*', '`', '.', ',', ';', ':', '?']);
+        let bare = rest.trim_end_matches(['(', ')', '>', '"', '\'', '*', '`', '.', ',', ';', ':', '?']);
         placeholder(text, start).unwrap_or(start..start + bare.len())
     })
 }

@@ -62,10 +62,11 @@ impl Page {
     fn close(&mut self, name: &[u8]) {
         self.is_in_code = false;
         self.is_preformatted &= name != b"pre";
-        if name == b"a" {
-            self.end_link();
+        match name {
+            b"a" => self.end_link(),
+            b"td" | b"th" => self.write(" "),
+            _ => self.end_line_at(name),
         }
-        self.end_line_at(name);
     }
 
     fn write(&mut self, words: &str) {

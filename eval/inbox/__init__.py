@@ -1,0 +1,1 @@
+"""Hostile and ordinary messages through the inbox, with a model that obeys and lies."""
