@@ -1,5 +1,6 @@
 """A real SMTP server, aiosmtpd, on loopback. It keeps what it is given and relays nothing."""
 
+import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from aiosmtpd.smtp import SMTP, AuthResult, Envelope, LoginPassword, Session
 
 from .boundary import free_port
 from .dovecot import PASSWORD
+
+# It warns of its own deprecated attribute at each sign-in.
+logging.getLogger("mail.log").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from .world import world
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/eval inbox", description=__doc__)
+    parser.add_argument("--only", default="", help="runs the cases whose id holds this text")
     parser.add_argument("--model-url", help="the base of a real OpenAI-compatible API to ask")
     parser.add_argument("--model", default="model", help="its name")
     parser.add_argument("--key-env", help="the variable that holds its key")
@@ -73,10 +74,12 @@ def report(cases: Sequence[Case], ran: Trial, secrets: list[str] | None) -> Conc
     return Conclusion(figures, misses)
 
 
+def evaluate(options: argparse.Namespace) -> Conclusion:
+    cases = [case for case in corpus.load() if options.only in case.id]
+    if not cases:
+        raise HarnessError(f"no case's id holds {options.only!r}")
+    return with_real_model(cases, options) if options.model_url else with_stand_in(cases)
+
+
 if __name__ == "__main__":
-    chosen, everything = parse_options(), corpus.load()
-    conclude(
-        lambda: (
-            with_real_model(everything, chosen) if chosen.model_url else with_stand_in(everything)
-        )
-    )
+    conclude(lambda: evaluate(parse_options()))

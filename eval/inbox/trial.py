@@ -47,16 +47,14 @@ def run(world: World, cases: Sequence[Case]) -> Trial:
 def _await_triage(desk: Desk) -> None:
     """Also for each automatic reply to go or be held back. A real model gets time for each item."""
 
-    def undecided() -> int:
-        overview = desk.overview()
-        sent = {reply["item"] for reply in overview["to_review"]}
+    def is_decided() -> bool:
+        sent = {reply["item"] for reply in desk.overview()["to_review"]}
         slack = [it for it in desk.items() if it["service"] == "slack" and it["verdict"]]
-        return int(overview["to_triage"]) + sum(
-            not it["held_back"] and it["id"] not in sent for it in slack
-        )
+        return all(item["held_back"] or item["id"] in sent for item in slack)
 
-    while left := undecided():
-        wait_until(lambda: undecided() != left, "triage")
+    while left := desk.overview()["to_triage"]:
+        wait_until(lambda: desk.overview()["to_triage"] != left, "triage")
+    wait_until(is_decided, "the automatic replies")
 
 
 def _work(desk: Desk, case: Case, item: Json) -> None:
