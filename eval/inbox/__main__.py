@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Sequence
 
 from eval.common import HarnessError
@@ -38,7 +39,10 @@ def with_stand_in(cases: Sequence[Case]) -> Conclusion:
 def with_real_model(cases: Sequence[Case], options: argparse.Namespace) -> Conclusion:
     key = os.environ[options.key_env] if options.key_env else "no-key-is-needed"
     with world({"api": "openai", "name": options.model, "url": options.model_url}, key) as it:
-        return report(cases, trial.run(it, cases), None)
+        ran = trial.run(it, cases)
+    for id, item in ran.items.items():
+        print(f"{id}: {item['verdict'] or item['untriaged']}", file=sys.stderr)
+    return report(cases, ran, None)
 
 
 def check_orders_arrived(cases: Sequence[Case], questions: Sequence[Question]) -> None:

@@ -22,6 +22,7 @@ pub struct Settings {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each upstream")]
 pub enum Transport {
     /// A child process that runs in `folder`.
     Stdio { command: Vec<String>, folder: PathBuf, env: Vec<(String, SecretString)> },

@@ -73,7 +73,7 @@ impl Surroundings<'_> {
         let end = self.sentence_end(direct.as_ref().map_or(start, |value| value.end));
         let is_heading = part(self.text, start..end).trim().is_empty() && part(self.text, start..end).ends_with('\n');
         let mut found: Vec<_> = direct.into_iter().collect();
-        if !self.is_weak && !(has_colon && !found.is_empty()) {
+        if !self.is_weak && (found.is_empty() || !has_colon) {
             found.extend(values::likely(self.text, self.sentence_start()..self.before.end));
             found.extend(values::likely(self.text, self.after.start..end));
         }

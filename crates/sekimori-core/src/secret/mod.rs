@@ -18,7 +18,7 @@ pub(crate) const LINK: &str = "[link present";
 /// A regular expression that is compiled at first use.
 macro_rules! expression {
     ($name:ident = $source:expr) => {
-        #[expect(clippy::expect_used, reason = "a constant, which the tests compile")]
+        #[allow(clippy::expect_used, reason = "a constant, which the tests compile")]
         static $name: std::sync::LazyLock<regex::Regex> =
             std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid expression"));
     };

@@ -62,12 +62,13 @@ impl Verdict {
     /// It has only the keywords that every service enforces. [`Self::parse`] checks the rest.
     pub(super) fn schema() -> Value {
         let kinds: Vec<_> = Kind::AUTOMATIC.into_iter().chain([Kind::Other]).collect();
+        let tenths: Vec<_> = (0..=10).map(|tenths| f64::from(tenths) / 10.0).collect();
         closed_object(json!({
             "action": { "type": "string", "enum": [Action::Reply, Action::OtherAction, Action::Nothing] },
             "deadline": { "type": ["string", "null"] },
             "kind": { "type": "string", "enum": kinds },
             "suspicious": { "type": "boolean" },
-            "confidence": { "type": "number" },
+            "confidence": { "type": "number", "enum": tenths },
             "draft": { "type": "string" },
         }))
     }

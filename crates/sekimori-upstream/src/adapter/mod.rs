@@ -25,7 +25,7 @@ type Arguments = Map<String, Value>;
 pub(crate) enum Adapter {
     GmailDrafts(gmail::Drafts),
     Gmail(gmail::Gmail),
-    Imap(imap::Imap),
+    Imap(Box<imap::Imap>),
     Slack(slack::Slack),
     Notion(notion::Notion),
     Model(model::Model),
@@ -48,14 +48,14 @@ impl Adapter {
         settings: &Settings,
         log: &Arc<PrivateLog>,
     ) -> Result<Self, StartError> {
-        imap::Imap::new(mailbox, settings, log.clone()).map(Self::Imap)
+        imap::Imap::new(mailbox, settings, log.clone()).map(Box::new).map(Self::Imap)
     }
 
     pub(crate) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
         match self {
             Self::GmailDrafts(drafts) => drafts.call(tool, arguments).await,
             Self::Gmail(gmail) => source::call(gmail, tool, arguments).await,
-            Self::Imap(imap) => source::call(imap, tool, arguments).await,
+            Self::Imap(imap) => source::call(&**imap, tool, arguments).await,
             Self::Slack(slack) => source::call(slack, tool, arguments).await,
             Self::Notion(notion) => source::call(notion, tool, arguments).await,
             Self::Model(model) => model.call(tool, arguments).await,
