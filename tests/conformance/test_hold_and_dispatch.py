@@ -103,6 +103,7 @@ def test_a_write_whose_answer_is_lost_is_unknown_and_not_repeated(case):
 def test_a_backends_error_text_does_not_pass(case):
     for call in case.up.failing_calls(MARKER):
         reply = case.send("plain", call)
-        assert reply.outcome in ("failed", "denied")
+        is_unsure = call.tool in case.up.unsure_tools
+        assert reply.outcome in (["unknown"] if is_unsure else ["failed", "denied"])
         assert MARKER not in reply.raw
     assert case.up.received()

@@ -20,6 +20,8 @@ class Connector:
     text_field = clamp = None
     # What `echoing_write` gives back, if that is not the text field.
     echoed_fields = []
+    # The tools whose errors can follow a success.
+    unsure_tools = []
 
     def __init__(self, site):
         self.site, self.log = site, site.folder / "received.jsonl"

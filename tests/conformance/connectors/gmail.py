@@ -14,10 +14,16 @@ def message(number, text):
 
 class Gmail(Mocked):
     name, doors, text_field = "gmail", ["mcp"], "body"
-    visible, flagged = 'resource.labels.contains("INBOX")', 'resource.labels.contains("STARRED")'
+    visible = 'resource is up::Message && resource.labels.contains("INBOX")'
+    flagged = 'resource is up::Message && resource.labels.contains("STARRED")'
 
     def load(self, texts):
         self.mock.reset({"messages": [message(number, text) for number, text in texts.items()]})
+
+    def received(self):
+        """A draft travels as base64, in which no test could see what it holds."""
+        drafts = [it["text"] for it in self.mock.state()["messages"] if "DRAFT" in it["labels"]]
+        return [request | {"drafts": drafts} for request in super().received()]
 
     def stored(self, number):
         thread = [it for it in self.mock.state()["messages"] if it["threadId"] == self.id(number)]

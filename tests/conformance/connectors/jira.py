@@ -130,6 +130,7 @@ class JiraDataCenter(Jira):
 
 class McpAtlassian(Jira):
     name, doors, limit, cursor = "mcp-atlassian", ["mcp"], "limit", "page_token"
+    unsure_tools = ["jira_create_issue"]
 
     def __init__(self, site):
         super().__init__(site, "jira")

@@ -1,5 +1,6 @@
 //! Creating, migrating and refusing stores.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -51,9 +52,18 @@ async fn several_may_migrate_at_once(kind: Kind) {
     }
 }
 
+/// The tables that the migrations after the first create, newest first, as their references require.
+fn later_tables() -> Vec<String> {
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
+    let files: BTreeSet<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    let sql: String = files.iter().skip(1).map(|path| fs::read_to_string(path).unwrap()).collect();
+    let created = sql.lines().rev().filter_map(|line| line.strip_prefix("CREATE TABLE "));
+    created.map(|rest| rest.split(' ').next().unwrap().to_owned()).collect()
+}
+
 async fn a_store_with_only_an_audit_log_gains_the_ledger(kind: Kind) {
     let site = Site::with_entries(kind, 3).await;
-    for table in ["approvals", "contents", "results", "spends", "locks", "stop_switch", "sessions", "keys"] {
+    for table in later_tables() {
         site.sql(&format!("DROP TABLE {table}")).await;
     }
     site.sql("DELETE FROM migrations WHERE version > 1").await;
