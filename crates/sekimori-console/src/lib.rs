@@ -7,6 +7,7 @@ mod listing;
 mod pages;
 mod refusal;
 mod settings;
+mod trail;
 mod view;
 mod webhook;
 

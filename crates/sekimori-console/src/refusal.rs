@@ -1,7 +1,7 @@
 //! Why a request was not served. The API says it in these words; the pages have their own.
 
 use http::StatusCode;
-use sekimori_engine::ApprovalError;
+use sekimori_engine::{ApprovalError, TaskError};
 use sekimori_inbox::InboxError;
 use sekimori_store::StoreError;
 
@@ -17,6 +17,8 @@ pub(crate) enum Refusal {
     Forwarding,
     #[error("an approver's bearer token is required")]
     Token,
+    #[error("an app's bearer token is required")]
+    AppToken,
     #[error("a session is required")]
     Session,
     #[error("the form does not belong to this session")]
@@ -43,6 +45,8 @@ pub(crate) enum Refusal {
     Approval(#[from] ApprovalError),
     #[error(transparent)]
     Inbox(#[from] InboxError),
+    #[error(transparent)]
+    Task(#[from] TaskError),
 }
 
 impl Refusal {
@@ -50,7 +54,7 @@ impl Refusal {
         use ApprovalError::{Invalid, NotFound, NotPermitted, Stale, Unavailable, WrongRole};
         match self {
             Self::Forwarding | Self::Malformed(_) | Self::Approval(Invalid(_)) => StatusCode::BAD_REQUEST,
-            Self::Token | Self::Session | Self::Password => StatusCode::UNAUTHORIZED,
+            Self::Token | Self::AppToken | Self::Session | Self::Password => StatusCode::UNAUTHORIZED,
             Self::Host | Self::OwnMachine | Self::Origin | Self::Forgery | Self::Approval(WrongRole) => {
                 StatusCode::FORBIDDEN
             }
@@ -63,6 +67,12 @@ impl Refusal {
             Self::Approval(NotPermitted(_)) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable | Self::Approval(Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Task(error) => match error {
+                TaskError::NotFound => StatusCode::NOT_FOUND,
+                TaskError::ForeignAgent => StatusCode::FORBIDDEN,
+                TaskError::Invalid(_) => StatusCode::BAD_REQUEST,
+                TaskError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            },
             Self::Inbox(error) => match error {
                 InboxError::NotFound => StatusCode::NOT_FOUND,
                 InboxError::WrongRole => StatusCode::FORBIDDEN,

@@ -16,6 +16,8 @@ pub struct ApproverLogin {
 
 pub struct ConsoleSettings {
     pub approvers: Vec<ApproverLogin>,
+    /// Names and tokens.
+    pub apps: Vec<(String, SecretString)>,
     /// Names that are served to other machines only: `host` for any port, or `host:port`.
     pub remote_hosts: Vec<String>,
     pub trusted_proxies: Vec<IpAddr>,

@@ -9,6 +9,7 @@ mod connector;
 mod duration;
 mod exchange;
 mod fault;
+mod flow;
 mod json;
 mod pattern;
 mod policy;
@@ -33,6 +34,7 @@ pub use self::exchange::{
     SealKey, Stop,
 };
 pub use self::fault::Fault;
+pub use self::flow::{Destination, Excerpt, Exposure, Flow, Labels, Mentions, Named, Provenance, Seen, Trust};
 pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};

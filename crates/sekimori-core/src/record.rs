@@ -24,6 +24,14 @@ impl<'a> Record<'a> {
         Self(vec![Slot::Unknown; kind.fields.len()])
     }
 
+    /// A record of which only the id is known.
+    pub(crate) fn of_id(id: Json<'a>, kind: &RecordType) -> Option<Self> {
+        kind.fields.get(kind.id)?.admits(&id).then_some(())?;
+        let mut record = Self::unknown(kind);
+        record.set(kind.id, Slot::Known(id));
+        Some(record)
+    }
+
     /// Takes the declared fields out of an object. In a `partial` record, a missing field may still exist.
     pub(crate) fn decode(mut object: Json<'a>, kind: &RecordType, partial: bool, types: &RecordTypes) -> Option<Self> {
         let mut slots = Vec::with_capacity(kind.fields.len());

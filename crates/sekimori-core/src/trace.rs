@@ -1,9 +1,10 @@
-//! What was decided about a call and why, in names only, for the audit log and `explain`.
+//! What was decided about a call and why, for the audit log and `explain`.
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::connector::RecordType;
+use crate::flow::Flow;
 use crate::policy::{Judge, Match, Restrictions, Rule, Slice, SlicedRule, Tier, Treatment, Verdict};
 
 /// How a call ended.
@@ -98,6 +99,8 @@ pub struct Trace {
     /// Top-level records that policy left out, and those handed over.
     pub hidden: usize,
     pub returned: usize,
+    /// Unlike the rest it holds values, so it stays out of the audit log.
+    pub flow: Option<Flow>,
 }
 
 /// A rule that had a part in a decision.

@@ -1,8 +1,9 @@
-//! Sees that a call leaves an audit entry however it ends, and a write one before it leaves.
+//! Sees that a call leaves an audit entry however it ends, and a write one before it leaves, and that what a reply
+//! hands over is stored before that leaves.
 
 use std::sync::Arc;
 
-use sekimori_core::{Body, Fault, Outcome, Shaped, Standing, Trace};
+use sekimori_core::{Body, Exposure, Fault, Outcome, Shaped, Standing, Trace};
 use sekimori_store::Event;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -18,14 +19,21 @@ pub(crate) struct Audited {
     /// The entry so far.
     pub(crate) event: Event,
     is_owed: bool,
+    /// Whether its step has been stored, or is not wanted.
+    pub(crate) is_on_timeline: bool,
     is_dispatched_write: bool,
     in_flight: Option<OwnedSemaphorePermit>,
 }
 
 impl Audited {
-    pub(crate) fn new(engine: &Arc<Engine>, agent: &str, action: &str) -> Self {
-        let event = Event { agent: Some(agent.to_owned()), action: action.to_owned(), ..Event::default() };
-        Self { engine: engine.clone(), event, is_owed: true, is_dispatched_write: false, in_flight: None }
+    pub(crate) fn new(engine: &Arc<Engine>, caller: &Caller, action: &str) -> Self {
+        Self::of(engine, caller.name(), caller.task_id(), action)
+    }
+
+    pub(crate) fn of(engine: &Arc<Engine>, agent: &str, task: Option<&str>, action: &str) -> Self {
+        let (agent, task) = (Some(agent.to_owned()), task.map(str::to_owned));
+        let (engine, event) = (engine.clone(), Event { agent, task, action: action.to_owned(), ..Event::default() });
+        Self { engine, event, is_owed: true, is_on_timeline: false, is_dispatched_write: false, in_flight: None }
     }
 
     /// Takes one of the agent's places for calls in flight.
@@ -37,7 +45,7 @@ impl Audited {
 
     pub(crate) async fn start_write(&mut self, trace: &Trace) -> Result<(), Refusal> {
         self.event.call = Some(crate::random_id().ok_or(Refusal::NO_RANDOMNESS)?);
-        let started = entry(self.event.clone(), STARTED, None, trace.clone());
+        let started = entry(self.event.clone(), STARTED, None, trace);
         self.engine.store.audit().append_durably(started).await.map_err(|_| Refusal::NO_AUDIT)?;
         self.is_dispatched_write = true;
         Ok(())
@@ -46,11 +54,37 @@ impl Audited {
     /// Writes the entry now, for a call that goes on only to wait.
     pub(crate) async fn record(&mut self, outcome: Outcome, reason: Option<&'static str>, trace: Trace) -> bool {
         self.is_owed = false;
-        let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, trace);
+        let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, &trace);
+        if !self.is_on_timeline {
+            // It hands nothing over, so no verdict depends on it.
+            self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default()).await.ok();
+        }
         self.engine.store.audit().append(event).await.is_ok()
     }
 
+    /// Stores a reply's labels. If that fails the agent gets none of it, and of a write only that it happened.
+    pub(crate) async fn label(&mut self, result: Result<Shaped, Refusal>, trace: &Trace) -> Result<Shaped, Refusal> {
+        let (Ok(shaped), false) = (&result, self.is_on_timeline) else { return result };
+        let stored: Result<(), Refusal> = match (&self.event.task, &self.event.agent) {
+            (None, Some(agent)) => self.engine.mark_agent(agent, shaped.exposure()).await.map_err(Into::into),
+            _ => {
+                let (outcome, reason) = ending(&result, trace);
+                let event = entry(self.event.clone(), outcome.as_str(), reason, trace);
+                self.engine.add_step(&event, trace.flow.as_ref(), shaped.exposure()).await.map_err(Into::into)
+            }
+        };
+        self.is_on_timeline = stored.is_ok();
+        match stored {
+            Ok(()) => result,
+            Err(_) if self.is_dispatched_write && ending(&result, trace).0 == Outcome::Done => {
+                Ok(Shaped::empty(shaped.adjusted()))
+            }
+            Err(refusal) => Err(refusal),
+        }
+    }
+
     pub(crate) async fn finish(mut self, result: Result<Shaped, Refusal>, trace: Trace) -> Reply {
+        let result = self.label(result, &trace).await;
         let (outcome, reason) = ending(&result, &trace);
         let is_audited = self.record(outcome, reason, trace).await;
         match result {
@@ -75,14 +109,14 @@ impl Drop for Audited {
     fn drop(&mut self) {
         let Some(runtime) = self.is_owed.then(tokio::runtime::Handle::try_current).and_then(Result::ok) else { return };
         let outcome = if self.is_dispatched_write { Outcome::Unknown } else { Outcome::Failed };
-        let event = entry(std::mem::take(&mut self.event), outcome.as_str(), Some("cancelled"), Trace::default());
+        let event = entry(std::mem::take(&mut self.event), outcome.as_str(), Some("cancelled"), &Trace::default());
         let store = self.engine.store.clone();
-        self.engine.tasks.spawn_on(async move { store.audit().append(event).await }, &runtime);
+        self.engine.work.spawn_on(async move { store.audit().append(event).await }, &runtime);
     }
 }
 
-fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: Trace) -> Event {
+fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: &Trace) -> Event {
     let deciding = trace.rules.iter().filter(|rule| rule.standing != Standing::Missed);
     let rules = deciding.map(|rule| rule.name().to_owned()).collect();
-    Event { outcome, reason, rules, transformed: trace.transformed, ..event }
+    Event { outcome, reason, rules, transformed: trace.transformed.clone(), ..event }
 }

@@ -18,53 +18,62 @@ impl Engine {
         if tool == STATUS_TOOL {
             return self.status(caller, &arguments).await;
         }
-        let rulebook = self.rulebook();
-        let Some(plan) = rulebook.plan(caller.name(), tool) else {
-            // A name that is not a known tool's is the agent's own text, so it stays out of the log.
-            let action = rulebook.identify(tool).map_or("", |(_, action)| action);
-            return Audited::new(self, caller.name(), action).finish(Err(Refusal::NoSuchTool), Trace::default()).await;
+        let plan = match self.plan(caller, tool).await {
+            Ok(plan) => plan,
+            Err(refusal) => return self.turn_down(caller, tool, refusal).await,
         };
-        let mut call = Audited::new(self, caller.name(), plan.action());
-        let asked =
-            (plan.can_be_held() || plan.is_write()).then(|| Asked::new(caller.name(), plan.action(), &arguments));
+        let mut call = Audited::new(self, caller, plan.action());
+        let asked = (plan.can_be_held() || plan.is_write()).then(|| Asked::new(caller, plan.action(), &arguments));
         // Joining comes first: a repeat may no longer be held, as the approved change or the policy has lifted the hold.
         let joined = match call.admit(caller) {
             Ok(()) => self.joined(asked.as_ref()).await,
             Err(refusal) => Err(refusal),
         };
         match joined {
-            Ok(None) => self.pass(call, plan, arguments, asked).await,
-            Ok(Some(approval)) => self.follow(call, caller.name(), approval).await,
+            Ok(None) => self.pass(call, caller, &plan, arguments, asked).await,
+            Ok(Some(approval)) => self.follow(call, caller, approval).await,
             Err(refusal) => call.finish(Err(refusal), Trace::default()).await,
         }
     }
 
     /// Audits and answers a call whose request a door could not turn into arguments.
     pub async fn invalid(self: &Arc<Self>, caller: &Caller, tool: &str, why: String) -> Reply {
+        let refusal = self.plan(caller, tool).await.err().unwrap_or(Refusal::Invalid(why));
+        self.turn_down(caller, tool, refusal).await
+    }
+
+    pub(crate) async fn plan(&self, caller: &Caller, tool: &str) -> Result<Arc<Plan>, Refusal> {
+        self.enter(caller).await?.plan(caller.name(), tool).cloned().ok_or(Refusal::NoSuchTool)
+    }
+
+    async fn turn_down(self: &Arc<Self>, caller: &Caller, tool: &str, refusal: Refusal) -> Reply {
         let rulebook = self.rulebook();
+        // A name that is not a known tool's is the agent's own text, so it stays out of the log.
         let action = rulebook.identify(tool).map_or("", |(_, action)| action);
-        let refusal = rulebook.plan(caller.name(), tool).map_or(Refusal::NoSuchTool, |_| Refusal::Invalid(why));
-        Audited::new(self, caller.name(), action).finish(Err(refusal), Trace::default()).await
+        Audited::new(self, caller, action).finish(Err(refusal), Trace::default()).await
     }
 
     async fn pass(
         self: &Arc<Self>,
         call: Audited,
+        caller: &Caller,
         plan: &Arc<Plan>,
         arguments: Map<String, Value>,
         asked: Option<Asked>,
     ) -> Reply {
-        let mut steps = match Steps::decode(self, plan, arguments, Tape::Off).await {
+        let mut steps = match Steps::decode(self, plan, arguments, caller.background(), Tape::Off).await {
             Ok(steps) => steps,
             Err(refusal) => return call.finish(Err(refusal), Trace::default()).await,
         };
         let result = match (steps.gate().await, asked) {
             (Ok(Gated::Cleared(cleared)), _) if plan.is_write() => {
-                let write = self.tasks.spawn(write(call, steps, *cleared));
+                let write = self.work.spawn(write(call, steps, *cleared));
                 return write.await.unwrap_or_else(|_| Refusal::Unknown("the boundary failed").into());
             }
             (Ok(Gated::Cleared(cleared)), _) => self.read(&mut steps, *cleared).await,
-            (Ok(Gated::Held(held)), Some(asked)) => return self.hold(call, &held, asked, steps.into_trace()).await,
+            (Ok(Gated::Held(held)), Some(asked)) => {
+                return self.hold(call, caller, &held, asked, steps.into_trace()).await;
+            }
             (Ok(Gated::Held(_)), None) => Err(Refusal::Denied),
             (Err(refusal), _) => Err(refusal),
         };

@@ -30,7 +30,10 @@ pub struct Explanation {
 impl Engine {
     /// `tool` is the name that agents see, or the action. Look-ups and reads really run; no budget is charged.
     pub async fn explain(&self, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Explanation {
-        let rulebook = self.rulebook();
+        let (rulebook, refusal) = match self.enter(caller).await {
+            Ok(rulebook) => (rulebook, None),
+            Err(refusal) => (self.rulebook(), Some(refusal)),
+        };
         let (tool, action) = rulebook.identify(tool).unzip();
         let plan = tool.and_then(|tool| rulebook.plan(caller.name(), tool));
         let mut explanation = Explanation {
@@ -44,9 +47,9 @@ impl Engine {
             subject: None,
             trace: Trace::default(),
         };
-        let steps = match plan {
-            Some(plan) => Steps::decode(self, plan, arguments, Tape::Off).await,
-            None => Err(Refusal::NoSuchTool),
+        let steps = match (plan, refusal) {
+            (Some(plan), None) => Steps::decode(self, plan, arguments, caller.background(), Tape::Off).await,
+            (_, refusal) => Err(refusal.unwrap_or(Refusal::NoSuchTool)),
         };
         match steps {
             Ok(mut steps) => {

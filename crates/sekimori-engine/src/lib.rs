@@ -12,6 +12,7 @@ mod reply;
 mod spending;
 mod steps;
 mod tape;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -22,10 +23,12 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use sekimori_core::{
-    Ability, Approver, Attachment, Body, Dependency, Difference, Guarantee, Message, Outcome, Recipient, RestRequest,
-    RestService, Routed, RuleNote, Rulebook, Shaped, State, Status, Step, Subject, SubjectKind, Tier, Verb, Vote,
+    Ability, Approver, Attachment, Body, Dependency, Destination, Difference, Flow, Guarantee, Labels, Message, Named,
+    Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped, State, Status, Step,
+    Subject, SubjectKind, Tier, Trust, Verb, Vote,
 };
 use sekimori_core::{Plan, SealKey};
+pub use sekimori_store::tasks::Scope;
 use sekimori_store::{Event, Store};
 pub use sekimori_store::{Listing, Switch};
 use sekimori_upstream::Upstream;
@@ -40,6 +43,8 @@ pub use self::caller::Caller;
 pub use self::explain::Explanation;
 use self::reply::Refusal;
 pub use self::reply::Reply;
+use self::tasks::Narrowed;
+pub use self::tasks::{App, Moment, Origin, Party, Task, TaskError, Tasks, Terms};
 
 /// How long a listing of tools waits for an upstream that is still starting, to see whether they have changed.
 const LISTING_WAIT: Duration = Duration::from_secs(3);
@@ -55,6 +60,9 @@ pub struct EngineSettings {
     /// How long after an approval's end its result and its subject are kept.
     pub keep_results: Duration,
     pub keep_diffs: Duration,
+    /// How long after a task's end its request, timeline and texts are kept.
+    pub keep_tasks: Duration,
+    pub apps: Vec<App>,
     /// The rulebook that the operator's files make now, the same `Arc` while they are unchanged; `None` if
     /// they do not load. It may block.
     pub rulebook_on_disk: Arc<dyn Fn() -> Option<Arc<Rulebook>> + Send + Sync>,
@@ -67,12 +75,13 @@ pub struct Engine {
     store: Store,
     settings: EngineSettings,
     /// Work that must finish even if its caller has gone.
-    tasks: TaskTracker,
+    work: TaskTracker,
     /// Spares this process the wait for its next poll.
     ledger_changed: Notify,
     /// Ends the waiting of held calls.
     stopping: CancellationToken,
     seal_key: OnceCell<[u8; 32]>,
+    narrowed: Narrowed,
 }
 
 impl Engine {
@@ -84,7 +93,8 @@ impl Engine {
             upstreams: upstreams.into_iter().map(|upstream| (upstream.name().to_owned(), upstream)).collect(),
             store,
             settings,
-            tasks: TaskTracker::new(),
+            work: TaskTracker::new(),
+            narrowed: Narrowed::default(),
             ledger_changed: Notify::new(),
             stopping: CancellationToken::new(),
             seal_key: OnceCell::new(),
@@ -107,7 +117,7 @@ impl Engine {
 
     /// The MCP definitions of the tools that an agent has. Those of an upstream that is down stay listed.
     pub async fn tools(&self, caller: &Caller) -> Vec<Arc<Value>> {
-        let rulebook = self.rulebook();
+        let Some(rulebook) = self.rulebook_for(caller).await else { return Vec::new() };
         let plans: Vec<_> = rulebook.plans(caller.name()).collect();
         let listings = plans.chunk_by(|a, b| a.upstream() == b.upstream()).map(|plans| self.definitions(plans));
         let mut tools = join_all(listings).await.concat();
@@ -121,7 +131,8 @@ impl Engine {
             Some(caller) => (Some(caller.name().to_owned()), Outcome::Invalid),
             None => (None, Outcome::Denied),
         };
-        let event = Event { agent, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
+        let task = caller.and_then(Caller::task_id).map(str::to_owned);
+        let event = Event { agent, task, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
         // The message is refused either way, and the store reports its own failures.
         self.store.audit().append(event).await.ok();
     }
@@ -129,8 +140,8 @@ impl Engine {
     /// Waits for dispatched writes, and for the audit entries of cancelled calls.
     pub async fn drain(&self) {
         self.stopping.cancel();
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.work.close();
+        self.work.wait().await;
     }
 
     /// `plans` are all of one upstream.
@@ -153,7 +164,7 @@ impl Engine {
         &self.settings.time_zone
     }
 
-    /// The rulebook that calls are judged under.
+    /// The rulebook that calls are judged under, before any task narrows it.
     pub fn rulebook(&self) -> Arc<Rulebook> {
         self.rulebook.read().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -37,6 +37,7 @@ pub(crate) enum Refusal {
     Invalid(String),
     Denied,
     OverBudget,
+    TaskEnded,
     /// Held under this approval.
     Pending(String),
     Failed(&'static str),
@@ -53,7 +54,7 @@ impl Refusal {
 
     pub(crate) fn outcome(&self) -> Outcome {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => Outcome::Denied,
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget | Self::TaskEnded => Outcome::Denied,
             Self::Pending(_) => Outcome::Pending,
             Self::Invalid(_) => Outcome::Invalid,
             Self::Failed(_) => Outcome::Failed,
@@ -69,6 +70,7 @@ impl Refusal {
             Self::Invalid(_) => Some("the arguments do not fit the connector"),
             Self::Denied => trace.reason.map(|reason| reason.as_str()),
             Self::OverBudget => Some(Reason::OverBudget.as_str()),
+            Self::TaskEnded => Some("its task has ended"),
             Self::Pending(_) => None,
             Self::Failed(class) | Self::Unknown(class) => Some(class),
         }
@@ -77,7 +79,7 @@ impl Refusal {
     /// The words for the agent. Those of a denial never vary.
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget => Reply::DENIED.into(),
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget | Self::TaskEnded => Reply::DENIED.into(),
             Self::Pending(id) => {
                 format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }

@@ -12,6 +12,7 @@ use crate::backend::{Backend, answer};
 use crate::files::{Files, Spellings};
 use crate::reply::Refusal;
 use crate::tape::Tape;
+use crate::tasks::Background;
 
 pub(crate) struct Steps {
     exchange: Exchange,
@@ -44,6 +45,7 @@ impl Steps {
         engine: &Engine,
         plan: &Arc<Plan>,
         arguments: Map<String, Value>,
+        background: Background<'_>,
         tape: Tape,
     ) -> Result<Self, Refusal> {
         let backend =
@@ -51,6 +53,10 @@ impl Steps {
         let now = tape.time().unwrap_or_else(|| engine.now());
         let key = if plan.seals_cursors() { Some(engine.seal_key().await?) } else { None };
         let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
+        background.task.inspect(|task| exchange.set_task(&task.id));
+        if let Some(provenance) = engine.provenance(plan, background).await? {
+            exchange.set_provenance(provenance);
+        }
         tape.files().iter().cloned().for_each(|(query, facts)| exchange.found_files(query, facts));
         Ok(Self { exchange, backend, files: None, tape })
     }

@@ -60,7 +60,7 @@ impl From<&Answer> for ToolReply {
 }
 
 fn key(request: &Request) -> String {
-    call_key("", request.tool(), &Value::Object(request.arguments().clone()))
+    call_key("", None, request.tool(), &Value::Object(request.arguments().clone()))
 }
 
 impl Tape {

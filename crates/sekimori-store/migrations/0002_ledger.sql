@@ -30,7 +30,7 @@ CREATE INDEX approvals_unannounced ON approvals (announce_at, seq) WHERE announc
 CREATE INDEX approvals_with_content ON approvals (ended_at) WHERE has_content = 1;
 CREATE INDEX approvals_with_result ON approvals (ended_at) WHERE has_result = 1;
 
--- The only two tables that hold arguments or fields' values.
+-- These two hold arguments and fields' values.
 CREATE TABLE contents (id TEXT PRIMARY KEY, {padding} body TEXT NOT NULL);
 CREATE TABLE results (id TEXT PRIMARY KEY, {padding} body TEXT NOT NULL);
 

@@ -1,5 +1,5 @@
 //! What the boundary keeps, in a database that several processes may share: the audit log, the
-//! ledger of approvals and budgets, approvers' sessions, and the inbox.
+//! ledger of approvals and budgets, tasks, approvers' sessions, and the inbox.
 
 mod audit;
 mod database;
@@ -12,6 +12,7 @@ mod link;
 mod location;
 mod migrations;
 mod sessions;
+pub mod tasks;
 
 pub use audit::{Audit, Break, Entries, Entry, Event, Filter, Found, Head, History, Search, Verdict};
 pub use error::StoreError;
@@ -54,6 +55,11 @@ impl Store {
     /// The inbox's sources, items, messages and replies.
     pub fn inbox(&self) -> inbox::InboxStore {
         inbox::InboxStore::new(self.database.clone())
+    }
+
+    /// Tasks, their timelines, and the labels of tasks and agents.
+    pub fn tasks(&self) -> tasks::TaskStore {
+        tasks::TaskStore::new(self.database.clone(), self.ledger())
     }
 
     /// Who is signed in to the console.

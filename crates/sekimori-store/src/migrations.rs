@@ -4,11 +4,12 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use crate::database::{Database, Lock};
 
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("../migrations/0001_audit.sql"),
     include_str!("../migrations/0002_ledger.sql"),
     include_str!("../migrations/0003_keys.sql"),
     include_str!("../migrations/0004_inbox.sql"),
+    include_str!("../migrations/0005_tasks.sql"),
 ];
 const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 

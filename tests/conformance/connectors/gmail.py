@@ -22,7 +22,7 @@ class Gmail(Mocked):
 
     def received(self):
         """A draft travels as base64, in which no test could see what it holds."""
-        drafts = [it["text"] for it in self.mock.state()["messages"] if "DRAFT" in it["labels"]]
+        drafts = [it["text"] for it in self.mock.state()["messages"] if "DRAFT" in it["labelIds"]]
         return [request | {"drafts": drafts} for request in super().received()]
 
     def stored(self, number):

@@ -1,8 +1,9 @@
-//! The JSON API. It takes an approver's bearer token, and never a cookie.
+//! The JSON API. It takes an approver's or an app's bearer token, and never a cookie.
 
 mod decide;
 mod inbox;
 mod shown;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use http::header::{LINK, WWW_AUTHENTICATE};
 use http::request::Parts;
 use jiff::Timestamp;
 use sekimori_core::Approver;
+use sekimori_engine::Party;
 use sekimori_store::Switch;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,8 +38,9 @@ pub(crate) fn routes() -> Router<Arc<Console>> {
         .route("/approvals/{id}/{verb}", post(decide::decide))
         .route("/switch", get(switch).post(set_switch))
         .merge(inbox::routes())
-        .method_not_allowed_fallback(async |_: Bearer| Error(Refusal::Method))
-        .fallback(async |_: Bearer| Error(Refusal::Path))
+        .merge(tasks::routes())
+        .method_not_allowed_fallback(async |_: AnyBearer| Error(Refusal::Method))
+        .fallback(async |_: AnyBearer| Error(Refusal::Path))
 }
 
 /// A refusal as `{"error": "words"}`.
@@ -51,7 +54,7 @@ impl<E: Into<Refusal>> From<E> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let challenge = matches!(self.0, Refusal::Token).then_some((WWW_AUTHENTICATE, "Bearer"));
+        let challenge = matches!(self.0, Refusal::Token | Refusal::AppToken).then_some((WWW_AUTHENTICATE, "Bearer"));
         (self.0.status(), AppendHeaders(challenge), Json(json!({ "error": self.0.to_string() }))).into_response()
     }
 }
@@ -63,6 +66,16 @@ impl FromRequestParts<Arc<Console>> for Bearer {
 
     async fn from_request_parts(parts: &mut Parts, console: &Arc<Console>) -> Result<Self, Error> {
         Ok(Self(console.entrance.bearer(&parts.headers).await?))
+    }
+}
+
+struct AnyBearer(Party);
+
+impl FromRequestParts<Arc<Console>> for AnyBearer {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, console: &Arc<Console>) -> Result<Self, Error> {
+        Ok(Self(console.entrance.party(&parts.headers).await?))
     }
 }
 

@@ -7,12 +7,13 @@ use serde_json::{Map, Value, json};
 const SUBJECT_KEYS: [&str; 5] = ["targets", "args", "diff", "effects", "sender"];
 
 pub(super) fn shown(approval: &Approval) -> Value {
-    let Approval { id, status, subject, asked, .. } = approval;
+    let Approval { id, status, subject, asked, flow, .. } = approval;
     let derived = json!({
         "reason": status.reason(),
         "missing_roles": status.missing_roles(),
         "kind": subject.as_ref().map(|subject| subject.kind().as_str()),
         "asked": asked,
+        "flow": flow,
         "erased": subject.is_none(),
     });
     let mut shown = Map::new();

@@ -1,4 +1,4 @@
-//! The entrance, for people only: which requests get in at all, and who is behind them.
+//! The entrance, for people and apps: which requests get in at all, and who is behind them.
 
 mod attempts;
 mod client;
@@ -16,6 +16,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::SecretString;
 use sekimori_core::Approver;
 use sekimori_doors::{AllowList, Throttle, Tokens, Turn};
+use sekimori_engine::Party;
 use sekimori_store::{Event, Store};
 
 pub(crate) use self::client::Client;
@@ -47,6 +48,7 @@ pub(crate) struct Entrance {
     trusted_proxies: Vec<IpAddr>,
     loopback: bool,
     tokens: Tokens<Approver>,
+    apps: Tokens<String>,
     people: HashMap<String, Person>,
     verifier: Verifier,
     session_length: Duration,
@@ -72,6 +74,7 @@ impl Entrance {
             trusted_proxies: settings.trusted_proxies.iter().map(IpAddr::to_canonical).collect(),
             loopback: settings.loopback,
             tokens: Tokens::new(tokens.collect()),
+            apps: Tokens::new(settings.apps),
             verifier: Verifier::new(logins.iter().find_map(|login| login.password_hash.clone())),
             people: logins
                 .into_iter()
@@ -106,6 +109,14 @@ impl Entrance {
         }
     }
 
+    pub(crate) async fn party(&self, headers: &HeaderMap) -> Result<Party, Refusal> {
+        let approver = || self.tokens.identify(headers).cloned().map(Party::Approver);
+        match self.apps.identify(headers).cloned().map(Party::App).or_else(approver) {
+            Some(party) => Ok(party),
+            None => Err(self.turn_away(Refusal::AppToken).await),
+        }
+    }
+
     /// Audits a refusal, in fixed words and within a bound on volume, and hands it back.
     pub(crate) async fn turn_away(&self, refusal: Refusal) -> Refusal {
         let (throttle, reason) = match refusal {
@@ -116,6 +127,7 @@ impl Entrance {
             Refusal::Origin => (&self.strangers, "console: origin not allowed"),
             Refusal::Forwarding => (&self.strangers, "console: unreadable forwarding header"),
             Refusal::Token => (&self.strangers, "console: no approver's token"),
+            Refusal::AppToken => (&self.strangers, "console: no app's token"),
             Refusal::Session => (&self.strangers, "console: no session"),
             Refusal::Forgery => (&self.strangers, "console: a form without its session's token"),
             _ => return refusal,

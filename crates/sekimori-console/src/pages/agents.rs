@@ -6,6 +6,7 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, State};
 use sekimori_core::{Ability, Decision, Guarantee, Verb};
+use sekimori_engine::{Labels, Scope};
 
 use super::frame::{Frame, Framed};
 use super::{Page, render};
@@ -33,6 +34,7 @@ struct Agent {
     name: String,
     abilities: Vec<Ability>,
     decisions: Vec<Decision>,
+    labels: Labels,
 }
 
 impl Agent {
@@ -61,5 +63,6 @@ pub(super) async fn show(
         return Err(Refusal::Path);
     }
     let rulebook = console.engine.rulebook();
-    render(Agent { frame, abilities: rulebook.abilities(&name), decisions: rulebook.decisions(), name }).await
+    let labels = console.engine.tasks().labels(Scope::Agent(&name)).await?;
+    render(Agent { frame, labels, abilities: rulebook.abilities(&name), decisions: rulebook.decisions(), name }).await
 }

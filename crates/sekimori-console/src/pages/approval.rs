@@ -11,9 +11,10 @@ use sekimori_core::{Difference, RuleNote, State, Status, Subject, SubjectKind};
 use sekimori_engine::{Approval, ApprovalError};
 
 use super::frame::{Frame, Framed};
-use super::{Page, live, render};
+use super::{Page, live, render, tasks};
 use crate::Console;
 use crate::refusal::Refusal;
+use crate::trail::Origins;
 use crate::view::{self, Drift, Highlights, Source};
 
 #[derive(Template)]
@@ -28,6 +29,9 @@ struct Shown {
     relative: Option<Approval>,
     /// The agent's rules for this action, as the policy reads now.
     rules: Vec<RuleNote>,
+    /// What the user asked for, if this approver may read that.
+    request: Option<String>,
+    origins: Origins,
 }
 
 impl Shown {
@@ -85,7 +89,19 @@ pub(super) async fn show(
     let relative = relative(&console, status).await?;
     let abilities = console.engine.rulebook().abilities(&status.agent);
     let rules = abilities.into_iter().filter(|it| it.action == status.action).flat_map(|it| it.rules).collect();
-    render(Shown { frame, stamp, approval, is_checked, relative, rules }).await
+    let (request, origins) = background(&console, &frame, &approval).await?;
+    render(Shown { frame, stamp, approval, is_checked, relative, rules, request, origins }).await
+}
+
+async fn background(
+    console: &Console,
+    frame: &Frame,
+    approval: &Approval,
+) -> Result<(Option<String>, Origins), Refusal> {
+    let Some(id) = &approval.status.task else { return Ok(Default::default()) };
+    let task = console.engine.tasks().get(&frame.party(), id).await?;
+    let origins = Origins::find(console, &frame.party(), &task, approval.flow.as_ref().as_slice()).await?;
+    Ok((tasks::readable_terms(console, frame, &task).map(|terms| terms.request), origins))
 }
 
 async fn relative(console: &Console, status: &Status) -> Result<Option<Approval>, Refusal> {

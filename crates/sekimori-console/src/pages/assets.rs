@@ -13,6 +13,7 @@ const STYLE: &str = concat!(
     include_str!("../../assets/approval.css"),
     include_str!("../../assets/inbox.css"),
     include_str!("../../assets/plot.css"),
+    include_str!("../../assets/tasks.css"),
 );
 
 pub(super) async fn serve(Path(name): Path<String>) -> Page {

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use http::header::AUTHORIZATION;
 use jiff::Timestamp;
 use sekimori_core::Approver;
-use sekimori_engine::ApprovalError;
+use sekimori_engine::{ApprovalError, Party, TaskError};
 use sekimori_inbox::InboxError;
 use sekimori_store::Switch;
 use serde::Deserialize;
@@ -29,6 +29,7 @@ pub(super) struct Frame {
     pub(super) switch: Switch,
     pub(super) clock: Clock,
     pub(super) has_desk: bool,
+    pub(super) has_apps: bool,
     is_in_inbox: bool,
     /// The approval that the path is about, to lead back to.
     approval: Option<String>,
@@ -37,6 +38,10 @@ pub(super) struct Frame {
 impl Frame {
     pub(super) fn approver(&self) -> &Approver {
         &self.session.approver
+    }
+
+    pub(super) fn party(&self) -> Party {
+        Party::Approver(self.approver().clone())
     }
 
     pub(super) fn switched_at(&self) -> Option<Timestamp> {
@@ -72,6 +77,7 @@ async fn frame(console: &Console, head: &http::request::Parts, client: Client) -
     Ok(Some(Frame {
         form_token: session.secret.form_token()?,
         has_desk: console.desk(&session.approver).is_ok(),
+        has_apps: console.engine.tasks().has_apps(),
         is_in_inbox: head.uri.path().starts_with("/inbox"),
         session,
         switch: console.approvals().switch().await?,

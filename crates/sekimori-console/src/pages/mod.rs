@@ -13,6 +13,7 @@ mod live;
 mod queue;
 mod sign_in;
 mod switch;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -37,6 +38,9 @@ pub(crate) fn routes(console: &Arc<Console>) -> Router<Arc<Console>> {
         .route("/audit", get(audit::show))
         .route("/agents", get(agents::list))
         .route("/agents/{name}", get(agents::show))
+        .route("/tasks", get(tasks::list))
+        .route("/tasks/{id}", get(tasks::show))
+        .route("/tasks/{id}/end", post(tasks::end))
         .route("/insights", get(insights::show))
         .route("/switch", get(switch::show).post(switch::set))
         .route("/sign-out", post(sign_in::sign_out))

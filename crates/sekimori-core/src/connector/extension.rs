@@ -77,6 +77,8 @@ fn merge_record(mut base: RecordFile, own: RecordFile) -> RecordFile {
         selector: own.selector.or(base.selector),
         link: own.link.or(base.link),
         display_values: own.display_values.or(base.display_values),
+        untrusted: own.untrusted.or(base.untrusted),
+        private: own.private.or(base.private),
         query: either(base.query, own.query, merge_query),
         fields: base.fields,
     }

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Path;
+use crate::flow::Marking;
 use crate::json::Json;
 
 #[derive(Debug)]
@@ -40,6 +41,7 @@ pub(crate) struct Field {
     pub(crate) pattern: Option<Regex>,
     /// The fields whose writing changes it, to a value not known beforehand.
     pub(crate) follows: Vec<usize>,
+    pub(crate) marking: Marking,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

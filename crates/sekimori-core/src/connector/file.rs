@@ -57,6 +57,8 @@ pub(super) struct RecordFile {
     pub(super) link: Option<Name>,
     pub(super) display_values: Option<bool>,
     pub(super) query: Option<QueryFile>,
+    pub(super) untrusted: Option<bool>,
+    pub(super) private: Option<bool>,
     #[serde(default)]
     pub(super) fields: IndexMap<Name, FieldFile>,
 }
@@ -114,6 +116,13 @@ pub(super) struct FieldFile {
     pub(super) or_else: Option<Path>,
     #[serde(default)]
     pub(super) follows: Vec<Name>,
+    pub(super) trusted: Option<Name>,
+    #[serde(default)]
+    pub(super) trusted_links: bool,
+    pub(super) untrusted: Option<bool>,
+    pub(super) private: Option<bool>,
+    #[serde(default)]
+    pub(super) secret: bool,
 }
 
 #[derive(Deserialize)]
@@ -146,6 +155,10 @@ pub(super) struct ToolFile {
     pub(super) json_args: Vec<String>,
     #[serde(default)]
     pub(super) unsure_errors: bool,
+    pub(super) untrusted: Option<bool>,
+    pub(super) private: Option<bool>,
+    #[serde(default)]
+    pub(super) secret: bool,
 }
 
 #[derive(Deserialize)]
@@ -174,6 +187,8 @@ pub(super) struct ReturnsFile {
     pub(super) sparse: bool,
     #[serde(default)]
     pub(super) lookup: bool,
+    #[serde(default)]
+    pub(super) bare_ids: bool,
     pub(super) of: Option<Name>,
     #[serde(default)]
     pub(super) partial: bool,
@@ -236,6 +251,7 @@ pub(super) struct ArgumentFile {
     pub(super) also: Vec<Path>,
     #[serde(default)]
     pub(super) in_query: bool,
+    pub(super) destination: Option<Name>,
 }
 
 #[derive(Deserialize)]

@@ -56,6 +56,7 @@ impl Loader<'_> {
         require(file.send.is_none() || role == Role::Plain || role.is_about_reply(), "this cannot have a `send`")?;
         Ok(Argument {
             wire: self.wire(name, file, &role, tool)?,
+            destination: self.destination(name, file, &role, tool)?,
             path,
             role,
             absence_safe: file.absence_safe,

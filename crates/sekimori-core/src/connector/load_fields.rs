@@ -18,7 +18,8 @@ impl Loader<'_> {
     ) -> Result<Vec<Field>, Problem> {
         let mut fields: Vec<Field> = Vec::new();
         for (name, file) in files {
-            let field = self.field(name, file, record)?;
+            let mut field = self.field(name, file, record)?;
+            field.marking = self.field_marking(name, file, &field, record)?;
             self.check_field(name, file, &field)?;
             let overlaps = |other: &&Field| places(other).any(|a| places(&field).any(|b| a.overlaps(&b)));
             if let Some(other) = fields.iter().find(overlaps) {
@@ -62,6 +63,7 @@ impl Loader<'_> {
             writable: file.writable,
             pattern: file.pattern.as_ref().map(|pattern| self.pattern(pattern)).transpose()?,
             follows: Vec::new(),
+            marking: Default::default(),
             query: query.into_iter().map(as_parsed).collect(),
             path,
         })

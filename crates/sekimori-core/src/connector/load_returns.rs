@@ -75,6 +75,8 @@ impl Loader<'_> {
         require(!figures.into_iter().flatten().any(Path::is_list), "`total` and paging are single values")?;
         require(!given().any(overlaps), "two of its paths overlap")?;
         require(!file.lookup || record.lookup.is_some(), "`lookup` needs a record that has one")?;
+        let lists_records = file.at.is_list() && file.codec.is_json() && !record.is_part();
+        require(!file.bare_ids || lists_records, "`bare_ids` needs a JSON list of records")?;
         let field = file.field.as_ref().map(|name| self.field_named(name, &record.fields)).transpose()?;
         let is_text = |position| record.fields.get(position).is_some_and(|f: &super::Field| f.kind == Kind::Text);
         require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
@@ -84,6 +86,7 @@ impl Loader<'_> {
             at: file.at.clone(),
             partial: file.partial || file.lookup,
             lookup: file.lookup,
+            bare_ids: file.bare_ids,
             of: None,
             codec: file.codec,
             field,

@@ -24,6 +24,7 @@ impl Loader<'_> {
                 (None, Returns::Content) => (0..fields.len()).collect(),
                 (None, _) => Vec::new(),
             },
+            marking: self.content_marking(name, file, &returns)?,
             returns,
             arguments: Vec::new(),
             any_argument: file.args.contains_key(ANY),

@@ -8,6 +8,7 @@ mod file;
 mod layout;
 mod load_arguments;
 mod load_fields;
+mod load_flow;
 mod load_records;
 mod load_rest;
 mod load_returns;

@@ -21,6 +21,8 @@ pub(crate) struct Rows {
     pub(crate) partial: bool,
     /// Whether an echoed record is looked up if rules need fields that it does not carry.
     pub(crate) lookup: bool,
+    /// Whether each item of the list is only an id.
+    pub(crate) bare_ids: bool,
     /// For parts: the target's field that they belong to.
     pub(crate) of: Option<usize>,
     pub(crate) codec: Codec,

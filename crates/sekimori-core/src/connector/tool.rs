@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Consequences, Http, Path, RecordType, Returns, Rows, Wire};
+use crate::flow::Marking;
 use crate::json::Json;
 
 /// What a tool does. Every verb but `read` counts as a write.
@@ -40,6 +41,8 @@ pub(crate) struct ToolSpec {
     pub(crate) subject: Option<Arc<RecordType>>,
     pub(crate) creates: bool,
     pub(crate) returns: Returns,
+    /// Of its content, if it returns that.
+    pub(crate) marking: Marking,
     pub(crate) arguments: Vec<Argument>,
     /// Whether every argument of the pinned definition passes, named here or not.
     pub(crate) any_argument: bool,
@@ -134,6 +137,8 @@ pub(crate) struct Argument {
     pub(crate) refers: Option<String>,
     /// Fields of the target that the upstream's answer to it can tell of.
     pub(crate) reveals: Vec<usize>,
+    /// The kind of destination that it names.
+    pub(crate) destination: Option<String>,
     pub(crate) wire: Option<Wire>,
 }
 

@@ -24,7 +24,7 @@ pub(super) fn subject(pass: &Pass<'_>, cleared: &Cleared, changes: &[Change]) ->
     let dependencies = dependencies(pass);
     Subject {
         agent: plan.outlook.agent.clone(),
-        task: None,
+        task: pass.occasion.task.clone(),
         action: plan.tool.action.clone(),
         verb: spec.verb,
         record: spec.subject.as_ref().map(|kind| kind.name.clone()),

@@ -8,6 +8,7 @@ use jiff::civil::DateTime;
 use super::change::Change;
 use super::{Cleared, Halt, Pass, budget, describe};
 use crate::approval::{DEFAULT_TIMEOUT, Subject};
+use crate::flow::Flow;
 use crate::policy::Annotations;
 
 /// A call that is permitted, but not yet.
@@ -16,6 +17,7 @@ pub struct Held {
     cleared: Cleared,
     subject: Subject,
     judged_at: DateTime,
+    flow: Option<Flow>,
 }
 
 impl Held {
@@ -26,6 +28,11 @@ impl Held {
     /// The time that rules saw.
     pub fn judged_at(&self) -> DateTime {
         self.judged_at
+    }
+
+    /// Where its values came from.
+    pub fn flow(&self) -> Option<&Flow> {
+        self.flow.as_ref()
     }
 
     /// The arguments that were clamped or dropped.
@@ -68,14 +75,15 @@ pub(super) fn conclude(
     changes: impl FnOnce(&Cleared) -> Vec<Change>,
 ) -> Result<Cleared, Halt> {
     cleared.charges = budget::charges(pass.plan, &cleared, &cleared.restrictions.budgets)?;
-    if !cleared.restrictions.is_held() && pass.insisted.is_empty() {
+    if !cleared.restrictions.is_held() && pass.occasion.insisted.is_empty() {
         return Ok(cleared);
     }
-    let roles: BTreeSet<_> = holds(&cleared).flat_map(|hold| &hold.approvers).chain(pass.insisted).cloned().collect();
+    let roles: BTreeSet<_> =
+        holds(&cleared).flat_map(|hold| &hold.approvers).chain(&pass.occasion.insisted).cloned().collect();
     let subject = Subject {
         roles: roles.into_iter().collect(),
         delay_seconds: delay(&cleared).map(|delay| delay.as_secs()),
         ..describe::subject(pass, &cleared, &changes(&cleared))
     };
-    Err(Halt::Held(Box::new(Held { cleared, subject, judged_at: pass.now })))
+    Err(Halt::Held(Box::new(Held { cleared, subject, judged_at: pass.occasion.now, flow: pass.trace.flow.clone() })))
 }

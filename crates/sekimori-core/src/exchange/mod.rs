@@ -39,6 +39,7 @@ pub(crate) use self::selection::selected;
 pub(crate) use self::targets::put_id;
 use crate::connector::Returns;
 use crate::fault::Fault;
+use crate::flow::{Flow, Provenance};
 use crate::policy::Restrictions;
 use crate::query::Query;
 use crate::response::{self, Answer, Shaped};
@@ -48,12 +49,21 @@ use crate::trace::Trace;
 pub struct Exchange {
     plan: Arc<Plan>,
     arguments: Value,
-    now: DateTime,
+    occasion: Occasion,
     walk: Option<Walk>,
     query: Option<Query>,
-    insisted: Vec<String>,
     found: Found,
     trace: Trace,
+}
+
+/// What bears on a call beside its arguments and records.
+#[derive(Default)]
+struct Occasion {
+    now: DateTime,
+    insisted: Vec<String>,
+    task: Option<String>,
+    /// Without it, a rule that reads `context.flow` fails.
+    provenance: Option<Provenance>,
 }
 
 /// Why a step gave no result.
@@ -124,26 +134,28 @@ impl Exchange {
         let walk = Walk::start(&plan, &mut arguments, key)?;
         let arguments = arguments::decode(&plan, arguments)?;
         let query = Query::decode(&plan, &arguments)?;
-        Ok(Self {
-            plan,
-            arguments,
-            now,
-            walk,
-            query,
-            insisted: Vec::new(),
-            found: Found::default(),
-            trace: Trace::default(),
-        })
+        let occasion = Occasion { now, ..Occasion::default() };
+        Ok(Self { plan, arguments, occasion, walk, query, found: Found::default(), trace: Trace::default() })
     }
 
     /// Holds the call for these roles too, whatever the rules say. A corrected call keeps its approvers.
     pub fn insist(&mut self, roles: &[String]) {
-        self.insisted = roles.to_vec();
+        self.occasion.insisted = roles.to_vec();
+    }
+
+    pub fn set_task(&mut self, task: &str) {
+        self.occasion.task = Some(task.to_owned());
+    }
+
+    /// A plan that [reads the flow](Plan::reads_flow) needs this.
+    pub fn set_provenance(&mut self, provenance: Provenance) {
+        self.trace.flow = Some(Flow::of(&self.plan.tool, &self.arguments, &provenance));
+        self.occasion.provenance = Some(provenance);
     }
 
     /// Starts the judging over as at another time, on the records that have been looked up.
     pub fn set_time(&mut self, now: DateTime) {
-        (self.now, self.trace) = (now, Trace::default());
+        (self.occasion.now, self.trace) = (now, Trace { flow: self.trace.flow.take(), ..Trace::default() });
     }
 
     /// Judges the call and narrows its request.
@@ -179,7 +191,7 @@ impl Exchange {
     }
 
     fn run<T>(&mut self, step: impl FnOnce(&mut Pass<'_>, &Value) -> Result<T, Halt>) -> Result<T, Stop> {
-        let mut pass = Pass::new(&self.plan, &self.found, self.now, &self.insisted, &mut self.trace);
+        let mut pass = Pass::new(&self.plan, &self.found, &self.occasion, &mut self.trace);
         let result = step(&mut pass, &self.arguments);
         let wanted = pass.finish();
         // What was decided without them does not count.

@@ -7,6 +7,7 @@ use super::seal::{Place, Seal, SealKey};
 use super::{Cleared, Request};
 use crate::approval::call_key;
 use crate::connector::{Path, Role};
+use crate::flow::Exposure;
 use crate::policy::Restrictions;
 use crate::rulebook::Plan;
 
@@ -46,6 +47,7 @@ pub(crate) struct Walk {
     /// Rows and pages that were fetched in vain.
     pub(crate) wasted: usize,
     pub(crate) shown: Restrictions,
+    pub(crate) exposure: Option<Exposure>,
 }
 
 impl Walk {
@@ -71,7 +73,7 @@ impl Walk {
         let seal = Seal {
             key: key.ok_or("cursors cannot be sealed")?,
             asked: query.to_string().len(),
-            query: call_key(&plan.outlook.agent, plan.action(), &query),
+            query: call_key(&plan.outlook.agent, None, plan.action(), &query),
         };
         let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
         let place =

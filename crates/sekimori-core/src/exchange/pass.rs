@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use jiff::civil::DateTime;
 use serde_json::Value;
 
 use super::lookup::{Found, Wanted};
-use super::{Cleared, FileFacts, FileQuery, Held, file_record};
+use super::{Cleared, FileFacts, FileQuery, Held, Occasion, file_record};
 use crate::connector::{RecordType, Via};
 use crate::fault::Fault;
+use crate::flow::{Exposure, Flow};
 use crate::policy::{Judge, Restrictions, Slice, Verdict, context};
 use crate::record::{Record, Slot, id_text};
 use crate::rulebook::Plan;
@@ -49,31 +49,25 @@ pub(crate) struct Located {
 pub(crate) struct Pass<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) trace: &'a mut Trace,
-    pub(super) insisted: &'a [String],
+    pub(super) occasion: &'a Occasion,
+    pub(crate) exposure: Exposure,
     /// The budgets of the records that have been shown.
     pub(crate) shown: Restrictions,
     found: &'a Found,
     wanted: Wanted,
-    pub(super) now: DateTime,
     views: Vec<Judge<'a>>,
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn new(
-        plan: &'a Plan,
-        found: &'a Found,
-        now: DateTime,
-        insisted: &'a [String],
-        trace: &'a mut Trace,
-    ) -> Self {
+    pub(super) fn new(plan: &'a Plan, found: &'a Found, occasion: &'a Occasion, trace: &'a mut Trace) -> Self {
         Self {
             plan,
             trace,
-            insisted,
+            occasion,
+            exposure: Exposure::new(occasion.task.is_some()),
             shown: Restrictions::default(),
             found,
             wanted: Wanted::default(),
-            now,
             views: Vec::new(),
         }
     }
@@ -85,7 +79,9 @@ impl<'a> Pass<'a> {
 
     /// Judges under the call's own action with these arguments, and notes the rules that decided.
     pub(crate) fn judging<T>(&mut self, slice: &Slice, arguments: &Value, work: impl FnOnce(&mut Judge<'_>) -> T) -> T {
-        let mut judge = Judge::new(slice, || context(&self.plan.tool.signature.attributes, arguments, self.now));
+        let (tool, Occasion { now, provenance, .. }) = (&self.plan.tool, self.occasion);
+        let flow = provenance.as_ref().filter(|_| slice.reads_flow()).map(|it| Flow::of(tool, arguments, it));
+        let mut judge = Judge::new(slice, || context(&tool.signature.attributes, arguments, *now, flow.as_ref()));
         let result = work(&mut judge);
         self.trace.note_rules(&judge);
         result
@@ -95,7 +91,9 @@ impl<'a> Pass<'a> {
     pub(crate) fn view(&mut self, kind: &RecordType, record: &Record<'_>) -> Option<Rc<Verdict>> {
         let is_for_kind = |judge: &Judge<'_>| judge.slice.record.as_ref().is_some_and(|own| own.name == kind.name);
         if !self.views.iter().any(is_for_kind) {
-            self.views.push(Judge::new(self.plan.outlook.view(kind)?, || context(&[], &Value::Null, self.now)));
+            let (now, flow) = (self.occasion.now, self.occasion.provenance.as_ref().map(Flow::of_view));
+            let slice = self.plan.outlook.view(kind)?;
+            self.views.push(Judge::new(slice, || context(&[], &Value::Null, now, flow.as_ref())));
         }
         Some(self.views.iter_mut().find(|judge| is_for_kind(judge))?.record(record)).filter(|verdict| verdict.shows())
     }

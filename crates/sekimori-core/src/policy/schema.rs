@@ -10,6 +10,9 @@ pub(super) const GROUP: &str = "Group";
 pub(super) const ACTION: &str = "Action";
 pub(super) const TOOL: &str = "Tool";
 
+pub(super) const FLOW: [&str; 5] =
+    ["has_destinations", "destinations_trusted", "read_untrusted", "read_private", "carries_secret"];
+
 pub(super) const VERBS: [Verb; 5] = [Verb::Read, Verb::Write, Verb::Delete, Verb::Send, Verb::Call];
 
 /// The groups that an action with this verb is in.
@@ -55,7 +58,14 @@ fn tool_action(service: &Service, tool: &Tool) -> Value {
 
 fn action(verb: Verb, resources: Vec<String>, arguments: &[Attribute]) -> Value {
     let now = json!({ "hour": { "type": "Long" }, "minute": { "type": "Long" }, "weekday": { "type": "String" } });
-    let context = json!({ "args": record_of(arguments), "now": { "type": "Record", "attributes": now } });
+    let flow: Map<_, _> = FLOW.iter().map(|name| (name.to_string(), json!({ "type": "Boolean" }))).collect();
+    let strings = json!({ "type": "Set", "element": { "type": "String" } });
+    let context = json!({
+        "args": record_of(arguments),
+        "now": { "type": "Record", "attributes": now },
+        "flow": { "type": "Record", "attributes": flow },
+        "destinations": { "type": "Record", "attributes": { "values": strings, "domains": strings } },
+    });
     json!({
         "memberOf": [{ "id": verb.to_string() }],
         "appliesTo": {

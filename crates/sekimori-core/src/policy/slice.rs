@@ -22,6 +22,7 @@ use crate::problem::Problem;
 pub enum Tier {
     Owner,
     Agent,
+    Task,
 }
 
 impl fmt::Display for Tier {
@@ -29,6 +30,7 @@ impl fmt::Display for Tier {
         f.pad(match self {
             Self::Owner => "owner",
             Self::Agent => "agent",
+            Self::Task => "task",
         })
     }
 }
@@ -164,6 +166,10 @@ impl Slice {
 
     pub(crate) fn reads_context(&self) -> bool {
         self.rules.iter().any(|sliced| sliced.rule.reads.context)
+    }
+
+    pub(crate) fn reads_flow(&self) -> bool {
+        self.rules.iter().any(|sliced| sliced.rule.reads.flow)
     }
 
     pub(crate) fn reads_argument(&self, name: &str) -> bool {

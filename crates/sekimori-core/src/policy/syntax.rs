@@ -37,6 +37,8 @@ pub(super) struct Reads {
     /// Whether `resource` is compared with a particular record.
     pub(super) identity: bool,
     pub(super) context: bool,
+    /// `context.flow` or `context.destinations`.
+    pub(super) flow: bool,
     /// Whether it mentions the principal or the action, whose groups Cedar must then be told.
     pub(super) groups: bool,
 }
@@ -65,7 +67,10 @@ impl Reads {
                 self.context = true;
                 self.arguments.extend(attribute());
             }
-            (".", Some("context")) if !is_arguments(expression) => self.context = true,
+            (".", Some("context")) if !is_arguments(expression) => {
+                self.context = true;
+                self.flow |= matches!(attribute_name(operands), Some("flow" | "destinations"));
+            }
             (".", Some("context")) => return Err("context.args"),
             ("is" | "==" | "!=" | "in", Some("resource")) => {
                 let other = operands.get("right").or(operands.get("in"));

@@ -6,17 +6,18 @@ use cedar_policy::{Context, Entity, EntityId, EntityUid, RestrictedExpression as
 use jiff::civil::DateTime;
 use serde_json::Value;
 
-use super::schema::field_type;
+use super::schema::{FLOW, field_type};
 use super::syntax::unknown_marker;
 use crate::catalog::{ArgumentType, Attribute};
 use crate::connector::RecordType;
+use crate::flow::{Flow, Labels};
 use crate::json::Json;
 use crate::record::{Record, Slot};
 
 pub(super) const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
 /// `context` for one call. Should it not be built, it is empty, and every rule that reads it fails.
-pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime) -> Context {
+pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime, flow: Option<&Flow>) -> Context {
     let argument = |attribute: &Attribute| {
         let given = arguments.get(&attribute.name).map(Json::from);
         Some(known_or_marked(&attribute.name, member(attribute, given.as_ref())?))
@@ -29,9 +30,25 @@ pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime
             ("weekday".into(), Expression::new_string(weekday.to_string())),
         ]);
         let args = Expression::new_record(attributes.iter().filter_map(argument));
-        Context::from_pairs([("args".into(), args.ok()?), ("now".into(), now.ok()?)]).ok()
+        let known = [("args", args.ok()), ("now", now.ok())];
+        let known = known.into_iter().chain([("flow", flow.and_then(facts)), ("destinations", flow.and_then(sets))]);
+        Context::from_pairs(known.filter_map(|(name, value)| Some((name.to_owned(), value?)))).ok()
     };
     build().unwrap_or_else(Context::empty)
+}
+
+fn facts(flow: &Flow) -> Option<Expression> {
+    let Labels { untrusted, private } = flow.labels;
+    let facts = [flow.has_destinations(), flow.destinations_trusted(), untrusted, private, flow.carries_secret];
+    Expression::new_record(FLOW.map(str::to_owned).into_iter().zip(facts.map(Expression::new_bool))).ok()
+}
+
+/// `None` if they would be incomplete.
+fn sets(flow: &Flow) -> Option<Expression> {
+    let all = || flow.destinations.iter().map(|named| &named.destination);
+    let values = Expression::new_set(all().map(|it| Expression::new_string(it.value.clone())));
+    let domains = Expression::new_set(all().filter_map(|it| it.domain.clone()).map(Expression::new_string));
+    Expression::new_record([("values".into(), values), ("domains".into(), domains)]).ok().filter(|_| !flow.has_more)
 }
 
 /// A record as an entity with only the given fields, since building one costs more than judging it.

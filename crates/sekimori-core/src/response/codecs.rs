@@ -41,7 +41,11 @@ pub(crate) fn json_rows<'a>(
     types: &RecordTypes,
 ) -> Result<Vec<Record<'a>>, Fault> {
     let objects = take_values(document, &rows.at)?.into_iter();
-    Ok(objects.filter_map(|object| Record::decode(object, &rows.record, rows.partial, types)).collect())
+    let decode = |value| match rows.bare_ids {
+        true => Record::of_id(value, &rows.record),
+        false => Record::decode(value, &rows.record, rows.partial, types),
+    };
+    Ok(objects.filter_map(decode).collect())
 }
 
 pub(super) fn prose_rows(

@@ -12,14 +12,26 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
     if !masks.is_empty() {
         pass.trace.note_transform("mask content".into());
     }
-    let blocks = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
+    let blocks: Vec<_> = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
     let structured = answer.structured.filter(|_| !answer.is_error).map(|json| Json::parse(json, depth)).transpose()?;
     let structured = structured.filter(|value| matches!(value, Json::Object(_))).map(|value| {
         let mut out = String::new();
         write_masked(&value, masks, patterns, &mut out);
         out
     });
+    note(pass, &blocks, structured.as_deref());
     Ok(Body::Content { blocks, structured, is_error: answer.is_error })
+}
+
+/// Images and the like bring their labels, but have no text to keep.
+fn note(pass: &mut Pass<'_>, blocks: &[String], structured: Option<&str>) {
+    let marking = &pass.plan.tool.spec.marking;
+    if !blocks.is_empty() {
+        pass.exposure.label(marking);
+    }
+    let texts = blocks.iter().filter_map(|block| block.strip_prefix(r#"{"type":"text","text":"#)?.strip_suffix('}'));
+    let resources = blocks.iter().map(String::as_str).filter(|block| block.starts_with(r#"{"type":"resource"#));
+    texts.chain(resources).chain(structured).for_each(|json| pass.exposure.note(marking, None, json));
 }
 
 /// `None` for a kind of block that MCP does not define.

@@ -39,6 +39,7 @@ pub(super) fn write(
         let ends: Vec<_> = ids.into_iter().map(&mut end_of).collect();
         if let Some(ends) = ends.into_iter().collect::<Option<Vec<_>>>() {
             write_link(pass, spec, link, &ends, out);
+            kind.fields.get(spec.field).iter().for_each(|field| pass.exposure.label(&field.marking));
         }
     }
     close(out, ']');

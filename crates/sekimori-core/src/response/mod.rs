@@ -5,6 +5,7 @@ mod answer;
 mod codecs;
 mod content;
 mod envelope;
+mod exposed;
 mod form;
 mod links;
 mod masked;
@@ -17,6 +18,7 @@ pub(crate) use self::codecs::json_rows;
 use crate::connector::Returns;
 use crate::exchange::{Charge, Cleared, Halt, Pass, charges};
 use crate::fault::Fault;
+use crate::flow::Exposure;
 use crate::trace::Reason;
 
 /// A reply that has been through the boundary. Only shaping makes one.
@@ -27,6 +29,7 @@ pub struct Shaped {
     truncated: bool,
     total: Option<usize>,
     charges: Vec<Charge>,
+    exposure: Exposure,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +49,7 @@ impl Shaped {
             truncated: false,
             total: None,
             charges: Vec::new(),
+            exposure: Exposure::default(),
         }
     }
 
@@ -63,6 +67,11 @@ impl Shaped {
     /// What the records in it cost, beyond what the call did. It must be spent before they are handed over.
     pub fn charges(&self) -> &[Charge] {
         &self.charges
+    }
+
+    /// What it hands over. That must be stored before it leaves.
+    pub fn exposure(&self) -> &Exposure {
+        &self.exposure
     }
 
     pub fn body(&self) -> &Body {
@@ -86,6 +95,11 @@ impl Shaped {
 }
 
 pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Halt> {
+    let shaped = rebuild(pass, cleared, answer)?;
+    Ok(Shaped { exposure: std::mem::take(&mut pass.exposure), ..shaped })
+}
+
+fn rebuild(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
     match &spec.returns {
         Returns::Content if !answer.is_error || spec.subject.is_none() => {
@@ -98,6 +112,8 @@ pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) 
         }
         Returns::Records(rows) => {
             let shaped = rows::shape(pass, cleared, rows, answer)?;
+            let holder = rows.of.zip(spec.subject.as_ref()).and_then(|(field, kind)| kind.fields.get(field));
+            holder.filter(|_| pass.trace.returned > 0).iter().for_each(|field| pass.exposure.label(&field.marking));
             pass.shown.budgets.retain(|term| !cleared.restrictions.budgets.contains(term));
             Ok(Shaped { charges: charges(plan, cleared, &pass.shown.budgets)?, ..shaped })
         }

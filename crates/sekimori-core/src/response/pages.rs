@@ -63,6 +63,9 @@ pub(super) fn shape(
     let unseen = found.get(walk.place.seen..).unwrap_or_default();
     let (hidden_before, form) = (walk.hidden, Form::of(pass.plan, &cleared.judged));
     pass.shown.add_terms(&walk.shown);
+    if let Some(earlier) = walk.exposure.take() {
+        pass.exposure = earlier;
+    }
     for (position, (row, verdict)) in unseen.iter().zip(judge(pass, cleared, rows, unseen)).enumerate() {
         let wanted_with_it = wanted.min(verdict.restrictions.cap.unwrap_or(usize::MAX));
         if !verdict.shows() {
@@ -92,7 +95,7 @@ pub(super) fn shape(
         }
         return finish(pass, cleared, rows, &walk, wanted, true);
     }
-    walk.shown = pass.shown.clone();
+    (walk.shown, walk.exposure) = (pass.shown.clone(), Some(std::mem::take(&mut pass.exposure)));
     Err(Halt::FetchMore(Box::new(cleared.next_page(walk, wanted))))
 }
 

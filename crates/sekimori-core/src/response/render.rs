@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::exposed;
 use super::form::Form;
 use super::masked::write_masked;
 use crate::connector::{Field, Kind, Nesting, RecordType, Rows};
@@ -43,6 +44,7 @@ pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &S
         let is_plain = kind.fields.get(position).is_some_and(|field| !field.names_records());
         is_plain && is_shown(position) && *record.slot(position) == Slot::Absent
     };
+    let outer = exposed::seen(pass, kind, record, verdict).map(|seen| pass.exposure.enter(seen));
     kind.layout.write(out, &is_empty, &mut |position, out| match kind.fields.get(position) {
         Some(field) => {
             field.kind != Kind::Links
@@ -51,6 +53,7 @@ pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &S
         }
         None => link(pass, record, showing).map(|link| write_string(&link, out)).is_some(),
     });
+    outer.into_iter().for_each(|outer| pass.exposure.leave(outer));
 }
 
 fn write_field(
@@ -60,14 +63,34 @@ fn write_field(
     (position, field): (usize, &Field),
     out: &mut String,
 ) -> bool {
-    let (treatment, patterns) = (showing.verdict.restrictions.field(position), &pass.plan.outlook.patterns);
-    let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
-    match record.slot(position) {
-        // Whether the field is there at all is part of what is hidden.
-        _ if treatment.redacted && showing.kind.has_display_values => {
-            showing.form.write_cell(field, [&Json::string(REDACTED); 2], out, |half, out| half.write(out));
+    let treatment = showing.verdict.restrictions.field(position);
+    // Whether the field is there at all is part of what is hidden.
+    if treatment.redacted {
+        match showing.kind.has_display_values {
+            true => showing.form.write_cell(field, [&Json::string(REDACTED); 2], out, |half, out| half.write(out)),
+            false => write_string(REDACTED, out),
         }
-        _ if treatment.redacted => write_string(REDACTED, out),
+        return true;
+    }
+    let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
+    let start = out.len();
+    let is_written = write_value(pass, record, showing, (position, field), masks, out);
+    if let Some(written) = out.get(start..).filter(|_| is_written) {
+        exposed::note_field(pass, field, record.slot(position), masks, written);
+    }
+    is_written
+}
+
+fn write_value(
+    pass: &mut Pass<'_>,
+    record: &Record<'_>,
+    showing: &Showing<'_>,
+    (position, field): (usize, &Field),
+    masks: Masks,
+    out: &mut String,
+) -> bool {
+    let patterns = &pass.plan.outlook.patterns;
+    match record.slot(position) {
         slot if field.names_records() => return write_others(pass, field, slot, masks, showing.partial, out),
         Slot::Known(value) if showing.kind.has_display_values => {
             let label =

@@ -8,6 +8,7 @@ use super::review::hides;
 use super::{Outlook, Plan};
 use crate::catalog::Tool;
 use crate::connector::{Kind, Operation, RecordType, Role, Verb};
+use crate::flow::Marking;
 use crate::policy::SlicedRule;
 use crate::problem::Problem;
 
@@ -67,6 +68,25 @@ fn returner(outlook: &Outlook, route: &Route, record: &Arc<RecordType>, field: u
 /// Where a tool is permitted, but would not work.
 pub(super) fn on_plan(plan: &Plan) -> impl Iterator<Item = Problem> {
     [barred_query(plan), missing_view(plan), unknown_after_write(plan)].into_iter().flatten().map(Problem::warning)
+}
+
+/// Where an agent is judged by provenance, and a connector leaves that blind.
+pub(super) fn unlabelled<'a>(plans: impl Iterator<Item = &'a Arc<Plan>> + Clone) -> Vec<Problem> {
+    let is_judged = plans.clone().any(|plan| plan.reads_flow());
+    let blind_spot = |plan: &Arc<Plan>| {
+        let (service, spec) = (&plan.outlook.service, &plan.tool.spec);
+        let mut fields = service.records.values().flat_map(|record| &record.fields);
+        if spec.rows().is_some() && fields.all(|field| field.marking == Marking::default()) {
+            let message = format!("rules read `context.flow`, but no field of `{}` has a label", service.name);
+            return Some(Problem::new(message).hint("mark its connector's fields `untrusted` or `private`"));
+        }
+        let names_none = spec.arguments.iter().all(|argument| argument.destination.is_none());
+        (spec.verb == Verb::Send && names_none && plan.gate.reads_flow()).then(|| {
+            let message = format!("rules read `context.flow`, but {} sends to no `destination`", plan.action());
+            Problem::new(message).hint("`destinations_trusted` is true of a call that names none")
+        })
+    };
+    plans.filter(|_| is_judged).filter_map(blind_spot).map(Problem::warning).collect()
 }
 
 fn barred_query(plan: &Plan) -> Option<Problem> {

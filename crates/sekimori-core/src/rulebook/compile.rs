@@ -5,68 +5,76 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::outlook::{Outlook, Route};
-use super::{Plan, Rulebook, advice, review};
-use crate::catalog::{self, Service, Tool};
+use super::Rulebook;
+use super::cut::{Cutter, Remit, Shared};
+use crate::catalog::{self, Service};
 use crate::pattern::Patterns;
-use crate::policy::{Lint, PolicyFile, Setting, SharedRules, Slice, Tier, Vocabulary, validate};
+use crate::policy::{PolicyFile, Tier, Vocabulary, validate};
 use crate::problem::{Problem, Source};
 use crate::setup::{AgentSetup, Setup};
 
 /// Policy files by name, since upstreams and agents can share one, each with the upstreams that it governs.
-type Files<'a> = IndexMap<&'a str, (PolicyFile, Vec<&'a Service>)>;
+type Files<'a> = IndexMap<&'a str, (Arc<PolicyFile>, Vec<&'a Service>)>;
+
+/// Cedar recurses deeply on a long rule, and the caller's thread may have little stack.
+const STACK: usize = 64 << 20;
 
 impl Rulebook {
     pub fn compile(setup: &Setup) -> Result<Self, Vec<Problem>> {
-        // Cedar recurses deeply on a long rule, and the caller's thread may have little stack.
-        stacker::grow(64 << 20, || Self::build(setup))
+        stacker::grow(STACK, || Self::build(setup))
+    }
+
+    /// The rulebook of one agent, with a task's policy as its third tier.
+    pub fn for_task(&self, agent: &str, policy: &Source) -> Result<Self, Vec<Problem>> {
+        stacker::grow(STACK, || self.narrowed(agent, policy))
     }
 
     fn build(setup: &Setup) -> Result<Self, Vec<Problem>> {
         let patterns = Arc::new(Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?);
+        let shared =
+            Shared { patterns, limits: setup.limits, roles: setup.roles.clone(), agents: setup.agents.clone() };
         let mut warnings = Vec::new();
         let services: Vec<_> = catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(Arc::new).collect();
-        let files = parse_policies(setup, &services, &patterns)?;
+        let files = parse_policies(setup, &services, &shared.vocabulary())?;
         none_of(files.values().flat_map(|(file, governed)| validate(file, governed, &setup.agents, &mut warnings)))?;
-
-        let (mut lint, mut errors, mut plans) = (Lint::default(), Vec::new(), IndexMap::new());
-        let mut shared = SharedRules::default();
-        let mut outlooks: IndexMap<_, Vec<_>> = IndexMap::new();
+        let mut cutter = Cutter::new(Arc::new(shared), services.clone(), warnings);
         for agent in &setup.agents {
-            let mut tools = IndexMap::new();
-            for (service, upstream) in services.iter().zip(&setup.upstreams).filter(|(_, it)| setup.reaches(agent, it))
-            {
-                let tiers = [(Tier::Owner, Some(&upstream.policy)), (Tier::Agent, agent.policy.as_ref())];
-                let tiers: Vec<_> =
-                    tiers.iter().filter_map(|(tier, s)| Some((*tier, &files.get(s.as_ref()?.name())?.0))).collect();
-                let routes = routes(agent, service, &tiers, &mut lint, &mut shared).map_err(|problem| vec![problem])?;
-                let outlook =
-                    Arc::new(Outlook::new(&agent.name, service.clone(), routes, patterns.clone(), setup.limits));
-                errors.extend(review::hidden_fields_read(&outlook));
-                warnings.extend(advice::other_routes(&outlook));
-                for plan in service.tools.iter().filter_map(|tool| Plan::new(tool, &outlook)) {
-                    warnings.extend(advice::on_plan(&plan));
-                    tools.insert(plan.tool.exposed.clone(), Arc::new(plan));
-                }
-                outlooks.entry(agent.name.clone()).or_default().push(outlook);
-            }
-            plans.insert(agent.name.clone(), tools);
+            cutter.cut(agent, remit(setup, agent, &services, &files)).map_err(|problem| vec![problem])?;
         }
-        // Where tools are still unknown, so is what a rule can match.
-        let complete = files.values().filter(|(_, governed)| governed.iter().all(|service| service.is_pinned));
-        none_of(
-            errors
-                .into_iter()
-                .chain(complete.filter(|_| !setup.agents.is_empty()).flat_map(|(file, _)| lint.problems(file))),
-        )?;
-        Ok(Self { services: services.clone(), plans, outlooks, warnings: distinct(warnings) })
+        let linted = files.values().filter(|(_, governed)| is_known(governed) && !setup.agents.is_empty());
+        cutter.finish(linted.map(|(file, _)| &**file))
     }
+
+    fn narrowed(&self, agent: &str, policy: &Source) -> Result<Self, Vec<Problem>> {
+        let found = self.shared.agents.iter().find(|known| known.name == agent).zip(self.remits.get(agent));
+        let (agent, remit) = found.ok_or_else(|| vec![Problem::new("there is no such agent")])?;
+        let file = Arc::new(PolicyFile::parse(policy, &self.shared.vocabulary())?);
+        let governed: Vec<_> = remit.iter().map(|(service, _)| service.as_ref()).collect();
+        none_of(validate(&file, &governed, &self.shared.agents, &mut Vec::new()))?;
+        let mut remit = remit.clone();
+        remit.iter_mut().for_each(|(_, tiers)| tiers.push((Tier::Task, file.clone())));
+        let mut cutter = Cutter::new(self.shared.clone(), self.services.clone(), Vec::new());
+        cutter.cut(agent, remit).map_err(|problem| vec![problem])?;
+        cutter.finish(is_known(&governed).then_some(&*file))
+    }
+}
+
+/// Where tools are still unknown, so is what a rule can match.
+fn is_known(services: &[&Service]) -> bool {
+    services.iter().all(|service| service.is_pinned)
+}
+
+fn remit(setup: &Setup, agent: &AgentSetup, services: &[Arc<Service>], files: &Files<'_>) -> Remit {
+    let file = |(tier, source): (Tier, Option<&Source>)| Some((tier, files.get(source?.name())?.0.clone()));
+    let tiers = |owner| [(Tier::Owner, Some(owner)), (Tier::Agent, agent.policy.as_ref())].into_iter().filter_map(file);
+    let reached = services.iter().zip(&setup.upstreams).filter(|(_, upstream)| setup.reaches(agent, upstream));
+    reached.map(|(service, upstream)| (service.clone(), tiers(&upstream.policy).collect())).collect()
 }
 
 fn parse_policies<'a>(
     setup: &'a Setup,
     services: &'a [Arc<Service>],
-    patterns: &Patterns,
+    vocabulary: &Vocabulary<'_>,
 ) -> Result<Files<'a>, Vec<Problem>> {
     let upstreams = || setup.upstreams.iter().zip(services);
     let owners = upstreams().map(|(upstream, service)| (&upstream.policy, vec![service]));
@@ -77,47 +85,23 @@ fn parse_policies<'a>(
         let (_, all) = uses.entry(source.name()).or_insert((source, IndexMap::new()));
         all.extend(governed.into_iter().map(|service| (service.name.as_str(), service.as_ref())));
     }
-    let vocabulary = Vocabulary { roles: &setup.roles, patterns };
     let (mut files, mut errors) = (Files::new(), Vec::new());
     for (name, (source, governed)) in uses {
-        match PolicyFile::parse(source, &vocabulary) {
-            Ok(file) => files.extend([(name, (file, governed.into_values().collect()))]),
+        match PolicyFile::parse(source, vocabulary) {
+            Ok(file) => files.extend([(name, (Arc::new(file), governed.into_values().collect()))]),
             Err(problems) => errors.extend(problems),
         }
     }
     none_of(errors).map(|()| files)
 }
 
-/// One slice for each action of the upstream and each type of resource that it applies to.
-fn routes(
-    agent: &AgentSetup,
-    service: &Service,
-    tiers: &[(Tier, &PolicyFile)],
-    lint: &mut Lint,
-    shared: &mut SharedRules,
-) -> Result<Vec<Route>, Problem> {
-    let mut pairs = Vec::new();
-    for tool in &service.tools {
-        let other = tool.listed().filter(|listed| tool.gated().is_some_and(|gated| !Arc::ptr_eq(gated, listed)));
-        pairs.extend([tool.gated()].into_iter().chain(other.map(Some)).map(|record| (Some(tool), record)));
-    }
-    pairs.extend(service.judged().map(|record| (None, Some(record))));
-    let route = |(tool, record): (Option<&Arc<Tool>>, _)| {
-        let setting = Setting::new(agent, service, tool, record);
-        let slice = Slice::new(&setting, tiers, shared)?;
-        lint.note(&setting, &slice);
-        Ok(Route { tool: tool.cloned(), slice: Arc::new(slice) })
-    };
-    pairs.into_iter().map(route).collect()
-}
-
-fn none_of(problems: impl IntoIterator<Item = Problem>) -> Result<(), Vec<Problem>> {
+pub(super) fn none_of(problems: impl IntoIterator<Item = Problem>) -> Result<(), Vec<Problem>> {
     let problems = distinct(problems);
     if problems.is_empty() { Ok(()) } else { Err(problems) }
 }
 
 /// One mistake is often found once for each agent and action.
-fn distinct(problems: impl IntoIterator<Item = Problem>) -> Vec<Problem> {
+pub(super) fn distinct(problems: impl IntoIterator<Item = Problem>) -> Vec<Problem> {
     let mut seen = HashSet::new();
     problems.into_iter().filter(|problem| seen.insert(problem.to_string())).collect()
 }

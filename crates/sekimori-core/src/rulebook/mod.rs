@@ -2,6 +2,7 @@
 
 mod advice;
 mod compile;
+mod cut;
 mod decisions;
 mod definition;
 mod outlook;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use self::cut::{Remit, Shared};
 pub use self::decisions::{Ability, Decision};
 pub(crate) use self::outlook::Outlook;
 pub use self::plan::Plan;
@@ -31,6 +33,9 @@ pub struct Rulebook {
     /// By agent, one for each upstream.
     outlooks: IndexMap<String, Vec<Arc<Outlook>>>,
     warnings: Vec<Problem>,
+    /// These two are kept to compile tasks' policies with.
+    shared: Arc<Shared>,
+    remits: IndexMap<String, Remit>,
 }
 
 /// What `check` says of a tool.
@@ -93,6 +98,11 @@ impl Rulebook {
     /// `tool` is the name that the agent sees.
     pub fn plan(&self, agent: &str, tool: &str) -> Option<&Arc<Plan>> {
         self.plans.get(agent)?.get(tool)
+    }
+
+    /// Whether any of an agent's calls is judged by where its values came from.
+    pub fn reads_flow(&self, agent: &str) -> bool {
+        self.plans(agent).any(|plan| plan.reads_flow())
     }
 
     /// A REST upstream as an agent can reach it; `None` if it has no tool there.

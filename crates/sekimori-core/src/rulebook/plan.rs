@@ -21,6 +21,7 @@ pub struct Plan {
     pub(crate) pushdown: Vec<(String, Value)>,
     /// Arguments that would query a field which may be hidden.
     pub(crate) barred: Vec<Path>,
+    reads_flow: bool,
     filter: OnceLock<Filter>,
     definition: OnceLock<Arc<Value>>,
 }
@@ -38,7 +39,10 @@ impl Plan {
             queried.is_some_and(|record| argument.role.queried().iter().any(|field| outlook.may_hide(record, *field)))
         };
         let arguments = || tool.spec.arguments.iter();
+        let views = outlook.routes.iter().filter(|route| route.tool.is_none()).map(|route| &route.slice);
+        let reads_flow = views.chain([&gate]).chain(&rows).any(|slice| slice.reads_flow());
         Some(Self {
+            reads_flow,
             pushdown: arguments().filter_map(|argument| pushdown(tool, argument, &gate, rows.as_ref()?)).collect(),
             barred: arguments().filter(is_barred).map(|argument| argument.path.clone()).collect(),
             tool: tool.clone(),
@@ -48,6 +52,10 @@ impl Plan {
             filter: OnceLock::new(),
             definition: OnceLock::new(),
         })
+    }
+
+    pub fn agent(&self) -> &str {
+        &self.outlook.agent
     }
 
     pub fn upstream(&self) -> &str {
@@ -70,6 +78,16 @@ impl Plan {
 
     pub fn seals_cursors(&self) -> bool {
         self.tool.argument(&Role::Cursor).is_some()
+    }
+
+    /// Whether a rule that bears on a call or on its reply reads `context.flow` or `context.destinations`.
+    pub fn reads_flow(&self) -> bool {
+        self.reads_flow
+    }
+
+    /// Whether a call can name a destination.
+    pub fn can_send(&self) -> bool {
+        self.is_write() || self.tool.spec.arguments.iter().any(|argument| argument.destination.is_some())
     }
 
     pub fn can_be_held(&self) -> bool {

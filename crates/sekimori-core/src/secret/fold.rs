@@ -14,14 +14,14 @@ expression!(
 );
 expression!(INVISIBLE = r"\p{Default_Ignorable_Code_Point}");
 
-pub(super) struct Folded<'a> {
-    pub(super) text: Cow<'a, str>,
+pub(crate) struct Folded<'a> {
+    pub(crate) text: Cow<'a, str>,
     /// Where each change is in the folded text and in the original.
     changes: Vec<[Range<u32>; 2]>,
 }
 
 impl<'a> Folded<'a> {
-    pub(super) fn new(original: &'a str) -> Self {
+    pub(crate) fn new(original: &'a str) -> Self {
         let (mut text, mut changes, mut done) = (String::new(), Vec::new(), 0);
         for found in FOLDABLE.find_iter(original) {
             text.push_str(part(original, done..found.start()));

@@ -9,7 +9,7 @@ mod values;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use self::fold::Folded;
+pub(crate) use self::fold::Folded;
 
 pub(crate) const SECRET: &str = "[secret]";
 /// How the placeholder of a download link starts.
@@ -23,7 +23,7 @@ macro_rules! expression {
             std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid expression"));
     };
 }
-use expression;
+pub(crate) use expression;
 
 // A group, if one takes part, is the value; the rest is its label.
 expression!(

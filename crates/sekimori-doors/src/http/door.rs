@@ -1,15 +1,16 @@
 //! One HTTP request's way through the door: allow-lists, identity, path, body, message.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
 use http::{HeaderMap, HeaderValue, Method};
 use hyper::body::Incoming;
-use sekimori_engine::{Caller, Engine};
+use sekimori_engine::{Caller, Engine, TaskError};
 
 use super::response::{self, Response};
 use super::throttle::{Throttle, Turn};
-use super::tokens::Tokens;
+use super::tokens::{Tokens, offered};
 use super::{AllowList, HttpSettings, body, headers, rest};
 use crate::DoorLimits;
 use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transport};
@@ -31,6 +32,7 @@ pub(super) struct Door {
 #[derive(Clone, Eq, Hash, PartialEq)]
 struct RequestKey {
     agent: String,
+    task: Option<String>,
     session: HeaderValue,
     id: Id,
 }
@@ -38,7 +40,12 @@ struct RequestKey {
 impl RequestKey {
     fn new(caller: &Caller, headers: &HeaderMap, id: &Id) -> Option<Self> {
         let session = headers.get(headers::SESSION_ID)?.clone();
-        Some(Self { agent: caller.name().to_owned(), session, id: id.clone() })
+        Some(Self {
+            agent: caller.name().to_owned(),
+            task: caller.task_id().map(str::to_owned),
+            session,
+            id: id.clone(),
+        })
     }
 }
 
@@ -55,8 +62,9 @@ impl Door {
     }
 
     pub(super) async fn respond(&self, request: http::Request<Incoming>) -> Response {
-        let is_rest = request.uri().path().starts_with(rest::PREFIX);
-        let caller = if is_rest { Tokens::identify_sdk } else { Tokens::identify }(&self.tokens, request.headers());
+        let identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
+        let Ok(caller) = identified else { return response::health(false) };
+        let caller = caller.as_deref();
         let allow = if request.uri().path() == HEALTH_PATH { "GET, HEAD" } else { "POST" };
         match self.route(caller, request).await {
             Ok(response) => response,
@@ -64,6 +72,15 @@ impl Door {
                 self.audit(caller, rejection.refusal.reason()).await;
                 response::rejected(&rejection, allow)
             }
+        }
+    }
+
+    /// Fails if the store cannot say whether a task's token is good, which a 401 would tell an app to give up on.
+    async fn identify(&self, headers: &HeaderMap, is_rest: bool) -> Result<Option<Cow<'_, Caller>>, TaskError> {
+        let Some(token) = offered(headers, is_rest) else { return Ok(None) };
+        match self.tokens.holder(&token) {
+            Some(caller) => Ok(Some(Cow::Borrowed(caller))),
+            None => Ok(self.engine.caller_by_task_token(&token).await?.map(Cow::Owned)),
         }
     }
 

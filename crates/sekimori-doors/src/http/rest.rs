@@ -28,7 +28,8 @@ pub(super) async fn respond(
 ) -> Response {
     let below = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
     let (upstream, path) = below.split_at(below.find('/').unwrap_or(below.len()));
-    let rulebook = engine.rulebook();
+    // Routing decides nothing: the call itself is refused if the task cannot be entered.
+    let rulebook = engine.rulebook_for(caller).await.unwrap_or_else(|| engine.rulebook());
     let service = rulebook.rest(caller.name(), upstream);
     let service = service.as_ref();
     let body = match read_body(head, body, limits).await {

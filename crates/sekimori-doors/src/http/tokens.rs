@@ -1,6 +1,8 @@
 //! Bearer tokens. Only their digests are kept, and a comparison takes the same time wherever they
 //! differ.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderMap;
@@ -24,20 +26,23 @@ impl<T> Tokens<T> {
         self.holder(credential(headers, "bearer")?)
     }
 
-    /// Also takes the token as a password, with any user name, which is all that some SDKs can send.
-    pub(super) fn identify_sdk(&self, headers: &HeaderMap) -> Option<&T> {
-        let Some(encoded) = credential(headers, "basic") else { return self.identify(headers) };
-        let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-        self.holder(pair.split_once(':')?.1)
-    }
-
-    fn holder(&self, token: &str) -> Option<&T> {
+    pub(super) fn holder(&self, token: &str) -> Option<&T> {
         if token.is_empty() {
             return None;
         }
         let offered = digest(token);
         self.0.iter().fold(None, |found, (who, known)| if known.ct_eq(&offered).into() { Some(who) } else { found })
     }
+}
+
+/// A request's bearer token. With `or_password` also its password, with any user name, which is all that some SDKs
+/// can send.
+pub(super) fn offered(headers: &HeaderMap, or_password: bool) -> Option<Cow<'_, str>> {
+    let Some(encoded) = credential(headers, "basic").filter(|_| or_password) else {
+        return credential(headers, "bearer").map(Cow::Borrowed);
+    };
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    Some(pair.split_once(':')?.1.to_owned().into())
 }
 
 fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {

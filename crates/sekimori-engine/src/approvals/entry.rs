@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use sekimori_core::{Held, State, Status, Subject, call_key};
+use sekimori_core::{Exposure, Flow, Held, State, Status, Subject, call_key};
 use sekimori_store::{Batch, Committed, Event, NewApproval, Row, Stored};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -19,6 +19,8 @@ pub struct Approval {
     pub subject: Option<Subject>,
     /// The arguments before shaping, from which a correction starts.
     pub asked: Option<Map<String, Value>>,
+    /// Where its values came from.
+    pub flow: Option<Flow>,
 }
 
 /// The call as it was made. It is judged again from this, so that what shaping did cannot excuse a hold.
@@ -40,6 +42,7 @@ pub(super) struct Content {
     pub(super) adjusted: Vec<String>,
     /// The time that rules saw, in the configured zone.
     pub(super) judged_at: DateTime,
+    pub(super) flow: Option<Flow>,
 }
 
 #[derive(Clone)]
@@ -66,6 +69,7 @@ impl Entry {
             subject: held.subject().clone(),
             adjusted: held.adjusted().to_vec(),
             judged_at: held.judged_at(),
+            flow: held.flow().cloned(),
         };
         Ok(Self { id, version: 0, asked_key, status: Status::open(held, by, Timestamp::now()), content: Some(content) })
     }
@@ -89,7 +93,7 @@ impl Entry {
         Ok(NewApproval {
             row: self.row()?,
             asked_key: self.asked_key.clone(),
-            shaped_key: call_key(&subject.agent, &subject.action, &subject.args),
+            shaped_key: call_key(&subject.agent, subject.task.as_deref(), &subject.action, &subject.args),
             content: serde_json::to_string(content)?,
             announce: true,
         })
@@ -129,6 +133,7 @@ impl Entry {
         };
         Event {
             agent: Some(status.agent.clone()),
+            task: status.task.clone(),
             action: status.action.clone(),
             outcome: status.state.outcome().as_str(),
             reason: Some(reason),
@@ -150,8 +155,9 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, App
 
 impl From<Entry> for Approval {
     fn from(entry: Entry) -> Self {
+        let flow = entry.content.as_ref().and_then(|content| content.flow.clone());
         let (subject, asked) = entry.content.map(|content| (content.subject, content.call.arguments)).unzip();
-        Self { id: entry.id, status: entry.status, subject, asked }
+        Self { id: entry.id, status: entry.status, subject, asked, flow }
     }
 }
 
@@ -195,6 +201,7 @@ impl Engine {
 
     /// The step is in the ledger already, so it stands even if the audit log has just failed.
     pub(super) async fn audit_step(&self, entry: &Entry) {
+        self.add_step(&entry.event(), None, &Exposure::default()).await.ok();
         self.store.audit().append_durably(entry.event()).await.ok();
     }
 }

@@ -70,7 +70,7 @@ impl Engine {
         is_write: bool,
         lease: watch::Receiver<Instant>,
     ) -> Result<(), ApprovalError> {
-        let mut call = Audited::new(self, &entry.status.agent, &entry.status.action);
+        let mut call = Audited::of(self, &entry.status.agent, entry.status.task.as_deref(), &entry.status.action);
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(State::Executing.as_str()));
         let voters: Vec<_> = entry.status.votes.iter().map(|vote| vote.approver.as_str()).collect();
         call.event.approver = Some(voters.join(", ")).filter(|names| !names.is_empty());

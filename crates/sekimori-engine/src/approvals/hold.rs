@@ -40,8 +40,9 @@ pub(crate) struct Asked {
 }
 
 impl Asked {
-    pub(crate) fn new(agent: &str, action: &str, arguments: &Map<String, Value>) -> Self {
-        Self { key: call_key(agent, action, &Value::Object(arguments.clone())), arguments: arguments.clone() }
+    pub(crate) fn new(caller: &Caller, action: &str, arguments: &Map<String, Value>) -> Self {
+        let key = call_key(caller.name(), caller.task_id(), action, &Value::Object(arguments.clone()));
+        Self { key, arguments: arguments.clone() }
     }
 }
 
@@ -52,18 +53,24 @@ impl Engine {
         Ok(self.store.ledger().joinable(&asked.key).await?)
     }
 
-    pub(crate) async fn hold(self: &Arc<Self>, mut call: Audited, held: &Held, asked: Asked, trace: Trace) -> Reply {
-        let agent = &held.subject().agent;
+    pub(crate) async fn hold(
+        self: &Arc<Self>,
+        mut call: Audited,
+        caller: &Caller,
+        held: &Held,
+        asked: Asked,
+        trace: Trace,
+    ) -> Reply {
         let entry = match self.open(held, asked, None).await {
             Ok(Ok(entry)) => entry,
-            Ok(Err(other)) => return self.follow(call, agent, other).await,
+            Ok(Err(other)) => return self.follow(call, caller, other).await,
             Err(refusal) => return call.finish(Err(refusal), trace).await,
         };
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
         call.record(Outcome::Pending, None, trace).await;
-        match self.wait(agent, entry.id.clone()).await {
+        match self.wait(caller, entry.id.clone()).await {
             Ok(ended) if ended.status.state.outcome() != Outcome::Pending => {
-                self.report(Audited::new(self, agent, STATUS_ACTION), ended).await
+                self.report(Audited::new(self, caller, STATUS_ACTION), ended).await
             }
             latest => Refusal::Pending(latest.map_or(entry.id, |latest| latest.id)).into(),
         }
@@ -71,21 +78,21 @@ impl Engine {
 
     /// `sekimori_status`.
     pub(crate) async fn status(self: &Arc<Self>, caller: &Caller, arguments: &Map<String, Value>) -> Reply {
-        let mut call = Audited::new(self, caller.name(), STATUS_ACTION);
+        let mut call = Audited::new(self, caller, STATUS_ACTION);
         let id = arguments.get("id").and_then(Value::as_str).filter(|_| arguments.len() == 1);
         let id = id.ok_or_else(|| Refusal::Invalid("the one argument is `id`, a string".into()));
-        match call.admit(caller).and(id) {
+        match self.enter(caller).await.and(call.admit(caller)).and(id) {
             Ok(id) if id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                self.follow(call, caller.name(), id.to_owned()).await
+                self.follow(call, caller, id.to_owned()).await
             }
             other => call.finish(other.and(Err(Refusal::Denied)), Trace::default()).await,
         }
     }
 
     /// Tells an agent how an approval stands. It is audited as a question, since it runs nothing.
-    pub(crate) async fn follow(self: &Arc<Self>, mut call: Audited, agent: &str, id: String) -> Reply {
+    pub(crate) async fn follow(self: &Arc<Self>, mut call: Audited, caller: &Caller, id: String) -> Reply {
         call.event.action = STATUS_ACTION.into();
-        match self.wait(agent, id).await {
+        match self.wait(caller, id).await {
             Ok(entry) => self.report(call, entry).await,
             Err(refusal) => call.finish(Err(refusal), Trace::default()).await,
         }
@@ -99,6 +106,9 @@ impl Engine {
             Outcome::Unknown => (Err(Refusal::Unknown("the approved call got no answer")), Trace::default()),
             Outcome::Denied | Outcome::Invalid => (Err(Refusal::Denied), Trace::default()),
         };
+        // The timeline has the hold and each decision already, and needs only what is handed over.
+        call.is_on_timeline = result.is_err();
+        let result = call.label(result, &trace).await;
         // These two are no answer yet: the agent can ask again.
         let is_answer =
             !result.as_ref().is_err_and(|refusal| [Refusal::OverBudget, Refusal::NO_STORE].contains(refusal));
@@ -132,12 +142,12 @@ impl Engine {
     }
 
     /// Follows an approval and its replacements until one has ended or `approval_wait` has passed.
-    async fn wait(&self, agent: &str, mut id: String) -> Result<Entry, Refusal> {
+    async fn wait(&self, caller: &Caller, mut id: String) -> Result<Entry, Refusal> {
         let deadline = Instant::now() + self.settings.approval_wait;
         loop {
             let changed = self.ledger_changed.notified();
-            let entry =
-                Some(self.entry(&id).await?).filter(|entry| entry.status.agent == agent).ok_or(Refusal::Denied)?;
+            let is_own = |it: &Entry| it.status.agent == caller.name() && it.status.task.as_deref() == caller.task_id();
+            let entry = Some(self.entry(&id).await?).filter(is_own).ok_or(Refusal::Denied)?;
             let is_waiting = entry.status.state.outcome() == Outcome::Pending;
             match entry.status.replaced_by.clone() {
                 Some(successor) => id = successor,

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Cleared, Held, Objection, Rulebook, Status};
-use sekimori_store::{Batch, Committed};
+use sekimori_core::{Cleared, Held, Objection, Rulebook, State, Status};
+use sekimori_store::{Batch, Committed, Listing};
 
 use super::ApprovalError;
-use super::entry::{Content, Entry, StoredCall};
+use super::entry::{Content, Entry, StoredCall, parse};
 use crate::Engine;
 use crate::reply::Refusal;
 use crate::steps::{Gated, Steps};
 use crate::tape::Tape;
+use crate::tasks::Background;
 
 /// A stored call that would be permitted if it were made now.
 struct Judged {
@@ -38,14 +39,21 @@ impl Engine {
 
     pub(super) async fn resume(
         &self,
-        rulebook: &Rulebook,
+        mut rulebook: Arc<Rulebook>,
         entry: &Entry,
         call: &StoredCall,
         tape: Tape,
     ) -> Result<Steps, Refusal> {
+        let mut task = None;
+        if let Some(id) = &entry.status.task {
+            rulebook = self.with_task_tier(rulebook, task.insert(self.task(id).await?)).await?;
+        }
+        let earlier = entry.content.as_ref().and_then(|content| content.flow.as_ref());
+        let background = Background { task: task.as_ref(), earlier };
         let plan =
             rulebook.identify(&entry.status.action).and_then(|(tool, _)| rulebook.plan(&entry.status.agent, tool));
-        let mut steps = Steps::decode(self, plan.ok_or(Refusal::NoSuchTool)?, call.arguments.clone(), tape).await?;
+        let mut steps =
+            Steps::decode(self, plan.ok_or(Refusal::NoSuchTool)?, call.arguments.clone(), background, tape).await?;
         steps.insist(&call.insisted);
         Ok(steps)
     }
@@ -61,7 +69,7 @@ impl Engine {
     async fn judge_again(&self, entry: &Entry, call: &StoredCall) -> Result<Judged, ApprovalError> {
         let unloadable = || ApprovalError::Unavailable("the config or a policy does not load as it is on disk".into());
         let rulebook = self.rulebook_on_disk().await.ok_or_else(unloadable)?;
-        let resumed = self.resume(&rulebook, entry, call, Tape::recording(self.now())).await;
+        let resumed = self.resume(rulebook.clone(), entry, call, Tape::recording(self.now())).await;
         let mut steps = resumed.map_err(|refusal| objection(refusal, None))?;
         match steps.gate().await {
             Ok(gated) => Ok(Judged { gated, steps, rulebook }),
@@ -121,6 +129,24 @@ impl Engine {
             }
             None => self.advance(&entry.id, end).await,
         }
+    }
+
+    /// Ends the approvals of a task whose calls have not left.
+    pub(crate) async fn withdraw_all(&self, agent: &str, task: &str) -> Result<(), ApprovalError> {
+        let waiting = [State::Pending, State::Approved, State::Scheduled];
+        let states = waiting.iter().map(State::to_string).collect();
+        let listing = Listing { states, agent: Some(agent.to_owned()), limit: usize::MAX, ..Listing::default() };
+        let end = |status: &mut Status, now| match waiting.contains(&status.state) {
+            true => status.withdraw(None, "its task has ended", now),
+            false => Err(Objection::Stale("the approval has moved on")),
+        };
+        for row in self.store.ledger().rows(&listing).await? {
+            let is_own = parse::<Status>(&row.status)?.task.as_deref() == Some(task);
+            if is_own && let Err(error @ ApprovalError::Unavailable(_)) = self.advance(&row.id, end).await {
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 
     /// Applies `end` to an approval and opens its successor, in one transaction, and returns the old approval.

@@ -61,7 +61,7 @@ impl Engine {
         trace: &mut Trace,
     ) -> Result<Shaped, Refusal> {
         let rulebook = self.rulebook_on_disk().await.unwrap_or_else(|| self.rulebook());
-        let mut steps = self.resume(&rulebook, entry, &content.call, tape).await?;
+        let mut steps = self.resume(rulebook, entry, &content.call, tape).await?;
         let shaped = shape_again(&mut steps, &content.subject).await;
         *trace = steps.into_trace();
         if entry.status.collected { shaped } else { self.pay_for(shaped?, content.subject.verb != Verb::Read).await }

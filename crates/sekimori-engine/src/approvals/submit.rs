@@ -31,12 +31,12 @@ impl Engine {
         id: &str,
     ) -> Result<(), Reply> {
         let rulebook = self.rulebook();
-        let mut call = Audited::new(self, caller.name(), rulebook.identify(tool).map_or("", |(_, action)| action));
+        let mut call = Audited::new(self, caller, rulebook.identify(tool).map_or("", |(_, action)| action));
         let mut trace = Trace::default();
         let opened = async {
-            let plan = rulebook.plan(caller.name(), tool).ok_or(Refusal::Denied)?;
+            let plan = self.plan(caller, tool).await.or(Err(Refusal::Denied))?;
             call.admit(caller)?;
-            self.open_as(caller, plan, arguments, id, &mut trace).await
+            self.open_as(caller, &plan, arguments, id, &mut trace).await
         };
         match opened.await {
             Ok(entry) => {
@@ -56,14 +56,14 @@ impl Engine {
         id: &str,
         trace: &mut Trace,
     ) -> Result<Entry, Refusal> {
-        let asked = Asked::new(caller.name(), plan.action(), &arguments);
+        let asked = Asked::new(caller, plan.action(), &arguments);
         // This caller collects no results, so a call that ended without running must not block its repeat.
         if let Some(earlier) = self.joined(Some(&asked)).await? {
             let state = self.entry(&earlier).await?.status.state;
             (state.is_final() && state != State::Executed).then_some(()).ok_or(REPEATED)?;
             self.mark_collected(&earlier).await;
         }
-        let mut steps = Steps::decode(self, plan, arguments, Tape::Off).await?;
+        let mut steps = Steps::decode(self, plan, arguments, caller.background(), Tape::Off).await?;
         let gated = steps.gate().await;
         *trace = steps.into_trace();
         match gated? {

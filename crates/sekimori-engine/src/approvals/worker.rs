@@ -1,4 +1,4 @@
-//! Does what time asks of the ledger: expires approvals, dispatches those that are ready, and erases old ones.
+//! Does what time asks of the ledger: expires approvals and tasks, dispatches those that are ready, and erases old ones.
 //! Any number of processes may do this at once, since every change is a compare-and-set.
 
 use std::collections::HashSet;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
+use sekimori_core::Labels;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -27,6 +28,7 @@ impl Engine {
     pub async fn tend_approvals(self: Arc<Self>, only: Option<Caller>, shutdown: CancellationToken) {
         let (mut busy, mut tasks) = (HashSet::new(), FuturesUnordered::new());
         let (dispatches, mut next_erasure) = (Arc::new(Semaphore::new(MOST_DISPATCHES)), Instant::now());
+        let mut next_closing = Instant::now();
         while !shutdown.is_cancelled() {
             let changed = self.ledger_changed.notified();
             // A store that is down is reported by the calls that it fails.
@@ -36,8 +38,12 @@ impl Engine {
                 .due(Timestamp::now().as_millisecond(), only.as_ref().map(Caller::name), MOST_DUE)
                 .await;
             for id in due.unwrap_or_default().into_iter().filter(|id| busy.insert(id.clone())) {
-                let task = self.tasks.spawn(self.clone().tend(id.clone(), dispatches.clone()));
+                let task = self.work.spawn(self.clone().tend(id.clone(), dispatches.clone()));
                 tasks.push(async move { (task.await.ok(), id).1 });
+            }
+            if Instant::now() >= next_closing {
+                self.close_ended_tasks().await.ok();
+                next_closing = Instant::now() + RETRY;
             }
             if Instant::now() >= next_erasure {
                 next_erasure = Instant::now() + self.erase().await;
@@ -79,9 +85,12 @@ impl Engine {
     async fn erase(&self) -> Duration {
         let (diffs, results) = (self.settings.keep_diffs, self.settings.keep_results.min(self.settings.keep_diffs));
         let ago = |length| Timestamp::now().checked_sub(length).unwrap_or(Timestamp::UNIX_EPOCH).as_millisecond();
+        if let Err(error) = self.store.tasks().erase(ago(self.settings.keep_tasks), Labels::MARKS_END).await {
+            tracing::warn!("old tasks could not be erased: {error}");
+        }
         if let Err(error) = self.store.ledger().erase(ago(results), ago(diffs)).await {
             tracing::warn!("old approvals could not be erased: {error}");
         }
-        (results / 2).clamp(Duration::from_secs(1), Duration::from_secs(60))
+        (results.min(self.settings.keep_tasks) / 2).clamp(Duration::from_secs(1), Duration::from_secs(60))
     }
 }

@@ -19,6 +19,8 @@ pub struct Event {
     pub rules: Vec<String>,
     pub transformed: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approver: Option<String>,
@@ -40,6 +42,7 @@ pub struct Entry {
     pub call: Option<String>,
     pub rules: Vec<String>,
     pub transformed: Vec<String>,
+    pub app: Option<String>,
     pub approval: Option<String>,
     pub approver: Option<String>,
     /// The approval's state after the event.

@@ -20,6 +20,7 @@ pub struct History {
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub agent: Option<String>,
+    pub task: Option<String>,
     pub outcome: Option<String>,
     pub action: Option<String>,
     pub approval: Option<String>,
@@ -31,6 +32,7 @@ pub struct Filter {
 impl Filter {
     pub(super) fn admits(&self, entry: &Entry) -> bool {
         (self.agent.is_none() || self.agent == entry.agent)
+            && (self.task.is_none() || self.task == entry.task)
             && self.outcome.as_ref().is_none_or(|outcome| *outcome == entry.outcome)
             && self.action.as_ref().is_none_or(|action| *action == entry.action)
             && (self.approval.is_none() || self.approval == entry.approval)

@@ -54,10 +54,14 @@ impl Ledger {
             let mark = format!("UPDATE approvals SET {flag} = 0 WHERE id IN ({old})");
             let statements = [delete, mark].map(|sql| query(AssertSqlSafe(sql)).bind(ended_before));
             let changed = self.database.change(statements.into()).await;
-            self.unscrubbed.store(true, SeqCst);
+            self.needs_scrubbing();
             erased += changed?;
         }
         Ok(erased)
+    }
+
+    pub(crate) fn needs_scrubbing(&self) {
+        self.unscrubbed.store(true, SeqCst);
     }
 
     /// False if a reader was in the way.

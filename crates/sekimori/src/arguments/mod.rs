@@ -36,7 +36,7 @@ pub(crate) enum Command {
     Demo(Demo),
     /// Serve agents over Streamable HTTP, and approvers in the console
     Serve,
-    /// Serve one agent on stdin and stdout
+    /// Serve one agent on stdin and stdout, under the task whose token is in SEKIMORI_TASK_TOKEN if that is set
     Stdio {
         #[arg(long, value_name = "NAME")]
         agent: String,
@@ -62,6 +62,9 @@ pub(crate) enum Command {
     Audit(Audit),
     /// List, read and decide approvals, through the console
     Approvals(Approvals),
+    /// Show or clear what agents have read outside their tasks
+    #[command(subcommand)]
+    Labels(Labels),
     /// Halt all writes, in every process that shares the store, until `resume`
     Stop,
     /// Let writes go again after `stop`
@@ -96,6 +99,9 @@ pub(crate) struct Demo {
 pub(crate) struct Explain {
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: String,
+    /// Judge it in this running task of the agent
+    #[arg(long, value_name = "ID")]
+    pub(crate) task: Option<String>,
     /// As the agent sees it, or as `upstream.tool`
     pub(crate) tool: String,
     /// A JSON object
@@ -104,6 +110,18 @@ pub(crate) struct Explain {
     /// Print one JSON object
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Labels {
+    /// List each agent's labels
+    List {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Forget an agent's labels and the secrets that it has read. Start it with a fresh context first
+    Clear { agent: String },
 }
 
 #[derive(Subcommand)]
@@ -125,6 +143,8 @@ pub(crate) struct AuditList {
     pub(crate) json: bool,
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub(crate) task: Option<String>,
     #[arg(long, value_parser = OUTCOMES)]
     pub(crate) outcome: Option<String>,
     /// As `upstream.tool`

@@ -27,8 +27,8 @@ async fn verify(history: &History, anchor: Option<&str>) -> Result<()> {
 }
 
 async fn list(history: &History, options: AuditList) -> Result<()> {
-    let AuditList { json, agent, outcome, action, approval, since, limit } = options;
-    let mut entries = history.list(Filter { agent, outcome, action, approval, since, limit }).await?;
+    let AuditList { json, agent, task, outcome, action, approval, since, limit } = options;
+    let mut entries = history.list(Filter { agent, task, outcome, action, approval, since, limit }).await?;
     let mut out = BufWriter::new(io::stdout());
     while let Some(entry) = entries.next().await? {
         if let Err(error) = print(&mut out, &entry, json) {
@@ -49,6 +49,8 @@ fn in_words(entry: &Entry) -> String {
     let action = if entry.action.is_empty() { "-" } else { &entry.action };
     let details = [
         ("reason", entry.reason.clone().unwrap_or_default()),
+        ("task", entry.task.clone().unwrap_or_default()),
+        ("app", entry.app.clone().unwrap_or_default()),
         ("approval", entry.approval.clone().unwrap_or_default()),
         ("state", entry.state.clone().unwrap_or_default()),
         ("approver", entry.approver.clone().unwrap_or_default()),

@@ -2,7 +2,7 @@
 //! approver would see.
 
 use sekimori_core::{Problem, RuleNote, Standing};
-use sekimori_engine::Explanation;
+use sekimori_engine::{Explanation, Flow, Named, Trust};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -10,14 +10,21 @@ use super::subject::Subject;
 use crate::arguments::{Explain, json_object};
 use crate::config::Config;
 use crate::output::{Section, say, sections};
-use crate::problems::Result;
+use crate::problems::{Context, Result};
 use crate::{gateway, signals};
 
 pub(super) async fn run(config: &Config, call: &Explain, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(&call.agent)?;
     let arguments = json_object(&call.arguments)?;
     gateway::run(config, shutdown, async |gateway| {
-        let caller = gateway.caller(&call.agent)?;
+        let caller = match &call.task {
+            Some(id) => {
+                let caller = gateway.engine.caller_by_task(id).await.context("cannot use the task")?;
+                let misfit = || Problem::new(format!("that is not a running task of agent `{}`", call.agent));
+                caller.filter(|caller| caller.name() == call.agent).ok_or_else(misfit)?
+            }
+            None => gateway.caller(&call.agent)?,
+        };
         let explaining = gateway.engine.explain(&caller, &call.tool, arguments);
         let found = signals::unless(shutdown, explaining).await?;
         if found.action.is_none() {
@@ -52,6 +59,7 @@ fn as_json(found: &Explanation) -> Value {
         "hidden": trace.hidden,
         "truncated": found.truncated,
         "subject": found.subject,
+        "flow": trace.flow,
     })
 }
 
@@ -63,6 +71,7 @@ fn as_sections(found: &Explanation) -> Result<Vec<Section>> {
         ("Outcome", vec![format!("{}{}", found.outcome.as_str(), reason.unwrap_or_default())]),
         ("Message", found.message.iter().cloned().collect()),
         ("Rules", trace.rules.iter().map(rule_line).collect()),
+        ("Flow", trace.flow.iter().flat_map(flow_lines).collect()),
         ("Upstream", vec![upstream_line(found)]),
         ("Adjusted", found.adjusted.clone()),
         ("Transformed", trace.transformed.clone()),
@@ -85,6 +94,21 @@ fn rule_line(rule: &RuleNote) -> String {
     };
     let name = if rule.name() == rule.place() { String::new() } else { format!(" {}", rule.name()) };
     format!("{}{name} ({}): {effect}", rule.place(), rule.tier)
+}
+
+fn flow_lines(flow: &Flow) -> Vec<String> {
+    let destination = |named: &Named| {
+        let trust = match named.trust {
+            Some(Trust::Request) => "in the request",
+            Some(Trust::Field) => "from a trusted field",
+            None => "not trusted",
+        };
+        let link = if named.is_link { "a link in " } else { "" };
+        format!("{} ({link}{}): {trust}", named.destination.value, named.argument)
+    };
+    let labels = flow.labels.names().into_iter().map(|label| format!("{label} data has been read"));
+    let secret = flow.carries_secret.then(|| "the call carries a secret".to_owned());
+    labels.chain(secret).chain(flow.destinations.iter().map(destination)).collect()
 }
 
 fn upstream_line(found: &Explanation) -> String {

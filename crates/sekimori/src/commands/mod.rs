@@ -6,6 +6,7 @@ mod check;
 mod decisions;
 mod demo;
 mod explain;
+mod labels;
 mod password;
 mod pin;
 mod redact;
@@ -33,6 +34,7 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
         Command::Explain(call) => watch(async |stop| explain::run(&load()?, &call, &stop).await).await,
         Command::Audit(command) => audit::run(&load()?, command).await,
         Command::Approvals(options) => approvals::run(&options, config).await,
+        Command::Labels(command) => labels::run(&load()?, command).await,
         Command::Stop => switch::run(&load()?, true).await,
         Command::Resume => switch::run(&load()?, false).await,
         Command::Password => password::run(),

@@ -3,9 +3,10 @@
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 
-use sekimori_console::ApproverLogin;
+use sekimori_console::ConsoleSettings;
 use sekimori_core::Problem;
 use sekimori_doors::serve_stdio;
+use sekimori_engine::{Caller, Engine};
 use tokio::io::{stdin, stdout};
 use tokio_util::sync::CancellationToken;
 
@@ -13,16 +14,19 @@ use crate::config::Config;
 use crate::gateway::{self, ForAgents, ForPeople, Port};
 use crate::problems::{Context, Result};
 
+/// Not a flag, since other accounts can read a command line.
+const TASK_TOKEN: &str = "SEKIMORI_TASK_TOKEN";
+
 pub(super) async fn http(config: &Config, shutdown: &CancellationToken) -> Result<()> {
     let credentials = config.credentials()?;
-    if credentials.agents.is_empty() && credentials.approvers.is_empty() {
-        let problem = Problem::new("no agent has a `token` and there is no approver, so nobody could call");
+    if credentials.agents.is_empty() && credentials.approvers.is_empty() && credentials.apps.is_empty() {
+        let problem = Problem::new("no agent has a `token` and there is no approver or app, so nobody could call");
         return Err(problem.hint("give an agent a token, or use `sekimori stdio --agent NAME`").into());
     }
     let tls = config.tls()?;
     // Both ports are bound before either is served, so a healthy gateway has its console.
     let agents = ForAgents { port: bind(config.listen, tls.is_some()).await?, tls, tokens: credentials.agents };
-    let people = for_people(config, credentials.approvers).await?;
+    let people = for_people(config, config.console.settings(credentials.approvers, credentials.apps)).await?;
     gateway::run(config, shutdown, async |gateway| {
         tracing::info!("serving agents at {}/mcp", agents.url());
         if let Some(people) = &people {
@@ -33,13 +37,13 @@ pub(super) async fn http(config: &Config, shutdown: &CancellationToken) -> Resul
     .await
 }
 
-async fn for_people(config: &Config, approvers: Vec<ApproverLogin>) -> Result<Option<ForPeople>> {
-    if approvers.is_empty() {
+async fn for_people(config: &Config, settings: ConsoleSettings) -> Result<Option<ForPeople>> {
+    if settings.approvers.is_empty() && settings.apps.is_empty() {
         return Ok(None);
     }
     let port = bind(config.console.address, false).await?;
     let webhook = config.webhook(&config.console.url(port.address))?;
-    Ok(Some(ForPeople { port, settings: config.console.settings(approvers), webhook }))
+    Ok(Some(ForPeople { port, settings, webhook }))
 }
 
 async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
@@ -52,9 +56,17 @@ async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
 
 pub(super) async fn stdio(config: &Config, agent: &str, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(agent)?;
+    let token = std::env::var_os(TASK_TOKEN).map(|token| token.to_string_lossy().into_owned());
+    if token.is_none() && config.acts_only_through_tasks(agent) {
+        let problem = Problem::new(format!("agent `{agent}` acts only through tasks"));
+        return Err(problem.hint(format!("have its app put a task's token into {TASK_TOKEN}")).into());
+    }
     gateway::run(config, shutdown, async |gateway| {
-        let (engine, caller) = (gateway.engine.clone(), gateway.caller(agent)?);
-        let serving = serve_stdio(engine, caller.clone(), config.limits.door, stdin(), stdout());
+        let caller = match &token {
+            Some(token) => in_task(&gateway.engine, agent, token).await?,
+            None => gateway.caller(agent)?,
+        };
+        let serving = serve_stdio(gateway.engine.clone(), caller.clone(), config.limits.door, stdin(), stdout());
         match gateway.tending(Some(caller), shutdown, shutdown.run_until_cancelled(serving)).await {
             // The client has gone, which is how a stdio session may end.
             Some(Err(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -62,4 +74,10 @@ pub(super) async fn stdio(config: &Config, agent: &str, shutdown: &CancellationT
         }
     })
     .await
+}
+
+async fn in_task(engine: &Engine, agent: &str, token: &str) -> Result<Caller> {
+    let caller = engine.caller_by_task_token(token).await.context("cannot look the task up")?;
+    let misfit = || Problem::new(format!("{TASK_TOKEN} is not the token of a running task of agent `{agent}`")).into();
+    caller.filter(|caller| caller.name() == agent).ok_or_else(misfit)
 }

@@ -8,7 +8,7 @@ use crate::output::say;
 use crate::problems::{Context, Result};
 
 /// No approver's name can hold a space, so none is mistaken for this.
-const BY: &str = "command line";
+pub(super) const BY: &str = "command line";
 
 pub(super) async fn run(config: &Config, stopped: bool) -> Result<()> {
     let location = config.store.location()?;

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use secrecy::SecretString;
 use sekimori_console::{ApproverLogin, ConsoleSettings};
 use sekimori_core::parse_duration;
 
@@ -27,6 +28,7 @@ pub(crate) struct Timing {
     pub(crate) approval_wait: Duration,
     pub(crate) keep_results: Duration,
     pub(crate) keep_diffs: Duration,
+    pub(crate) keep_tasks: Duration,
 }
 
 impl Console {
@@ -55,9 +57,10 @@ impl Console {
         self.url.clone().unwrap_or_else(|| format!("http://{address}"))
     }
 
-    pub(crate) fn settings(&self, approvers: Vec<ApproverLogin>) -> ConsoleSettings {
+    pub(crate) fn settings(&self, approvers: Vec<ApproverLogin>, apps: Vec<(String, SecretString)>) -> ConsoleSettings {
         ConsoleSettings {
             approvers,
+            apps,
             remote_hosts: self.hosts.clone(),
             trusted_proxies: self.trusted_proxies.clone(),
             loopback: self.loopback,
@@ -74,6 +77,7 @@ impl Timing {
             approval_wait: reader.optional(&file.approval_wait, wait).unwrap_or(Duration::from_secs(20)),
             keep_results: reader.optional(&file.retention.results, parse_duration).unwrap_or(7 * DAY),
             keep_diffs: reader.optional(&file.retention.diffs, parse_duration).unwrap_or(90 * DAY),
+            keep_tasks: reader.optional(&file.retention.tasks, parse_duration).unwrap_or(7 * DAY),
         }
     }
 }

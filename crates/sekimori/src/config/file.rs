@@ -43,6 +43,7 @@ pub(super) struct ConfigFile {
     pub(super) upstreams: IndexMap<Text, UpstreamFile>,
     pub(super) agents: IndexMap<Text, AgentFile>,
     pub(super) approvers: IndexMap<Text, ApproverFile>,
+    pub(super) apps: IndexMap<Text, AppFile>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,10 +59,11 @@ pub(super) struct LimitsFile {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table of `results`, `diffs` and `inbox`")]
+#[serde(deny_unknown_fields, expecting = "a table of `results`, `diffs`, `tasks` and `inbox`")]
 pub(super) struct RetentionFile {
     pub(super) results: Option<Text>,
     pub(super) diffs: Option<Text>,
+    pub(super) tasks: Option<Text>,
     pub(super) inbox: Option<Text>,
 }
 
@@ -133,4 +135,13 @@ pub(super) struct ApproverFile {
     pub(super) token: Option<Raw>,
     pub(super) password_hash: Option<Raw>,
     pub(super) roles: Vec<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [apps.NAME]")]
+pub(super) struct AppFile {
+    pub(super) token: Raw,
+    pub(super) agents: Vec<Text>,
+    #[serde(default)]
+    pub(super) viewers: Vec<Text>,
 }

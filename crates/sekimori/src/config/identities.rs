@@ -1,4 +1,4 @@
-//! Agents and approvers, and their credentials.
+//! Agents and approvers, and the credentials of all callers.
 
 use std::collections::HashMap;
 
@@ -6,6 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sekimori_console::{ApproverLogin, check_password_hash};
 use sekimori_core::{AgentSetup, Problem};
 
+use super::apps::AppConfig;
 use super::file::{AgentFile, ApproverFile, Text};
 use super::reader::{NamedFile, Reader};
 use super::secret::{Purpose, Secret};
@@ -13,12 +14,12 @@ use super::{Config, values};
 use crate::problems::{Problems, Result};
 
 const SHORTEST_TOKEN: usize = 16;
-const TOKEN: Purpose = Purpose::Credential("a token");
+pub(super) const TOKEN: Purpose = Purpose::Credential("a token");
 const PASSWORD_HASH: Purpose = Purpose::Credential("a password's hash");
 
 pub(super) struct Agent {
-    name: String,
-    token: Option<Secret>,
+    pub(super) name: String,
+    pub(super) token: Option<Secret>,
     policy: Option<NamedFile>,
     groups: Vec<String>,
 }
@@ -35,6 +36,7 @@ pub(super) struct Approver {
 pub(crate) struct Credentials {
     pub(crate) agents: Vec<(String, SecretString)>,
     pub(crate) approvers: Vec<ApproverLogin>,
+    pub(crate) apps: Vec<(String, SecretString)>,
 }
 
 impl Agent {
@@ -81,12 +83,15 @@ impl Approver {
 }
 
 impl Config {
+    pub(crate) fn agent_names(&self) -> impl Iterator<Item = &str> {
+        self.agents.iter().map(|agent| agent.name.as_str())
+    }
+
     pub(crate) fn require_agent(&self, name: &str) -> Result<()> {
-        let known = || self.agents.iter().map(|agent| agent.name.as_str());
-        if known().any(|known| known == name) {
+        if self.agent_names().any(|known| known == name) {
             return Ok(());
         }
-        Err(Problem::new(format!("there is no agent `{name}`")).suggest(name, known()).into())
+        Err(Problem::new(format!("there is no agent `{name}`")).suggest(name, self.agent_names()).into())
     }
 
     pub(crate) fn approvers(&self) -> Vec<sekimori_core::Approver> {
@@ -113,6 +118,10 @@ impl Config {
             found.agents.extend(token.map(|token| (name.clone(), token)));
         }
         found.approvers.extend(self.approvers.iter().filter_map(|it| problems.keep(it.login(&mut holders))));
+        for AppConfig { app, token } in &self.apps {
+            let token = problems.keep(claim(token, format!("app `{}`", app.name), &mut holders));
+            found.apps.extend(token.map(|token| (app.name.clone(), token)));
+        }
         problems.or(found)
     }
 }

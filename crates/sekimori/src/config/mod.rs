@@ -1,6 +1,7 @@
 //! Loads `sekimori.toml`. Loading reads no other file and fetches no secret; each command asks
 //! for the ones that it uses.
 
+mod apps;
 mod console;
 mod file;
 mod identities;
@@ -25,6 +26,7 @@ use sekimori_core::{Pattern, Problem, Setup, Source};
 use sekimori_inbox::InboxSettings;
 
 use crate::problems::{Problems, Result};
+use apps::AppConfig;
 pub(crate) use console::DEFAULT_CONSOLE;
 use console::{Console, Timing};
 use file::{ConfigFile, Text, VersionOnly};
@@ -61,6 +63,7 @@ pub(crate) struct Config {
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
     approvers: Vec<Approver>,
+    apps: Vec<AppConfig>,
     inbox: Option<InboxConfig>,
 }
 
@@ -112,6 +115,7 @@ impl Config {
             patterns: reader.table(&file.patterns, pattern),
             agents: reader.table(&file.agents, Agent::read),
             approvers: reader.table(&file.approvers, Approver::read),
+            apps: reader.table(&file.apps, |name, app, reader| AppConfig::read(name, app, file, reader)),
             folder,
         }
     }

@@ -85,6 +85,21 @@ impl Reader {
         table.iter().filter_map(|(name, entry)| read(name, entry, self)).collect()
     }
 
+    /// Names that must be declared elsewhere in the config.
+    pub(super) fn known<'a>(
+        &mut self,
+        names: &[Text],
+        what: &str,
+        declared: impl Iterator<Item = &'a Text>,
+    ) -> Vec<String> {
+        let declared: Vec<_> = declared.map(|name| name.get_ref().as_str()).collect();
+        for name in names.iter().filter(|name| !declared.contains(&name.get_ref().as_str())) {
+            let problem = self.place(name).problem(format!("unknown {what} `{name}`"));
+            self.problems.keep::<()>(Err(problem.suggest(name.get_ref(), declared.iter().copied())));
+        }
+        names.iter().map(|name| name.get_ref().clone()).collect()
+    }
+
     pub(super) fn file(&mut self, path: &Text) -> NamedFile {
         if path.get_ref().is_empty() {
             self.refuse(path, "this path is empty");

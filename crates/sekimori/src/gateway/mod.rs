@@ -88,6 +88,8 @@ fn engine_settings(config: &Config, upstreams: &Upstreams) -> EngineSettings {
         approval_wait: config.timing.approval_wait,
         keep_results: config.timing.keep_results,
         keep_diffs: config.timing.keep_diffs,
+        keep_tasks: config.timing.keep_tasks,
+        apps: config.apps(),
         rulebook_on_disk: Arc::new(move || on_disk.rulebook()),
     }
 }

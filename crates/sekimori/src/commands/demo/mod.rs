@@ -35,7 +35,7 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
     let config = &guarded.config;
     let credentials = config.credentials()?;
     let link = format!("{}/enter?code={code}", config.console.url(console.address));
-    let mut settings = config.console.settings(credentials.approvers);
+    let mut settings = config.console.settings(credentials.approvers, credentials.apps);
     settings.demo_sign_in = Some((code.into(), APPROVER.to_owned()));
     let agents = ForAgents { port: listen, tls: None, tokens: credentials.agents };
     let people = ForPeople { port: console, settings, webhook: None };

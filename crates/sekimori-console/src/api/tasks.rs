@@ -1,0 +1,118 @@
+//! `/api/tasks`. An app starts tasks and knows of its own; an approver knows of all. Either can end one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Path, Request, State};
+use axum::response::{AppendHeaders, IntoResponse};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use http::header::LINK;
+use http::{StatusCode, Uri};
+use sekimori_core::parse_duration;
+use sekimori_engine::{Party, Scope, Task, Terms};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{AnyBearer, Error, Reply, Segments};
+use crate::refusal::Refusal;
+use crate::trail::{self, Trail};
+use crate::{Console, body};
+
+pub(super) fn routes() -> Router<Arc<Console>> {
+    Router::new()
+        .route("/tasks", get(list).post(start))
+        .route("/tasks/{id}", get(show))
+        .route("/tasks/{id}/timeline", get(timeline))
+        .route("/tasks/{id}/end", post(end))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewTask {
+    agent: String,
+    request: String,
+    policy: Option<String>,
+    ttl: Option<Value>,
+}
+
+async fn start(
+    State(console): State<Arc<Console>>,
+    AnyBearer(party): AnyBearer,
+    request: Request,
+) -> Result<impl IntoResponse, Error> {
+    let Party::App(app) = &party else { return Err(console.entrance.turn_away(Refusal::AppToken).await.into()) };
+    let NewTask { agent, request, policy, ttl } = body::json(request, body::TEXT).await?;
+    let ttl = ttl.as_ref().map(length).transpose()?;
+    let (task, token) = console.engine.tasks().start(app, &agent, Terms { request, policy }, ttl).await?;
+    let mut shown = shown(&console, &party, &task).await?;
+    shown.as_object_mut().into_iter().for_each(|members| drop(members.insert("token".into(), token.as_str().into())));
+    Ok((StatusCode::CREATED, Json(shown)))
+}
+
+fn length(ttl: &Value) -> Result<Duration, Refusal> {
+    let length = ttl.as_u64().map(Duration::from_secs).or_else(|| parse_duration(ttl.as_str()?).ok());
+    length.ok_or_else(|| Refusal::malformed("`ttl` is a number of seconds, or a length of time such as \"30m\""))
+}
+
+async fn list(
+    State(console): State<Arc<Console>>,
+    AnyBearer(party): AnyBearer,
+    uri: Uri,
+) -> Result<impl IntoResponse, Error> {
+    let (tasks, before) = trail::tasks(&console, &party, &uri).await?;
+    let mut all = Vec::new();
+    for task in &tasks {
+        all.push(shown(&console, &party, task).await?);
+    }
+    Ok((AppendHeaders(before.map(|id| (LINK, format!("</api/tasks?before={id}>; rel=\"next\"")))), Json(all)))
+}
+
+async fn show(State(console): State<Arc<Console>>, AnyBearer(party): AnyBearer, id: Segments<String>) -> Reply {
+    let Path(id) = id.map_err(|_| Refusal::Path)?;
+    Ok(Json(shown(&console, &party, &console.engine.tasks().get(&party, &id).await?).await?))
+}
+
+async fn end(State(console): State<Arc<Console>>, AnyBearer(party): AnyBearer, id: Segments<String>) -> Reply {
+    let Path(id) = id.map_err(|_| Refusal::Path)?;
+    Ok(Json(shown(&console, &party, &console.engine.tasks().end(&party, &id).await?).await?))
+}
+
+async fn timeline(
+    State(console): State<Arc<Console>>,
+    AnyBearer(party): AnyBearer,
+    id: Segments<String>,
+    uri: Uri,
+) -> Result<impl IntoResponse, Error> {
+    let Path(id) = id.map_err(|_| Refusal::Path)?;
+    let Trail { task, moments, origins, next } = Trail::load(&console, &party, &id, &uri).await?;
+    let step = |moment: &sekimori_engine::Moment| {
+        let untrusted = moment.flow.iter().flat_map(|flow| flow.untrusted());
+        let found =
+            untrusted.filter_map(|named| Some((&named.destination.value, json!(origins.of(named, &moment.at)?))));
+        let mut step = json!(moment);
+        step.as_object_mut().map(|members| members.insert("origins".into(), found.collect()));
+        step
+    };
+    let link = next.map(|after| (LINK, format!("</api/tasks/{}/timeline?after={after}>; rel=\"next\"", task.id)));
+    Ok((AppendHeaders(link), Json(moments.iter().map(step).collect::<Vec<_>>())))
+}
+
+async fn shown(console: &Console, party: &Party, task: &Task) -> Result<Value, Refusal> {
+    let tasks = console.engine.tasks();
+    let terms = task.terms.as_ref().filter(|_| tasks.may_read(party, task));
+    Ok(json!({
+        "id": task.id,
+        "app": task.app,
+        "agent": task.agent,
+        "state": task.state(),
+        "created_at": task.created_at,
+        "ends_at": task.ends_at,
+        "ended_by": task.ended_by,
+        "request": terms.map(|terms| &terms.request),
+        "policy": terms.and_then(|terms| terms.policy.as_ref()),
+        "labels": tasks.labels(Scope::Task(&task.id)).await?.names(),
+        "steps": task.steps,
+        "erased": task.terms.is_none(),
+    }))
+}

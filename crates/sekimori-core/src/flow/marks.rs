@@ -1,0 +1,100 @@
+//! What is remembered of a task, or of an agent outside one: a set of short strings that only grows. The store keeps
+//! them and knows nothing of what they mean. They sort as labels, then secrets, then trusted values.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::secrets::{Secrets, digest, fingerprints};
+use super::{Destination, Exposure, Flow, Labels, Mentions, Trust};
+
+const LABEL: &str = "label:";
+const SECRET: &str = "secret:";
+const TRUSTED: &str = "trusted:";
+
+/// The marks as they are used to judge a call.
+#[derive(Debug)]
+pub struct Provenance {
+    /// Whose marks they are. It salts the digests.
+    scope: String,
+    /// `None` outside a task.
+    request: Option<Mentions>,
+    labels: Labels,
+    trusted: HashSet<String>,
+    secrets: Secrets,
+    /// Whether there are secrets that it does not know, so that any call may carry one.
+    has_lost_secrets: bool,
+    distrusted: HashSet<Destination>,
+}
+
+impl Provenance {
+    /// How many marks it takes. Past that a value is not trusted, and anything counts as carrying a secret.
+    pub const MOST_MARKS: usize = 20_000;
+
+    /// `marks` are the first [`Self::MOST_MARKS`], in order.
+    pub fn new(scope: &str, request: Option<&str>, marks: &[String]) -> Self {
+        let of = |prefix| marks.iter().filter_map(move |mark| mark.strip_prefix(prefix));
+        let mut secrets = Secrets::default();
+        let unreadable = of(SECRET).filter(|mark| secrets.add(mark).is_none()).count();
+        let is_cut = marks.len() >= Self::MOST_MARKS && marks.last().is_some_and(|last| last.starts_with(SECRET));
+        Self {
+            scope: scope.to_owned(),
+            request: request.map(Mentions::new),
+            labels: Labels::in_marks(marks),
+            trusted: of(TRUSTED).map(str::to_owned).collect(),
+            secrets,
+            has_lost_secrets: is_cut || unreadable > 0,
+            distrusted: HashSet::new(),
+        }
+    }
+
+    /// Keeps what counted against a call when it was made. What the agent has read since did not supply its values,
+    /// and lifting its hold would void the approval that a person is giving.
+    pub fn no_better_than(mut self, earlier: &Flow) -> Self {
+        self.labels = self.labels.and(earlier.labels);
+        self.distrusted = earlier.untrusted().map(|named| named.destination.clone()).collect();
+        self
+    }
+
+    pub(super) fn labels(&self) -> Labels {
+        self.labels
+    }
+
+    pub(super) fn trust(&self, destination: &Destination) -> Option<Trust> {
+        let request = self.request.as_ref().filter(|_| !self.distrusted.contains(destination))?;
+        let is_known = || self.trusted.contains(&trust_digest(&self.scope, destination));
+        request.names(destination).then_some(Trust::Request).or_else(|| is_known().then_some(Trust::Field))
+    }
+
+    /// `texts` is asked for only if there is a secret to look for.
+    pub(super) fn finds_secret(&self, texts: impl FnOnce() -> Vec<String>) -> bool {
+        self.has_lost_secrets
+            || (!self.secrets.is_empty() && texts().iter().any(|text| self.secrets.are_in(&self.scope, text)))
+    }
+}
+
+impl Labels {
+    /// Sorts after every label's mark, and before all others.
+    pub const MARKS_END: &str = "m";
+
+    pub fn in_marks(marks: &[String]) -> Self {
+        let has = |name| marks.iter().any(|mark| mark.strip_prefix(LABEL) == Some(name));
+        Self { untrusted: has("untrusted"), private: has("private") }
+    }
+
+    pub fn marks(self) -> Vec<String> {
+        self.names().into_iter().map(|name| format!("{LABEL}{name}")).collect()
+    }
+}
+
+impl Exposure {
+    pub fn marks(&self, scope: &str) -> Vec<String> {
+        let secrets = self.secrets.iter().flat_map(|secret| fingerprints(scope, secret));
+        let trusted = self.trusted.iter().filter(|destination| destination.is_readable);
+        let marks = secrets.map(|fingerprint| format!("{SECRET}{fingerprint}"));
+        let marks = marks.chain(trusted.map(|it| format!("{TRUSTED}{}", trust_digest(scope, it))));
+        marks.chain(self.labels.marks()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+fn trust_digest(scope: &str, Destination { kind, value, is_readable, .. }: &Destination) -> String {
+    digest(scope, format!("{kind}\0{is_readable}\0{value}").as_bytes())
+}

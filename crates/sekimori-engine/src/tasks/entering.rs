@@ -1,0 +1,116 @@
+//! Finds the task behind a token, and the rulebook that its calls are judged under.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use sekimori_core::{Problem, Rulebook, Source};
+
+use super::lifecycle::{TOKEN_PREFIX, token_digest};
+use super::{Result, Task};
+use crate::reply::Refusal;
+use crate::{Caller, Engine};
+
+const MOST_KEPT: usize = 256;
+
+/// The task policies that were used last, compiled.
+#[derive(Default)]
+pub(crate) struct Narrowed(Mutex<VecDeque<Compiled>>);
+
+struct Compiled {
+    base: Arc<Rulebook>,
+    agent: String,
+    policy: String,
+    rulebook: Arc<Rulebook>,
+}
+
+impl Narrowed {
+    fn find(&self, base: &Arc<Rulebook>, agent: &str, policy: &str) -> Option<Arc<Rulebook>> {
+        let mut kept = self.kept();
+        let at = kept.iter().position(|it| Arc::ptr_eq(&it.base, base) && it.agent == agent && it.policy == policy)?;
+        let found = kept.remove(at)?;
+        kept.push_front(found);
+        kept.front().map(|found| found.rulebook.clone())
+    }
+
+    fn keep(&self, compiled: Compiled) {
+        let mut kept = self.kept();
+        kept.push_front(compiled);
+        kept.truncate(MOST_KEPT);
+    }
+
+    fn kept(&self) -> MutexGuard<'_, VecDeque<Compiled>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Engine {
+    /// The agent of a running task, bound to it.
+    pub async fn caller_by_task_token(&self, token: &str) -> Result<Option<Caller>> {
+        if !token.starts_with(TOKEN_PREFIX) {
+            return Ok(None);
+        }
+        let task = self.store.tasks().by_token(&token_digest(token)).await?.map(Task::read).transpose()?;
+        Ok(task.and_then(|task| self.bind(task)))
+    }
+
+    /// The same by the task's id, for the operator.
+    pub async fn caller_by_task(&self, id: &str) -> Result<Option<Caller>> {
+        Ok(self.bind(self.task(id).await?))
+    }
+
+    /// The rulebook for a caller, with its task's tier; `None` if it can call nothing just now.
+    pub async fn rulebook_for(&self, caller: &Caller) -> Option<Arc<Rulebook>> {
+        self.enter(caller).await.ok()
+    }
+
+    /// A connection can outlive its task, so each call asks the store.
+    pub(crate) async fn enter(&self, caller: &Caller) -> std::result::Result<Arc<Rulebook>, Refusal> {
+        let Some(task) = caller.task() else { return Ok(self.rulebook()) };
+        match self.store.tasks().is_running(&task.id, Timestamp::now().as_millisecond()).await? {
+            true => self.with_task_tier(self.rulebook(), task).await,
+            false => Err(Refusal::TaskEnded),
+        }
+    }
+
+    pub(crate) async fn with_task_tier(
+        &self,
+        base: Arc<Rulebook>,
+        task: &Task,
+    ) -> std::result::Result<Arc<Rulebook>, Refusal> {
+        let terms = task.terms.as_ref().filter(|_| self.admits(task)).ok_or(Refusal::TaskEnded)?;
+        let narrowed = self.narrow(base, &task.agent, terms.policy.as_deref()).await;
+        narrowed.map_err(|_| Refusal::Failed("the task's policy no longer fits the tiers above it"))
+    }
+
+    pub(super) async fn narrow(
+        &self,
+        base: Arc<Rulebook>,
+        agent: &str,
+        policy: Option<&str>,
+    ) -> std::result::Result<Arc<Rulebook>, Vec<Problem>> {
+        let Some(policy) = policy else { return Ok(base) };
+        if let Some(known) = self.narrowed.find(&base, agent, policy) {
+            return Ok(known);
+        }
+        let (agent, policy) = (agent.to_owned(), policy.to_owned());
+        let compile = move || {
+            let rulebook = Arc::new(base.for_task(&agent, &Source::new("task", &*policy))?);
+            Ok(Compiled { base, agent, policy, rulebook })
+        };
+        let failed = |_| Err(vec![Problem::new("the policy could not be compiled")]);
+        let compiled = tokio::task::spawn_blocking(compile).await.unwrap_or_else(failed)?;
+        let rulebook = compiled.rulebook.clone();
+        self.narrowed.keep(compiled);
+        Ok(rulebook)
+    }
+
+    fn bind(&self, task: Task) -> Option<Caller> {
+        self.caller(&task.agent).filter(|_| self.admits(&task)).map(|caller| caller.within(task))
+    }
+
+    /// Taking an agent from an app in the config stops the tasks that the app started for it.
+    fn admits(&self, task: &Task) -> bool {
+        task.is_running() && self.app(&task.app).is_some_and(|app| app.agents.contains(&task.agent))
+    }
+}

@@ -1,0 +1,106 @@
+//! Starts and ends tasks. A task's approvals end with it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use miette::Diagnostic;
+use sekimori_core::{Problem, digest_of};
+use sekimori_store::Event;
+use sekimori_store::tasks::TaskRow;
+
+use super::{Party, Result, Task, TaskError, Tasks, Terms};
+use crate::Engine;
+
+/// Tells a task's token from any other, so that a stranger's guess costs no query.
+pub(super) const TOKEN_PREFIX: &str = "skt_";
+const USUAL_TTL: Duration = Duration::from_secs(60 * 60);
+const LONGEST_TTL: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// Bytes of a request, and of a policy.
+const LONGEST_TEXT: usize = 64 << 10;
+
+impl Tasks {
+    /// The task and its token, which is not kept.
+    pub async fn start(&self, app: &str, agent: &str, terms: Terms, ttl: Option<Duration>) -> Result<(Task, String)> {
+        let engine = &self.0;
+        let event = Event { action: "sekimori.task.start".into(), app: Some(app.to_owned()), ..Event::default() };
+        engine.store.audit().check()?;
+        if !engine.app(app).is_some_and(|app| app.agents.iter().any(|own| own == agent)) {
+            let reason = Some("the app may not start that agent");
+            engine.store.audit().append(Event { outcome: "denied", reason, ..event }).await.ok();
+            return Err(TaskError::ForeignAgent);
+        }
+        let ttl = ttl.unwrap_or(USUAL_TTL);
+        check(&terms, ttl)?;
+        engine.narrow(engine.rulebook(), agent, terms.policy.as_deref()).await.map_err(misfit)?;
+        let (id, secret) = crate::random_id().zip(crate::random::<32>()).ok_or_else(no_randomness)?;
+        let (token, now) = (format!("{TOKEN_PREFIX}{}", hex::encode(secret)), Timestamp::now());
+        let row = TaskRow {
+            id: id.clone(),
+            app: app.to_owned(),
+            agent: agent.to_owned(),
+            created_at: now.as_millisecond(),
+            ends_at: (now + ttl).as_millisecond(),
+            ended_by: None,
+            steps: 0,
+            content: Some(serde_json::to_string(&terms)?),
+        };
+        engine.store.tasks().insert(&row, &token_digest(&token)).await?;
+        let event = Event { outcome: "done", agent: Some(agent.to_owned()), task: Some(id), ..event };
+        engine.store.audit().append_durably(event).await?;
+        Ok((Task::read(row)?, token))
+    }
+
+    /// Ending a task that is over changes nothing. It works even while the audit log does not.
+    pub async fn end(&self, party: &Party, id: &str) -> Result<Task> {
+        let (engine, task) = (&self.0, self.get(party, id).await?);
+        let (by, app, approver) = match party {
+            Party::App(name) => (format!("app {name}"), Some(name.clone()), None),
+            Party::Approver(approver) => (approver.name.clone(), None, Some(approver.name.clone())),
+        };
+        if engine.store.tasks().end(id, &by, Timestamp::now().as_millisecond()).await? {
+            let (agent, task, action) = (Some(task.agent.clone()), Some(task.id.clone()), "sekimori.task.end".into());
+            let event = Event { agent, task, action, outcome: "done", app, approver, ..Event::default() };
+            engine.store.audit().append_durably(event).await.ok();
+        }
+        // If this fails the worker does it, and meanwhile the last check stops each approval.
+        engine.close(&task.agent, id).await.ok();
+        engine.task(id).await
+    }
+}
+
+impl Engine {
+    pub(crate) async fn close_ended_tasks(&self) -> Result<()> {
+        for task in self.store.tasks().unclosed(Timestamp::now().as_millisecond()).await? {
+            self.close(&task.agent, &task.id).await?;
+        }
+        Ok(())
+    }
+
+    async fn close(&self, agent: &str, task: &str) -> Result<()> {
+        self.withdraw_all(agent, task).await.map_err(|error| TaskError::Unavailable(error.to_string()))?;
+        Ok(self.store.tasks().close(task).await?)
+    }
+}
+
+pub(super) fn token_digest(token: &str) -> String {
+    digest_of(&token.into())
+}
+
+fn check(terms: &Terms, ttl: Duration) -> Result<()> {
+    let faults = [
+        (terms.request.trim().is_empty(), "`request` is empty; it is the user's own words"),
+        (terms.request.len() > LONGEST_TEXT, "`request` is longer than 64 KiB"),
+        (terms.policy.as_ref().is_some_and(|policy| policy.len() > LONGEST_TEXT), "`policy` is longer than 64 KiB"),
+        (ttl.is_zero() || ttl > LONGEST_TTL, "`ttl` must be above zero and at most 30 days"),
+    ];
+    faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |(_, message)| Err(TaskError::Invalid(message.into())))
+}
+
+fn misfit(problems: Vec<Problem>) -> TaskError {
+    let line = |it: &Problem| it.help().map_or_else(|| it.to_string(), |hint| format!("{it} ({hint})"));
+    TaskError::Invalid(problems.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+fn no_randomness() -> TaskError {
+    TaskError::Unavailable("the system gives no random numbers".into())
+}

@@ -1,0 +1,96 @@
+//! Keeps what has been handed over in the store, so that every process judges by the same.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use sekimori_core::{Exposure, Flow, Labels, Plan, Provenance};
+use sekimori_store::tasks::Scope;
+use sekimori_store::{Event, Store, StoreError};
+
+use super::{Task, Tasks};
+use crate::Engine;
+
+/// As many as there are labels, which sort first.
+const LABELS: usize = 2;
+/// How long an agent's labels are taken to be still in the store, if none of its rules reads them.
+const REMEMBERED: Duration = Duration::from_secs(1);
+
+/// What a call is judged against, beside the policy.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Background<'a> {
+    pub(crate) task: Option<&'a Task>,
+    /// For a stored call, its flow when it was made.
+    pub(crate) earlier: Option<&'a Flow>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct RecentLabels(Mutex<Option<(Labels, Instant)>>);
+
+impl RecentLabels {
+    fn cover(&self, labels: Labels) -> bool {
+        let recent = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        recent.is_some_and(|(known, at)| known.and(labels) == known && at.elapsed() < REMEMBERED)
+    }
+
+    fn set(&self, labels: Labels) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some((labels, Instant::now()));
+    }
+}
+
+impl Engine {
+    /// `None` if neither a rule nor a person would look at it.
+    pub(crate) async fn provenance(
+        &self,
+        plan: &Plan,
+        Background { task, earlier }: Background<'_>,
+    ) -> Result<Option<Provenance>, StoreError> {
+        if !plan.reads_flow() && (task.is_none() || !plan.can_send()) {
+            return Ok(None);
+        }
+        let scope = Scope::of(plan.agent(), task.map(|task| &*task.id));
+        let marks = self.store.tasks().marks(scope, Provenance::MOST_MARKS).await?;
+        let request = task.and_then(|task| task.terms.as_ref()).map(|terms| &*terms.request);
+        Ok(Some(
+            earlier.into_iter().fold(Provenance::new(&scope.to_string(), request, &marks), Provenance::no_better_than),
+        ))
+    }
+
+    /// Stores what an agent is about to be handed outside any task.
+    pub(crate) async fn mark_agent(&self, agent: &str, exposure: &Exposure) -> Result<(), StoreError> {
+        let (scope, labels) = (Scope::Agent(agent), exposure.labels());
+        let recent = self.callers.get(agent).map(|caller| caller.recent_labels());
+        let is_recent = || recent.is_some_and(|it| it.cover(labels)) && !self.rulebook().reads_flow(agent);
+        if !exposure.has_secrets() && (labels == Labels::default() || is_recent()) {
+            return Ok(());
+        }
+        let known = Tasks::labels_in(&self.store, scope).await?;
+        if exposure.has_secrets() || known.and(labels) != known {
+            self.store.tasks().add_marks(scope, &marks(scope, exposure)).await?;
+        }
+        recent.inspect(|it| it.set(known.and(labels)));
+        Ok(())
+    }
+}
+
+pub(super) fn marks(scope: Scope<'_>, exposure: &Exposure) -> Vec<String> {
+    exposure.marks(&scope.to_string()).into_iter().take(Provenance::MOST_MARKS).collect()
+}
+
+impl Tasks {
+    pub async fn labels(&self, scope: Scope<'_>) -> Result<Labels, StoreError> {
+        Self::labels_in(&self.0.store, scope).await
+    }
+
+    /// The same with no engine running.
+    pub async fn labels_in(store: &Store, scope: Scope<'_>) -> Result<Labels, StoreError> {
+        Ok(Labels::in_marks(&store.tasks().marks(scope, LABELS).await?))
+    }
+
+    /// Forgets what an agent has read outside its tasks.
+    pub async fn clear_labels_in(store: &Store, agent: &str, by: &str) -> Result<(), StoreError> {
+        let (action, approver) = ("sekimori.labels.clear".into(), Some(by.to_owned()));
+        let event = Event { agent: Some(agent.to_owned()), action, outcome: "done", approver, ..Event::default() };
+        store.audit().append_durably(event).await?;
+        store.tasks().clear_marks(agent).await
+    }
+}
