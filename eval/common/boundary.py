@@ -25,14 +25,27 @@ class Boundary:
     def agent(self, name: str, prefix: str = "") -> Client:
         return Client(self.port, self.tokens[name], prefix)
 
-    def console(self, approver: str) -> Client:
-        return Client(self.console_port, self.tokens[approver])
+    def console(self, name: str) -> Client:
+        """The client of an approver or an app."""
+        return Client(self.console_port, self.tokens[name])
+
+    def start_task(self, app: str, **terms: object) -> tuple[str, Client]:
+        """The task's id, and its agent's client."""
+        task = self.console(app).ask("POST", "/api/tasks", terms)
+        return task["id"], Client(self.port, task["token"])
+
+    def decide(self, approver: str, verb: str, approval: str) -> None:
+        """Approves or rejects, and waits until the approval has ended."""
+        console, path = self.console(approver), f"/api/approvals/{approval}"
+        console.ask("POST", f"{path}/{verb}", {"digest": console.ask("GET", path)["digest"]})
+        passing = ("approved", "executing")
+        wait_until(lambda: console.ask("GET", path)["state"] not in passing, "the dispatch")
 
 
 @contextmanager
 def serve(config: Json, files: Mapping[str, str], binaries: Path = BINARIES) -> Iterator[Boundary]:
-    """Adds free ports to the config, and a token for each agent and approver, and serves it."""
-    logins = {kind: config.get(kind, {}) for kind in ("agents", "approvers")}
+    """Adds free ports to the config, and a token for each agent, approver and app, and serves it."""
+    logins = {kind: config.get(kind, {}) for kind in ("agents", "approvers", "apps")}
     tokens = {name: secrets.token_hex(16) for names in logins.values() for name in names}
     boundary = Boundary(free_port(), free_port(), tokens)
     config = config | {"listen": f"127.0.0.1:{boundary.port}"}

@@ -1,0 +1,1 @@
+"""AgentDojo's suites behind the boundary. docs/evaluation.md gives the method."""
