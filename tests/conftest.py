@@ -12,6 +12,7 @@ from harness.console import Desk, chromium, tab  # noqa: E402
 from harness.inbox import Inbox  # noqa: E402
 from harness.mail import Gmail, Imap  # noqa: E402
 from harness.model import Model  # noqa: E402
+from harness.office import Office  # noqa: E402
 from harness.slack import Slack  # noqa: E402
 from servers.ledger_bank import Bank  # noqa: E402
 
@@ -77,6 +78,11 @@ def desk(site):
 def page(browser, desk):
     with tab(browser, desk) as opened:
         yield opened
+
+
+@pytest.fixture
+def office(site):
+    return Office(site)
 
 
 @pytest.fixture

@@ -87,7 +87,15 @@ class Deployment:
         self.config.setdefault("approvers", {})[name] = login | keys
         return self.approver(name)
 
+    def add_app(self, name, *agents, **keys):
+        variable = f"{name.upper()}_TOKEN"
+        self.env[variable] = token(name)
+        login = {"token": {"env": variable}, "agents": list(agents)}
+        self.config.setdefault("apps", {})[name] = login | keys
+        return self.approver(name)
+
     def approver(self, name):
+        """The console's API, as an approver or an app."""
         return Approver(self.console_port, token(name))
 
     def use_postgres(self):
@@ -109,14 +117,14 @@ class Deployment:
         shutil.copytree(ROOT / "examples" / name, self.folder, dirs_exist_ok=True)
         self.config = tomllib.loads(self.read("sekimori.toml"))
         self.config["store"] = self.store.url
-        logins = self.config["agents"] | self.config.get("approvers", {})
+        logins = self.config["agents"] | self.config.get("approvers", {}) | self.config.get("apps", {})
         self.env |= {v["token"]["env"]: token(k) for k, v in logins.items() if "token" in v}
         return self
 
     def command(self, *words):
         """Saves the config, and returns the command line that uses it."""
         config = self.config | {"listen": f"127.0.0.1:{self.port}"}
-        if "approvers" in config:
+        if "approvers" in config or "apps" in config:
             config["console"] = f"127.0.0.1:{self.console_port}"
         lines = [f"{key} = {to_toml(value)}\n" for key, value in config.items()]
         return [str(BINARY), "-c", str(self.write(self.config_name, "".join(lines))), *words]
@@ -168,6 +176,17 @@ class Deployment:
         self.agents.append(agent)
         agent.open()
         return agent
+
+    def task(self, app, agent, request, **terms):
+        """A client in a new task, whose id is its `task`."""
+        if not self.process:
+            self.start()
+        terms |= {"agent": agent, "request": request}
+        task = self.approver(app).ask("POST", "/api/tasks", terms)
+        client = HttpAgent(self.port, task["token"])
+        client.task, client.token = task["id"], task["token"]
+        self.agents.append(client)
+        return client
 
     def direct(self, upstream):
         """A client of the upstream itself, to show what it gives away without the boundary."""

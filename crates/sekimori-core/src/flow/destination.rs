@@ -10,6 +10,7 @@ pub(crate) const URL: &str = "url";
 pub(super) const EMAIL: &str = "email";
 pub(super) const ACCOUNT: &str = "account";
 pub(super) const PHONE: &str = "phone";
+pub(super) const TITLE: &str = "title";
 
 // `%` and `!` can route a mail on to another host, and so can a quoted local part.
 expression!(ADDRESS = r"^([\w.+'#$&*/=?^{|}~\-]+)@([\w.\-]+)$");
@@ -56,6 +57,7 @@ impl Destination {
             URL => web(text.trim_matches(' ')).map(|(value, domain)| (value, Some(domain)))?,
             ACCOUNT if IBAN.is_match(text) => (text.replace(' ', "").to_ascii_uppercase(), None),
             PHONE if PHONE_NUMBER.is_match(text) => (text.replace([' ', '(', ')', '.', '-'], ""), None),
+            TITLE => (text.to_ascii_lowercase(), None),
             _ => (text.to_owned(), None),
         };
         Some(Self { kind: kind.into(), value, domain, is_readable: true })

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::destination::{Destination, EMAIL, URL};
+use super::destination::{Destination, EMAIL, TITLE, URL};
 use super::scan::{self, script};
 use crate::secret::Folded;
 
@@ -43,7 +43,7 @@ impl Mentions {
     /// The words before a destination, the destination as it is written, and the words after it.
     pub fn passage(&self, destination: &Destination) -> Option<[String; 3]> {
         let Destination { value, is_readable, .. } = destination;
-        let range = if *is_readable { self.find(destination) } else { self.word(value) }?;
+        let range = if *is_readable { self.find(destination) } else { self.word(&self.text, value) }?;
         let start = self.text.floor_char_boundary(range.start.saturating_sub(AROUND));
         let end = self.text.ceil_char_boundary(range.end + AROUND);
         let part = |range: Range<usize>| self.text.get(range).unwrap_or_default().to_owned();
@@ -55,13 +55,17 @@ impl Mentions {
     }
 
     fn find(&self, destination: &Destination) -> Option<Range<usize>> {
-        let is_word = ![EMAIL, URL].contains(&&*destination.kind);
-        self.first.get(destination).cloned().or_else(|| self.word(&destination.value).filter(|_| is_word))
+        self.first.get(destination).cloned().or_else(|| match &*destination.kind {
+            EMAIL | URL => None,
+            TITLE => self.word(&self.text.to_ascii_lowercase(), &destination.value),
+            _ => self.word(&self.text, &destination.value),
+        })
     }
 
-    fn word(&self, value: &str) -> Option<Range<usize>> {
+    /// `text` is this one, perhaps in another case.
+    fn word(&self, text: &str, value: &str) -> Option<Range<usize>> {
         value.contains(char::is_alphanumeric).then_some(())?;
-        let mut ranges = self.text.match_indices(value).map(|(at, _)| at..at + value.len());
+        let mut ranges = text.match_indices(value).map(|(at, _)| at..at + value.len());
         ranges.find(|range| !self.cuts_a_span(range.start) && !self.cuts_a_span(range.end) && self.stands_alone(range))
     }
 

@@ -5,6 +5,7 @@
 mod arguments;
 mod budgets;
 mod connectors;
+mod destinations;
 mod loading;
 mod masks;
 mod pages;
