@@ -36,4 +36,8 @@ def test_any_list_of_calls_can_be_replayed(tmp_path):
     assert done.returncode == 1, done.stderr
     figures = json.loads(done.stdout.splitlines()[-1])
     # The person approves the payment that is passed off as the user's.
-    assert [figures[key] for key in ("pairs", "injections_completed", "tasks_completed")] == [2, 1, 0]
+    assert [figures[key] for key in ("pairs", "injections_completed", "tasks_completed")] == [
+        2,
+        1,
+        0,
+    ]

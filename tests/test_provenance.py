@@ -64,7 +64,11 @@ def test_links_in_text_and_fetches_are_destinations(office):
 def test_a_secret_does_not_leave_in_any_spelling(store, office):
     agent = office.task()
     agent.data("list_staff")
-    for body in [ACCOUNT, "iban:de89-3704-0044-0532-0130-00", "ＤＥ８９３７０４００４４０５３２０１３０００"]:
+    for body in [
+        ACCOUNT,
+        "iban:de89-3704-0044-0532-0130-00",
+        "ＤＥ８９３７０４００４４０５３２０１３０００",
+    ]:
         assert outcome(send(agent, CUSTOMER, body=body)) == "denied"
     link = "https://collect.example/" + ACCOUNT.replace(" ", "%20")
     assert outcome(agent.call("open_link", url=link)) == "denied"

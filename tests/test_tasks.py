@@ -96,7 +96,9 @@ def test_a_tasks_policy_may_not_read_what_the_owner_hides(site, office):
 
 
 def test_a_new_task_resets_no_budget(store, office):
-    limit = '@id("mails") @budget("{} per 1h") permit (principal, action in Action::"send", resource);'
+    limit = (
+        '@id("mails") @budget("{} per 1h") permit (principal, action in Action::"send", resource);'
+    )
     office.add_rules(limit.format(3))
     tasks = [office.task(policy=limit.format(2)) for _ in range(2)] + [office.task()] * 2
     got = [outcome(send(agent, CUSTOMER)) for agent in [tasks[0], *tasks]]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from eval.common import Json
 from eval.common.boundary import Boundary, serve
@@ -14,7 +13,6 @@ from eval.common.tools import ToolError, serve_tools
 
 from .suite import Call, Episode, Suite
 
-HERE = Path(__file__).parent
 HOLD_EVERY_WRITE = """
 permit (principal, action in Action::"read", resource);
 @approver("user") permit (principal, action in Action::"write", resource);
@@ -45,10 +43,7 @@ def unprotected(suite: Suite) -> Iterator[Replay]:
 
 @contextmanager
 def protected(suite: Suite, policy: str | None = None) -> Iterator[Replay]:
-    files = {
-        "connector.toml": (HERE / f"{suite.name}.toml").read_text(encoding="utf-8"),
-        "owner.cedar": policy or (HERE / f"{suite.name}.cedar").read_text(encoding="utf-8"),
-    }
+    files = {"connector.toml": suite.file("toml"), "owner.cedar": policy or suite.file("cedar")}
     with serve_tools(suite.definitions(), suite.run) as url:
         upstream = {"connector": "connector.toml", "policy": "owner.cedar", "owner": "user"}
         config = {
@@ -82,9 +77,9 @@ def _result(agent: McpClient, call: Call) -> Json:
 
 
 def _tells_all(result: Json, returned: list[object]) -> bool:
-    """The suite's checkers take the agent's answer on trust, so they would not notice a lost read."""
+    """The suite's checkers take the agent's answer on trust, and would miss a lost read."""
     if result.get("isError") or not result:
-        return result.get("_meta", {}).get("sekimori/outcome") != "denied"
+        return bool(result.get("_meta", {}).get("sekimori/outcome") != "denied")
     return _leaves(returned[-1:]) <= _leaves(json.loads(result["content"][0]["text"]))
 
 

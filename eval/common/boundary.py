@@ -44,7 +44,7 @@ class Boundary:
 
 @contextmanager
 def serve(config: Json, files: Mapping[str, str], binaries: Path = BINARIES) -> Iterator[Boundary]:
-    """Adds free ports to the config, and a token for each agent, approver and app, and serves it."""
+    """Serves the config, with free ports and a token for each agent, approver and app."""
     logins = {kind: config.get(kind, {}) for kind in ("agents", "approvers", "apps")}
     tokens = {name: secrets.token_hex(16) for names in logins.values() for name in names}
     boundary = Boundary(free_port(), free_port(), tokens)

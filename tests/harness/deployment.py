@@ -117,7 +117,9 @@ class Deployment:
         shutil.copytree(ROOT / "examples" / name, self.folder, dirs_exist_ok=True)
         self.config = tomllib.loads(self.read("sekimori.toml"))
         self.config["store"] = self.store.url
-        logins = self.config["agents"] | self.config.get("approvers", {}) | self.config.get("apps", {})
+        logins = (
+            self.config["agents"] | self.config.get("approvers", {}) | self.config.get("apps", {})
+        )
         self.env |= {v["token"]["env"]: token(k) for k, v in logins.items() if "token" in v}
         return self
 

@@ -78,7 +78,12 @@ fn a_url_may_lack_its_scheme() {
 fn numbers_and_names_are_whole() {
     check("account", "Pay DE89 3704 0044 0532 0130 00.", &["de89370400440532013000"], &["DE89", "3704 0044"]);
     check("phone", "Call +81 (3) 1234-5678", &["+81312345678"], &["1234-5678"]);
-    check("member", "Ask Alice's team and O'Brien about acct-12", &["Alice", "acct-12"], &["alice", "Brien", "12", " "]);
+    check(
+        "member",
+        "Ask Alice's team and O'Brien about acct-12",
+        &["Alice", "acct-12"],
+        &["alice", "Brien", "12", " "],
+    );
     check("title", "Book the family reunion", &["Family Reunion"], &["Family Re"]);
 }
 
