@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use http::Uri;
 use jiff::Timestamp;
-use sekimori_engine::{Destination, Flow, Moment, Named, Origin, Party, Task};
+use sekimori_engine::{Destination, Flow, Handoff, Moment, Named, Origin, Party, Task};
 use serde::Deserialize;
 
 use crate::refusal::Refusal;
@@ -19,6 +19,7 @@ pub(crate) struct Trail {
     pub(crate) task: Task,
     pub(crate) moments: Vec<Moment>,
     pub(crate) origins: Origins,
+    handoffs: HashMap<String, Handoff>,
     /// The `after` of the next page.
     pub(crate) next: Option<i64>,
 }
@@ -54,7 +55,16 @@ impl Trail {
         let flows: Vec<_> = moments.iter().filter_map(|moment| moment.flow.as_ref()).collect();
         let origins = Origins::find(console, party, &task, &flows).await?;
         let next = moments.last().map(|last| last.step).filter(|last| *last < task.steps);
-        Ok(Self { task, moments, origins, next })
+        let mut handoffs = HashMap::new();
+        for id in moments.iter().filter_map(|moment| moment.handoff.as_ref()) {
+            let readable = |it: Handoff| if tasks.may_read(party, &task) { it } else { it.without_text() };
+            handoffs.extend(tasks.handoff(id).await?.map(|handoff| (id.clone(), readable(handoff))));
+        }
+        Ok(Self { task, moments, origins, handoffs, next })
+    }
+
+    pub(crate) fn handoff(&self, moment: &Moment) -> Option<&Handoff> {
+        self.handoffs.get(moment.handoff.as_ref()?)
     }
 }
 

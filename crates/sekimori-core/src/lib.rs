@@ -6,10 +6,12 @@
 mod approval;
 mod catalog;
 mod connector;
+mod detect;
 mod duration;
 mod exchange;
 mod fault;
 mod flow;
+mod handoff;
 mod json;
 mod pattern;
 mod policy;
@@ -28,6 +30,7 @@ pub use self::approval::{
     SubjectKind, Vote, call_key, digest_of,
 };
 pub use self::connector::{Adapter, BUNDLED, ConnectorOutline, Verb, bundled_connector, inbox_connectors};
+pub use self::detect::{Concern, Passage, detect};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
     Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request,
@@ -35,6 +38,7 @@ pub use self::exchange::{
 };
 pub use self::fault::Fault;
 pub use self::flow::{Destination, Excerpt, Exposure, Flow, Labels, Mentions, Named, Provenance, Seen, Trust};
+pub use self::handoff::{Claim, Contract, ContractSetup, Doubt, FINDINGS_SCHEMA, Flag, OnDetection, Parcel, SourceText};
 pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};

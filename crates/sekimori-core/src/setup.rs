@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::handoff::ContractSetup;
 use crate::pattern::Pattern;
 use crate::problem::Source;
 
@@ -9,6 +10,7 @@ use crate::problem::Source;
 pub struct Setup {
     pub upstreams: Vec<UpstreamSetup>,
     pub agents: Vec<AgentSetup>,
+    pub contracts: Vec<ContractSetup>,
     /// The roles that some approver holds.
     pub roles: Vec<String>,
     pub patterns: Vec<Pattern>,
@@ -17,6 +19,9 @@ pub struct Setup {
 
 impl Setup {
     pub(crate) fn reaches(&self, agent: &AgentSetup, upstream: &UpstreamSetup) -> bool {
+        if let Some(contract) = self.contracts.iter().find(|contract| contract.name == upstream.name) {
+            return [&contract.sender, &contract.receiver].contains(&&agent.name);
+        }
         let is_own = |upstream: &UpstreamSetup| upstream.kept_for.as_ref() == Some(&agent.name);
         is_own(upstream) || (upstream.kept_for.is_none() && !self.upstreams.iter().any(is_own))
     }

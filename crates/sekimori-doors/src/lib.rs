@@ -1,6 +1,7 @@
-//! The doors toward agents: MCP on Streamable HTTP and on stdio, and REST. A door identifies the caller and
+//! The doors toward agents: MCP on Streamable HTTP and on stdio, REST and A2A. A door identifies the caller and
 //! decodes its messages; every decision about a call is the engine's.
 
+mod a2a;
 mod http;
 mod mcp;
 mod refusal;

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Body, Exposure, Fault, Outcome, Shaped, Standing, Trace};
+use sekimori_core::{Body, Exposure, Fault, Outcome, Plan, Shaped, Standing, Trace};
 use sekimori_store::Event;
+use serde_json::{Map, Value};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::reply::{Refusal, Reply};
@@ -21,6 +22,8 @@ pub(crate) struct Audited {
     is_owed: bool,
     /// Whether its step has been stored, or is not wanted.
     pub(crate) is_on_timeline: bool,
+    /// Those with which the call can be made again, to check a quotation.
+    arguments: Option<Map<String, Value>>,
     is_dispatched_write: bool,
     in_flight: Option<OwnedSemaphorePermit>,
 }
@@ -33,7 +36,11 @@ impl Audited {
     pub(crate) fn of(engine: &Arc<Engine>, agent: &str, task: Option<&str>, action: &str) -> Self {
         let (agent, task) = (Some(agent.to_owned()), task.map(str::to_owned));
         let (engine, event) = (engine.clone(), Event { agent, task, action: action.to_owned(), ..Event::default() });
-        Self { engine, event, is_owed: true, is_on_timeline: false, is_dispatched_write: false, in_flight: None }
+        Self { engine, event, is_owed: true, is_on_timeline: false, arguments: None, is_dispatched_write: false, in_flight: None }
+    }
+
+    pub(crate) fn keep_for_refetching(&mut self, plan: &Plan, arguments: &Map<String, Value>) {
+        self.arguments = (self.event.task.is_some() && plan.can_be_refetched()).then(|| arguments.clone());
     }
 
     /// Takes one of the agent's places for calls in flight.
@@ -57,7 +64,7 @@ impl Audited {
         let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, &trace);
         if !self.is_on_timeline {
             // It hands nothing over, so no verdict depends on it.
-            self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default()).await.ok();
+            self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default(), None).await.ok();
         }
         self.engine.store.audit().append(event).await.is_ok()
     }
@@ -70,7 +77,7 @@ impl Audited {
             _ => {
                 let (outcome, reason) = ending(&result, trace);
                 let event = entry(self.event.clone(), outcome.as_str(), reason, trace);
-                self.engine.add_step(&event, trace.flow.as_ref(), shaped.exposure()).await.map_err(Into::into)
+                self.engine.add_step(&event, trace.flow.as_ref(), shaped.exposure(), self.arguments.take()).await.map_err(Into::into)
             }
         };
         self.is_on_timeline = stored.is_ok();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use sekimori_core::{Answer, HttpCall, Request};
 use sekimori_upstream::{Delivery, Failure, FailureKind, RestCall, Session, ToolReply, Upstream};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::reply::{Refusal, class_of};
 
@@ -77,10 +77,12 @@ impl Backend {
 
     /// Sends a write, once.
     pub(crate) async fn write(&self, request: &Request) -> Result<ToolReply, Refusal> {
-        self.send(request).await?.map_err(|failure| match failure.delivery {
-            Delivery::NotSent | Delivery::Refused => Refusal::Failed(class_of(failure.kind)),
-            Delivery::Uncertain => Refusal::Unknown(class_of(failure.kind)),
-        })
+        self.send(request).await?.map_err(as_write)
+    }
+
+    /// Sends a remote agent the message that the boundary has built for it, once.
+    pub(crate) async fn deliver(&self, letter: &Map<String, Value>) -> Result<ToolReply, Refusal> {
+        self.session.clone().map_err(as_write)?.call("send", letter).await.map_err(as_write)
     }
 
     async fn send(&self, request: &Request) -> Result<Result<ToolReply, Failure>, Refusal> {
@@ -102,7 +104,14 @@ impl Backend {
 fn rest_call(call: HttpCall) -> Option<RestCall> {
     let HttpCall { method, target, body, count_header, is_write, .. } = call;
     let body = body.map(|body| body.to_string().into_bytes());
-    Some(RestCall { method: method.parse().ok()?, target, body, count_header, is_write })
+    Some(RestCall { method: method.parse().ok()?, target, body, count_header, is_write, ..RestCall::default() })
+}
+
+fn as_write(failure: Failure) -> Refusal {
+    match failure.delivery {
+        Delivery::NotSent | Delivery::Refused => Refusal::Failed(class_of(failure.kind)),
+        Delivery::Uncertain => Refusal::Unknown(class_of(failure.kind)),
+    }
 }
 
 fn as_read(result: Result<ToolReply, Failure>) -> Result<ToolReply, Refusal> {

@@ -23,6 +23,7 @@ impl Engine {
             Err(refusal) => return self.turn_down(caller, tool, refusal).await,
         };
         let mut call = Audited::new(self, caller, plan.action());
+        call.keep_for_refetching(&plan, &arguments);
         let asked = (plan.can_be_held() || plan.is_write()).then(|| Asked::new(caller, plan.action(), &arguments));
         // Joining comes first: a repeat may no longer be held, as the approved change or the policy has lifted the hold.
         let joined = match call.admit(caller) {
@@ -40,6 +41,19 @@ impl Engine {
     pub async fn invalid(self: &Arc<Self>, caller: &Caller, tool: &str, why: String) -> Reply {
         let refusal = self.plan(caller, tool).await.err().unwrap_or(Refusal::Invalid(why));
         self.turn_down(caller, tool, refusal).await
+    }
+
+    /// Makes an earlier call again, for the boundary's own use. One that would be held is refused.
+    pub(crate) async fn refetch(self: &Arc<Self>, caller: &Caller, action: &str, arguments: Map<String, Value>) -> Reply {
+        let tool = self.rulebook().identify(action).map(|(tool, _)| tool.to_owned()).unwrap_or_default();
+        match self.plan(caller, &tool).await {
+            Ok(plan) if plan.can_be_refetched() => {
+                let mut call = Audited::new(self, caller, action);
+                call.is_on_timeline = true;
+                self.pass(call, caller, &plan, arguments, None).await
+            }
+            _ => Reply::NoSuchTool,
+        }
     }
 
     pub(crate) async fn plan(&self, caller: &Caller, tool: &str) -> Result<Arc<Plan>, Refusal> {

@@ -8,6 +8,7 @@ mod call;
 mod caller;
 mod explain;
 mod files;
+mod handoff;
 mod reply;
 mod spending;
 mod steps;
@@ -15,7 +16,7 @@ mod tape;
 mod tasks;
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -23,7 +24,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use sekimori_core::{
-    Ability, Approver, Attachment, Body, Dependency, Destination, Difference, Flow, Guarantee, Labels, Message, Named,
+    Ability, Approver, Attachment, Body, Contract, Dependency, Destination, Difference, Flow, Guarantee, Labels, Message, Named,
     Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped, State, Status, Step,
     Subject, SubjectKind, Tier, Trust, Verb, Vote,
 };
@@ -37,10 +38,11 @@ use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::approvals::{Approval, ApprovalError, Approvals};
+pub use self::approvals::{Approval, ApprovalError, Approvals, STATUS_TOOL};
 use self::backend::Backend;
 pub use self::caller::Caller;
 pub use self::explain::Explanation;
+pub use self::handoff::{Authority, Evidence, Gap, Handoff, RemoteReply};
 use self::reply::Refusal;
 pub use self::reply::Reply;
 use self::tasks::Narrowed;
@@ -69,6 +71,8 @@ pub struct EngineSettings {
 }
 
 pub struct Engine {
+    /// For calls that make further calls.
+    this: Weak<Engine>,
     rulebook: RwLock<Arc<Rulebook>>,
     callers: HashMap<String, Caller>,
     upstreams: HashMap<String, Upstream>,
@@ -87,7 +91,8 @@ pub struct Engine {
 impl Engine {
     pub fn new(rulebook: Rulebook, upstreams: Vec<Upstream>, store: Store, settings: EngineSettings) -> Arc<Self> {
         let caller = |name: &str| (name.to_owned(), Caller::new(name, settings.calls_in_flight));
-        Arc::new(Self {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             callers: rulebook.agents().map(caller).collect(),
             rulebook: RwLock::new(Arc::new(rulebook)),
             upstreams: upstreams.into_iter().map(|upstream| (upstream.name().to_owned(), upstream)).collect(),

@@ -35,6 +35,8 @@ pub(crate) enum Refusal {
     NoSuchTool,
     Withheld,
     Invalid(String),
+    /// A handoff goes back to its sender.
+    Returned(&'static str),
     Denied,
     OverBudget,
     TaskEnded,
@@ -56,7 +58,7 @@ impl Refusal {
         match self {
             Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget | Self::TaskEnded => Outcome::Denied,
             Self::Pending(_) => Outcome::Pending,
-            Self::Invalid(_) => Outcome::Invalid,
+            Self::Invalid(_) | Self::Returned(_) => Outcome::Invalid,
             Self::Failed(_) => Outcome::Failed,
             Self::Unknown(_) => Outcome::Unknown,
         }
@@ -72,7 +74,7 @@ impl Refusal {
             Self::OverBudget => Some(Reason::OverBudget.as_str()),
             Self::TaskEnded => Some("its task has ended"),
             Self::Pending(_) => None,
-            Self::Failed(class) | Self::Unknown(class) => Some(class),
+            Self::Returned(class) | Self::Failed(class) | Self::Unknown(class) => Some(class),
         }
     }
 
@@ -84,6 +86,7 @@ impl Refusal {
                 format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }
             Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
+            Self::Returned(why) => format!("Returned: {why}.").into(),
             Self::Failed(class) => format!("Failed: {class}.").into(),
             Self::Unknown(class) => format!(
                 "Unknown: {class}, so the write may or may not have happened. Do not repeat it; a person must check."

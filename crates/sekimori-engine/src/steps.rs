@@ -10,16 +10,23 @@ use serde_json::{Map, Value};
 use crate::Engine;
 use crate::backend::{Backend, answer};
 use crate::files::{Files, Spellings};
+use crate::handoff::Courier;
 use crate::reply::Refusal;
 use crate::tape::Tape;
 use crate::tasks::Background;
 
 pub(crate) struct Steps {
     exchange: Exchange,
-    backend: Backend,
+    server: Server,
     /// The upstream's folders, once a look-up has needed them.
     files: Option<Arc<Files>>,
     tape: Tape,
+}
+
+/// What answers a call's requests.
+enum Server {
+    Upstream(Backend),
+    Handoff(Box<Courier>),
 }
 
 pub(crate) enum Gated {
@@ -48,8 +55,13 @@ impl Steps {
         background: Background<'_>,
         tape: Tape,
     ) -> Result<Self, Refusal> {
-        let backend =
-            engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned())).ok_or(Refusal::Withheld)?;
+        let server = match plan.contract() {
+            Some(contract) => Server::Handoff(Courier::new(engine, contract, background.task)?.into()),
+            None => {
+                let backend = engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned()));
+                Server::Upstream(backend.ok_or(Refusal::Withheld)?)
+            }
+        };
         let now = tape.time().unwrap_or_else(|| engine.now());
         let key = if plan.seals_cursors() { Some(engine.seal_key().await?) } else { None };
         let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
@@ -58,7 +70,12 @@ impl Steps {
             exchange.set_provenance(provenance);
         }
         tape.files().iter().cloned().for_each(|(query, facts)| exchange.found_files(query, facts));
-        Ok(Self { exchange, backend, files: None, tape })
+        // A tape tells of a handoff that has been made, whatever has become of its receiver.
+        if let (Server::Handoff(courier), true) = (&server, plan.is_write() && !matches!(tape, Tape::Playing(_))) {
+            let role = courier.admit(exchange.arguments()).await?;
+            exchange.insist(role.as_slice());
+        }
+        Ok(Self { exchange, server, files: None, tape })
     }
 
     pub(crate) fn insist(&mut self, roles: &[String]) {
@@ -83,7 +100,8 @@ impl Steps {
 
     /// Fails if the upstream is known to be down, before anything is charged for the call.
     pub(crate) fn check_sendable(&self, cleared: &Cleared) -> Result<(), Refusal> {
-        self.backend.session_for(cleared.request()).map(drop)
+        let Server::Upstream(backend) = &self.server else { return Ok(()) };
+        backend.session_for(cleared.request()).map(drop)
     }
 
     /// `cleared` ends as the request that was sent last.
@@ -137,13 +155,19 @@ impl Steps {
     }
 
     async fn send(&mut self, cleared: &Cleared, is_write: bool) -> Result<ToolReply, Refusal> {
-        let reply = match self.tape.reply(cleared) {
-            Some(recorded) => recorded,
-            None if is_write => self.backend.write(cleared.request()).await?,
-            None => self.backend.read(cleared.request()).await?,
+        let reply = match (self.tape.reply(cleared), &mut self.server) {
+            (Some(recorded), _) => recorded,
+            (None, Server::Handoff(courier)) => courier.serve(cleared.request()).await?,
+            (None, Server::Upstream(backend)) if is_write => backend.write(cleared.request()).await?,
+            (None, Server::Upstream(backend)) => backend.read(cleared.request()).await?,
         };
         self.tape.note_reply(cleared, &reply);
         Ok(reply)
+    }
+
+    /// A contract's records are never looked up.
+    fn backend(&mut self) -> Result<&mut Backend, Refusal> {
+        if let Server::Upstream(backend) = &mut self.server { Ok(backend) } else { Err(Refusal::Denied) }
     }
 
     /// Supplies what a step stopped for, or gives back the further read that it wants.
@@ -168,7 +192,7 @@ impl Steps {
         let recorded: Vec<_> = lookups.iter().map(|lookup| self.tape.lookup(lookup.request())).collect();
         let unanswered = lookups.iter().zip(&recorded).filter(|(_, reply)| reply.is_none());
         let requests: Vec<_> = unanswered.map(|(lookup, _)| lookup.request()).collect();
-        let mut fresh = self.backend.read_all(&requests).await?.into_iter();
+        let mut fresh = self.backend()?.read_all(&requests).await?.into_iter();
         let replies = recorded.into_iter().filter_map(|reply| reply.or_else(|| fresh.next()));
         for (lookup, reply) in lookups.iter().zip(replies) {
             self.tape.note_lookup(lookup.request(), &reply);
@@ -179,10 +203,10 @@ impl Steps {
 
     async fn look_at_files(&mut self, lookup: FileLookup) -> Result<(), Refusal> {
         const NO_FILES: Refusal = Refusal::Failed("the upstream's files cannot be looked at from here");
-        let files = match &self.files {
-            Some(files) => files.clone(),
-            None if self.backend.is_local() => {
-                let roots = lookup.roots(answer(&self.backend.read(lookup.request()).await?))?;
+        let files = match self.files.clone() {
+            Some(files) => files,
+            None if self.backend()?.is_local() => {
+                let roots = lookup.roots(answer(&self.backend()?.read(lookup.request()).await?))?;
                 let most_below = lookup.most_below();
                 let files = tokio::task::spawn_blocking(move || Files::new(&roots, most_below)).await;
                 self.files.insert(Arc::new(files.ok().flatten().ok_or(NO_FILES)?)).clone()

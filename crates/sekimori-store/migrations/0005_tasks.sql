@@ -1,7 +1,6 @@
 -- Times are Unix milliseconds. `ends_at` is the expiry, until someone ends the task sooner.
 CREATE TABLE tasks (
     id TEXT PRIMARY KEY,
-    token_digest TEXT NOT NULL UNIQUE,
     app TEXT NOT NULL,
     agent TEXT NOT NULL,
     created_at BIGINT NOT NULL,
@@ -16,6 +15,9 @@ CREATE INDEX tasks_by_age ON tasks (created_at, id);
 CREATE INDEX tasks_by_app ON tasks (app, created_at, id);
 CREATE INDEX tasks_open ON tasks (ends_at) WHERE is_closed = 0;
 CREATE INDEX tasks_with_content ON tasks (ends_at) WHERE has_content = 1;
+
+CREATE TABLE task_tokens (digest TEXT PRIMARY KEY, task TEXT NOT NULL);
+CREATE INDEX task_tokens_by_task ON task_tokens (task);
 
 -- Retention erases these three: the request and policy, the timeline, and the text that was handed over.
 CREATE TABLE task_contents (task TEXT PRIMARY KEY, {padding} body TEXT NOT NULL);

@@ -24,6 +24,7 @@ pub(super) fn routes() -> Router<Arc<Console>> {
         .route("/tasks", get(list).post(start))
         .route("/tasks/{id}", get(show))
         .route("/tasks/{id}/timeline", get(timeline))
+        .route("/tasks/{id}/check_draft", post(check_draft))
         .route("/tasks/{id}/end", post(end))
 }
 
@@ -34,6 +35,7 @@ struct NewTask {
     request: String,
     policy: Option<String>,
     ttl: Option<Value>,
+    accepts_from: Option<Value>,
 }
 
 async fn start(
@@ -42,9 +44,11 @@ async fn start(
     request: Request,
 ) -> Result<impl IntoResponse, Error> {
     let Party::App(app) = &party else { return Err(console.entrance.turn_away(Refusal::AppToken).await.into()) };
-    let NewTask { agent, request, policy, ttl } = body::json(request, body::TEXT).await?;
+    let NewTask { agent, request, policy, ttl, accepts_from } = body::json(request, body::TEXT).await?;
     let ttl = ttl.as_ref().map(length).transpose()?;
-    let (task, token) = console.engine.tasks().start(app, &agent, Terms { request, policy }, ttl).await?;
+    let accepts_from = accepts_from.map(ids).transpose()?.unwrap_or_default();
+    let terms = Terms { request, policy, accepts_from, ..Terms::default() };
+    let (task, token) = console.engine.tasks().start(app, &agent, terms, ttl).await?;
     let mut shown = shown(&console, &party, &task).await?;
     shown.as_object_mut().into_iter().for_each(|members| drop(members.insert("token".into(), token.as_str().into())));
     Ok((StatusCode::CREATED, Json(shown)))
@@ -53,6 +57,28 @@ async fn start(
 fn length(ttl: &Value) -> Result<Duration, Refusal> {
     let length = ttl.as_u64().map(Duration::from_secs).or_else(|| parse_duration(ttl.as_str()?).ok());
     length.ok_or_else(|| Refusal::malformed("`ttl` is a number of seconds, or a length of time such as \"30m\""))
+}
+
+fn ids(given: Value) -> Result<Vec<String>, Refusal> {
+    let list = if given.is_string() { json!([given]) } else { given };
+    serde_json::from_value(list).map_err(|_| Refusal::malformed("`accepts_from` is a task's id, or a list of them"))
+}
+
+async fn check_draft(
+    State(console): State<Arc<Console>>,
+    AnyBearer(party): AnyBearer,
+    id: Segments<String>,
+    request: Request,
+) -> Reply {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Draft {
+        text: String,
+    }
+    let (Path(id), tasks) = (id.map_err(|_| Refusal::Path)?, console.engine.tasks());
+    let task = Some(tasks.get(&party, &id).await?).filter(|task| tasks.may_read(&party, task)).ok_or(Refusal::Path)?;
+    let Draft { text } = body::json(request, body::TEXT).await?;
+    Ok(Json(json!({ "dropped": tasks.check_draft(&task, &text).await? })))
 }
 
 async fn list(
@@ -85,13 +111,17 @@ async fn timeline(
     uri: Uri,
 ) -> Result<impl IntoResponse, Error> {
     let Path(id) = id.map_err(|_| Refusal::Path)?;
-    let Trail { task, moments, origins, next } = Trail::load(&console, &party, &id, &uri).await?;
+    let trail = Trail::load(&console, &party, &id, &uri).await?;
+    let Trail { task, moments, origins, next, .. } = &trail;
     let step = |moment: &sekimori_engine::Moment| {
         let untrusted = moment.flow.iter().flat_map(|flow| flow.untrusted());
         let found =
             untrusted.filter_map(|named| Some((&named.destination.value, json!(origins.of(named, &moment.at)?))));
         let mut step = json!(moment);
-        step.as_object_mut().map(|members| members.insert("origins".into(), found.collect()));
+        let more = [("origins".into(), found.collect()), ("handoff".into(), json!(trail.handoff(moment)))];
+        if let Value::Object(members) = &mut step {
+            members.extend(more);
+        }
         step
     };
     let link = next.map(|after| (LINK, format!("</api/tasks/{}/timeline?after={after}>; rel=\"next\"", task.id)));
@@ -111,6 +141,7 @@ async fn shown(console: &Console, party: &Party, task: &Task) -> Result<Value, R
         "ended_by": task.ended_by,
         "request": terms.map(|terms| &terms.request),
         "policy": terms.and_then(|terms| terms.policy.as_ref()),
+        "accepts_from": task.terms.as_ref().map(|terms| &terms.accepts_from),
         "labels": tasks.labels(Scope::Task(&task.id)).await?.names(),
         "steps": task.steps,
         "erased": task.terms.is_none(),

@@ -7,7 +7,7 @@ use axum::Extension;
 use axum::extract::{Path, State as Shared};
 use axum::response::IntoResponse;
 use http::{HeaderMap, StatusCode};
-use sekimori_core::{Difference, RuleNote, State, Status, Subject, SubjectKind};
+use sekimori_core::{Difference, Flag, RuleNote, State, Status, Subject, SubjectKind};
 use sekimori_engine::{Approval, ApprovalError};
 
 use super::frame::{Frame, Framed};
@@ -32,6 +32,8 @@ struct Shown {
     /// What the user asked for, if this approver may read that.
     request: Option<String>,
     origins: Origins,
+    /// What detection marks, if the call is a handoff.
+    flags: Vec<Flag>,
 }
 
 impl Shown {
@@ -90,7 +92,14 @@ pub(super) async fn show(
     let abilities = console.engine.rulebook().abilities(&status.agent);
     let rules = abilities.into_iter().filter(|it| it.action == status.action).flat_map(|it| it.rules).collect();
     let (request, origins) = background(&console, &frame, &approval).await?;
-    render(Shown { frame, stamp, approval, is_checked, relative, rules, request, origins }).await
+    let flags = flags(&console, &approval).unwrap_or_default();
+    render(Shown { frame, stamp, approval, is_checked, relative, rules, request, origins, flags }).await
+}
+
+fn flags(console: &Console, approval: &Approval) -> Option<Vec<Flag>> {
+    let (rulebook, upstream) = (console.engine.rulebook(), approval.status.action.strip_suffix(".send")?);
+    let contract = rulebook.contracts().find(|contract| contract.name == upstream)?;
+    Some(contract.pack(approval.asked.as_ref()?.get("data")?).ok()?.flags)
 }
 
 async fn background(

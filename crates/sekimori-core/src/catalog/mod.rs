@@ -10,8 +10,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
+pub(crate) use self::input_schema::inlined;
 pub(crate) use self::signature::Signature;
 use crate::connector::{ANY, Argument, Connector, Finder, RecordType, RecordTypes, Rest, Role, ToolSpec};
+use crate::handoff::Contract;
 use crate::problem::Problem;
 use crate::setup::UpstreamSetup;
 
@@ -26,6 +28,8 @@ pub(crate) struct Service {
     pub(crate) tools: Vec<Arc<Tool>>,
     /// Until an upstream has been seen it has no tools, and rules about it cannot be validated.
     pub(crate) is_pinned: bool,
+    /// The contract whose tools these are.
+    pub(crate) contract: Option<Arc<Contract>>,
 }
 
 #[derive(Debug)]
@@ -108,6 +112,7 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
         is_pinned: upstream.tools.is_some() || connector.defines_tools,
         records: connector.records,
         rest: connector.rest,
+        contract: None,
         tools: tools.into_iter().map(Arc::new).collect(),
     });
     if errors.is_empty() { Ok(services.collect()) } else { Err(errors) }

@@ -155,6 +155,8 @@ pub(super) struct ToolFile {
     pub(super) json_args: Vec<String>,
     #[serde(default)]
     pub(super) unsure_errors: bool,
+    #[serde(default)]
+    pub(super) repeatable: bool,
     pub(super) untrusted: Option<bool>,
     pub(super) private: Option<bool>,
     #[serde(default)]

@@ -33,6 +33,7 @@ impl Loader<'_> {
             consequences: Default::default(),
             json_args: file.json_args.clone(),
             has_unsure_errors: file.unsure_errors,
+            is_repeatable: file.repeatable,
             http: self.http(name, file)?,
         };
         tool.arguments = self.arguments(name, file, &tool)?;

@@ -57,6 +57,8 @@ pub(crate) struct ToolSpec {
     pub(crate) json_args: Vec<String>,
     /// Whether the write may have happened although the upstream answers with an error.
     pub(crate) has_unsure_errors: bool,
+    /// Whether sending it again changes nothing, as with fetching a page.
+    pub(crate) is_repeatable: bool,
     pub(crate) http: Option<Http>,
 }
 

@@ -140,7 +140,7 @@ impl Exchange {
 
     /// Holds the call for these roles too, whatever the rules say. A corrected call keeps its approvers.
     pub fn insist(&mut self, roles: &[String]) {
-        self.occasion.insisted = roles.to_vec();
+        self.occasion.insisted.extend_from_slice(roles);
     }
 
     pub fn set_task(&mut self, task: &str) {
@@ -180,6 +180,10 @@ impl Exchange {
     /// Takes the answer to a question about files: `None` if it was refused.
     pub fn found_files(&mut self, query: FileQuery, facts: Option<Vec<FileFacts>>) {
         self.found.files.insert(query, facts);
+    }
+
+    pub fn arguments(&self) -> &Value {
+        &self.arguments
     }
 
     pub fn trace(&self) -> &Trace {

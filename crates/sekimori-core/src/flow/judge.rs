@@ -15,6 +15,8 @@ const MOST_DESTINATIONS: usize = 1000;
 pub struct Flow {
     pub labels: Labels,
     pub carries_secret: bool,
+    /// Whether the task has been handed a claim that no source backs.
+    pub has_unverified: bool,
     pub destinations: Vec<Named>,
     /// Whether the call has more destinations than can be judged.
     pub has_more: bool,
@@ -61,6 +63,7 @@ impl Flow {
         Self {
             labels: provenance.labels(),
             carries_secret,
+            has_unverified: provenance.has_unverified(),
             has_more: found.len() > MOST_DESTINATIONS,
             destinations: found.into_iter().take(MOST_DESTINATIONS).map(named).collect(),
         }
@@ -68,7 +71,7 @@ impl Flow {
 
     /// What a record inside a reply is judged with: it is no call, so it goes nowhere.
     pub(crate) fn of_view(provenance: &Provenance) -> Self {
-        Self { labels: provenance.labels(), ..Self::default() }
+        Self { labels: provenance.labels(), has_unverified: provenance.has_unverified(), ..Self::default() }
     }
 
     /// A trusted link does not count, or quoting one would lend trust to a call that names no destination.

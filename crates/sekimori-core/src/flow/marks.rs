@@ -1,19 +1,20 @@
 //! What is remembered of a task, or of an agent outside one: a set of short strings that only grows. The store keeps
-//! them and knows nothing of what they mean. They sort as labels, then secrets, then trusted values.
+//! them and knows nothing of what they mean. They sort as labels, claims, secrets, and then trusted values.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::secrets::{Secrets, digest, fingerprints};
 use super::{Destination, Exposure, Flow, Labels, Mentions, Trust};
 
 const LABEL: &str = "label:";
+const CLAIM: &str = "proof:";
 const SECRET: &str = "secret:";
 const TRUSTED: &str = "trusted:";
 
 /// The marks as they are used to judge a call.
 #[derive(Debug)]
 pub struct Provenance {
-    /// Whose marks they are. It salts the digests.
+    /// Whose marks they are. It salts the digests of trusted values.
     scope: String,
     /// `None` outside a task.
     request: Option<Mentions>,
@@ -22,6 +23,7 @@ pub struct Provenance {
     secrets: Secrets,
     /// Whether there are secrets that it does not know, so that any call may carry one.
     has_lost_secrets: bool,
+    has_unverified: bool,
     distrusted: HashSet<Destination>,
 }
 
@@ -34,7 +36,9 @@ impl Provenance {
         let of = |prefix| marks.iter().filter_map(move |mark| mark.strip_prefix(prefix));
         let mut secrets = Secrets::default();
         let unreadable = of(SECRET).filter(|mark| secrets.add(mark).is_none()).count();
-        let is_cut = marks.len() >= Self::MOST_MARKS && marks.last().is_some_and(|last| last.starts_with(SECRET));
+        let is_cut = marks.len() >= Self::MOST_MARKS && marks.last().is_some_and(|last| !last.starts_with(TRUSTED));
+        // Of each claim, the latest check counts.
+        let checks: HashMap<_, _> = of(CLAIM).collect::<BTreeSet<_>>().into_iter().filter_map(|it| it.split_once(':')).collect();
         Self {
             scope: scope.to_owned(),
             request: request.map(Mentions::new),
@@ -42,6 +46,7 @@ impl Provenance {
             trusted: of(TRUSTED).map(str::to_owned).collect(),
             secrets,
             has_lost_secrets: is_cut || unreadable > 0,
+            has_unverified: is_cut || checks.values().any(|check| check.ends_with("unverified")),
             distrusted: HashSet::new(),
         }
     }
@@ -52,6 +57,22 @@ impl Provenance {
         self.labels = self.labels.and(earlier.labels);
         self.distrusted = earlier.untrusted().map(|named| named.destination.clone()).collect();
         self
+    }
+
+    /// The marks that go with data which leaves a task: its labels and secrets, and never its trust.
+    pub fn travelling(mut marks: Vec<String>) -> Vec<String> {
+        marks.retain(|mark| mark.starts_with(LABEL) || mark.starts_with(SECRET));
+        marks.extend(Labels { untrusted: true, private: false }.marks());
+        marks
+    }
+
+    /// The mark of one check of a claim, at a time in Unix milliseconds.
+    pub fn claim_mark(claim: &str, at: i64, is_verified: bool) -> String {
+        format!("{CLAIM}{}:{at:016}:{}", digest("", claim.as_bytes()), if is_verified { "backed" } else { "unverified" })
+    }
+
+    pub(super) fn has_unverified(&self) -> bool {
+        self.has_unverified
     }
 
     pub(super) fn labels(&self) -> Labels {
@@ -67,7 +88,7 @@ impl Provenance {
     /// `texts` is asked for only if there is a secret to look for.
     pub(super) fn finds_secret(&self, texts: impl FnOnce() -> Vec<String>) -> bool {
         self.has_lost_secrets
-            || (!self.secrets.is_empty() && texts().iter().any(|text| self.secrets.are_in(&self.scope, text)))
+            || (!self.secrets.is_empty() && texts().iter().any(|text| self.secrets.are_in(text)))
     }
 }
 
@@ -87,7 +108,7 @@ impl Labels {
 
 impl Exposure {
     pub fn marks(&self, scope: &str) -> Vec<String> {
-        let secrets = self.secrets.iter().flat_map(|secret| fingerprints(scope, secret));
+        let secrets = self.secrets.iter().flat_map(|secret| fingerprints(secret));
         let trusted = self.trusted.iter().filter(|destination| destination.is_readable);
         let marks = secrets.map(|fingerprint| format!("{SECRET}{fingerprint}"));
         let marks = marks.chain(trusted.map(|it| format!("{TRUSTED}{}", trust_digest(scope, it))));

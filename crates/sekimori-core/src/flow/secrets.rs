@@ -9,6 +9,8 @@ use unicode_normalization::UnicodeNormalization;
 const SHORTEST: usize = 4;
 /// A longer one is remembered in pieces, any of which gives it away.
 const PIECE: usize = 16;
+/// The same in every task, since secrets travel with a handoff.
+const SALT: &str = "secret";
 
 #[derive(Debug, Default)]
 pub(super) struct Secrets {
@@ -18,11 +20,11 @@ pub(super) struct Secrets {
 }
 
 /// `length:hint:digest` for each piece.
-pub(super) fn fingerprints(salt: &str, secret: &str) -> Vec<String> {
+pub(super) fn fingerprints(secret: &str) -> Vec<String> {
     let bytes = squeezed(secret);
     let length = bytes.len().clamp(SHORTEST, PIECE);
     let pieces = bytes.chunks_exact(length).chain(bytes.rchunks_exact(length).take(1));
-    pieces.map(|piece| format!("{length}:{}:{}", hint(piece), digest(salt, piece))).collect()
+    pieces.map(|piece| format!("{length}:{}:{}", hint(piece), digest(SALT, piece))).collect()
 }
 
 impl Secrets {
@@ -38,12 +40,12 @@ impl Secrets {
         self.digests.is_empty()
     }
 
-    pub(super) fn are_in(&self, salt: &str, text: &str) -> bool {
+    pub(super) fn are_in(&self, text: &str) -> bool {
         let bytes = squeezed(text);
         let starts_one = |rest: &[u8]| {
             let Some(lengths) = self.lengths.get(&hint(rest)) else { return false };
             let mut pieces = (SHORTEST..=PIECE).filter(|it| lengths >> it & 1 == 1).filter_map(|it| rest.get(..it));
-            pieces.any(|piece| self.digests.contains(&digest(salt, piece)))
+            pieces.any(|piece| self.digests.contains(&digest(SALT, piece)))
         };
         (0..bytes.len()).filter_map(|at| bytes.get(at..)).any(starts_one)
     }

@@ -10,8 +10,8 @@ pub(super) const GROUP: &str = "Group";
 pub(super) const ACTION: &str = "Action";
 pub(super) const TOOL: &str = "Tool";
 
-pub(super) const FLOW: [&str; 5] =
-    ["has_destinations", "destinations_trusted", "read_untrusted", "read_private", "carries_secret"];
+pub(super) const FLOW: [&str; 6] =
+    ["has_destinations", "destinations_trusted", "read_untrusted", "read_private", "carries_secret", "has_unverified"];
 
 pub(super) const VERBS: [Verb; 5] = [Verb::Read, Verb::Write, Verb::Delete, Verb::Send, Verb::Call];
 

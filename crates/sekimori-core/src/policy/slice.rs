@@ -22,6 +22,8 @@ use crate::problem::Problem;
 pub enum Tier {
     Owner,
     Agent,
+    /// What the contracts that a task accepts allow their receiver.
+    Contract,
     Task,
 }
 
@@ -30,6 +32,7 @@ impl fmt::Display for Tier {
         f.pad(match self {
             Self::Owner => "owner",
             Self::Agent => "agent",
+            Self::Contract => "contract",
             Self::Task => "task",
         })
     }

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::Rulebook;
 use super::cut::{Cutter, Remit, Shared};
 use crate::catalog::{self, Service};
+use crate::handoff::{Contract, receiver_policy};
 use crate::pattern::Patterns;
 use crate::policy::{PolicyFile, Tier, Vocabulary, validate};
 use crate::problem::{Problem, Source};
@@ -24,17 +25,31 @@ impl Rulebook {
         stacker::grow(STACK, || Self::build(setup))
     }
 
-    /// The rulebook of one agent, with a task's policy as its third tier.
-    pub fn for_task(&self, agent: &str, policy: &Source) -> Result<Self, Vec<Problem>> {
-        stacker::grow(STACK, || self.narrowed(agent, policy))
+    /// The rulebook of one agent, under the contracts that a task accepts and its own policy.
+    pub fn for_task(&self, agent: &str, contracts: &[String], policy: Option<&Source>) -> Result<Self, Vec<Problem>> {
+        stacker::grow(STACK, || self.narrowed(agent, contracts, policy))
     }
 
     fn build(setup: &Setup) -> Result<Self, Vec<Problem>> {
+        let contracts = setup.contracts.iter().map(|terms| Contract::load(terms).map(Arc::new));
+        let contracts = contracts.collect::<Result<Vec<_>, _>>().map_err(|problem| vec![problem])?;
+        let mut setup = setup.clone();
+        setup.upstreams.extend(contracts.iter().map(|contract| contract.upstream()));
+        let rulebook = Self::of(&setup, &contracts)?;
+        let misfits = |it: &Arc<Contract>| rulebook.narrowed(&it.receiver, std::slice::from_ref(&it.name), None).err();
+        none_of(contracts.iter().filter_map(misfits).flatten())?;
+        Ok(rulebook)
+    }
+
+    fn of(setup: &Setup, contracts: &[Arc<Contract>]) -> Result<Self, Vec<Problem>> {
         let patterns = Arc::new(Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?);
         let shared =
             Shared { patterns, limits: setup.limits, roles: setup.roles.clone(), agents: setup.agents.clone() };
         let mut warnings = Vec::new();
-        let services: Vec<_> = catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(Arc::new).collect();
+        let with_contract = |service: Service| {
+            Arc::new(Service { contract: contracts.iter().find(|it| it.name == service.name).cloned(), ..service })
+        };
+        let services: Vec<_> = catalog::load(&setup.upstreams, &mut warnings)?.into_iter().map(with_contract).collect();
         let files = parse_policies(setup, &services, &shared.vocabulary())?;
         none_of(files.values().flat_map(|(file, governed)| validate(file, governed, &setup.agents, &mut warnings)))?;
         let mut cutter = Cutter::new(Arc::new(shared), services.clone(), warnings);
@@ -45,17 +60,24 @@ impl Rulebook {
         cutter.finish(linted.map(|(file, _)| &**file))
     }
 
-    fn narrowed(&self, agent: &str, policy: &Source) -> Result<Self, Vec<Problem>> {
+    fn narrowed(&self, agent: &str, contracts: &[String], policy: Option<&Source>) -> Result<Self, Vec<Problem>> {
         let found = self.shared.agents.iter().find(|known| known.name == agent).zip(self.remits.get(agent));
         let (agent, remit) = found.ok_or_else(|| vec![Problem::new("there is no such agent")])?;
-        let file = Arc::new(PolicyFile::parse(policy, &self.shared.vocabulary())?);
+        let contract = |name: &String| self.contracts().find(|it| it.name == *name).cloned();
+        let contracts: Option<Vec<_>> = contracts.iter().map(contract).collect();
+        let bounds = receiver_policy(&contracts.ok_or_else(|| vec![Problem::new("there is no such contract")])?);
         let governed: Vec<_> = remit.iter().map(|(service, _)| service.as_ref()).collect();
-        none_of(validate(&file, &governed, &self.shared.agents, &mut Vec::new()))?;
-        let mut remit = remit.clone();
-        remit.iter_mut().for_each(|(_, tiers)| tiers.push((Tier::Task, file.clone())));
+        let (mut remit, mut linted) = (remit.clone(), None);
+        for (tier, source) in [(Tier::Contract, bounds.as_ref()), (Tier::Task, policy)] {
+            let Some(source) = source else { continue };
+            let file = Arc::new(PolicyFile::parse(source, &self.shared.vocabulary())?);
+            none_of(validate(&file, &governed, &self.shared.agents, &mut Vec::new()))?;
+            remit.iter_mut().for_each(|(_, tiers)| tiers.push((tier, file.clone())));
+            linted = Some(file).filter(|_| tier == Tier::Task && is_known(&governed));
+        }
         let mut cutter = Cutter::new(self.shared.clone(), self.services.clone(), Vec::new());
         cutter.cut(agent, remit).map_err(|problem| vec![problem])?;
-        cutter.finish(is_known(&governed).then_some(&*file))
+        cutter.finish(linted.as_deref())
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) use self::outlook::Outlook;
 pub use self::plan::Plan;
 use crate::catalog::{Service, Tool};
 use crate::connector::{Returns, Verb};
+use crate::handoff::Contract;
 use crate::problem::Problem;
 use crate::rest::RestService;
 use crate::trace::Trace;
@@ -89,6 +90,10 @@ impl Rulebook {
 
     pub fn agents(&self) -> impl Iterator<Item = &str> {
         self.plans.keys().map(String::as_str)
+    }
+
+    pub fn contracts(&self) -> impl Iterator<Item = &Arc<Contract>> {
+        self.services.iter().filter_map(|service| service.contract.as_ref())
     }
 
     pub fn plans(&self, agent: &str) -> impl Iterator<Item = &Arc<Plan>> {

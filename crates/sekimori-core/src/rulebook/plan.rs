@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Outlook, definition};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Path, Role, Verb};
+use crate::handoff::{Contract, OnDetection};
 use crate::policy::{Filter, Slice, Term};
 
 #[derive(Debug)]
@@ -67,6 +68,16 @@ impl Plan {
         &self.tool.action
     }
 
+    /// The contract, if this is one of its tools.
+    pub fn contract(&self) -> Option<&Arc<Contract>> {
+        self.outlook.service.contract.as_ref()
+    }
+
+    /// Whether the boundary may make a call again by itself, to check a quotation.
+    pub fn can_be_refetched(&self) -> bool {
+        (!self.is_write() || self.tool.spec.is_repeatable) && self.contract().is_none()
+    }
+
     pub fn is_write(&self) -> bool {
         self.tool.spec.verb != Verb::Read
     }
@@ -91,7 +102,8 @@ impl Plan {
     }
 
     pub fn can_be_held(&self) -> bool {
-        self.possible_holds().next().is_some()
+        let asks = self.is_write() && self.contract().is_some_and(|it| it.on_detection == OnDetection::Ask);
+        asks || self.possible_holds().next().is_some()
     }
 
     /// A listing's rules about single records leave them out, and hold nothing.

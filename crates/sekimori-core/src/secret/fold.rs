@@ -35,7 +35,7 @@ impl<'a> Folded<'a> {
     }
 
     /// A range that ends inside a change takes in all of it.
-    pub(super) fn original(&self, range: &Range<usize>) -> Range<usize> {
+    pub(crate) fn original(&self, range: &Range<usize>) -> Range<usize> {
         let (start, end) = (range.start as u32, range.end as u32);
         let last = |count: usize| self.changes.get(count.checked_sub(1)?);
         let start = match last(self.changes.partition_point(|[folded, _]| folded.start <= start)) {

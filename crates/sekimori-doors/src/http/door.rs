@@ -11,7 +11,7 @@ use sekimori_engine::{Caller, Engine, TaskError};
 use super::response::{self, Response};
 use super::throttle::{Throttle, Turn};
 use super::tokens::{Tokens, offered};
-use super::{AllowList, HttpSettings, body, headers, rest};
+use super::{AllowList, HttpSettings, a2a, body, headers, rest};
 use crate::DoorLimits;
 use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transport};
 use crate::refusal::Refusal;
@@ -23,6 +23,7 @@ pub(super) struct Door {
     tokens: Tokens<Caller>,
     allowed: AllowList,
     limits: DoorLimits,
+    has_tls: bool,
     in_flight: Arc<InFlight<RequestKey>>,
     strangers: Throttle,
 }
@@ -50,12 +51,13 @@ impl RequestKey {
 }
 
 impl Door {
-    pub(super) fn new(engine: Arc<Engine>, settings: HttpSettings) -> Self {
+    pub(super) fn new(engine: Arc<Engine>, settings: HttpSettings, has_tls: bool) -> Self {
         Self {
             engine,
             tokens: Tokens::new(settings.tokens),
             allowed: AllowList::new(settings.allowed_hosts, settings.allowed_origins),
             limits: settings.limits,
+            has_tls,
             in_flight: InFlight::new(),
             strangers: Throttle::default(),
         }
@@ -104,6 +106,10 @@ impl Door {
             (path, _, caller) if path.starts_with(rest::PREFIX) => {
                 let caller = caller.ok_or(Refusal::Unauthenticated)?;
                 Ok(rest::respond(&self.engine, caller, &head, body, self.limits).await)
+            }
+            (path, _, caller) if path.starts_with(a2a::PREFIX) => {
+                let caller = caller.ok_or(Refusal::Unauthenticated)?;
+                Ok(a2a::respond(&self.engine, caller, (&head, body), (self.limits, self.has_tls)).await?)
             }
             _ => Err(Refusal::NoSuchPath.into()),
         }

@@ -1,5 +1,6 @@
-//! MCP on Streamable HTTP, REST, and the parts of a listener that the console shares.
+//! MCP on Streamable HTTP, REST, A2A, and the parts of a listener that the console shares.
 
+mod a2a;
 mod allow_list;
 mod body;
 mod connections;
@@ -36,7 +37,7 @@ pub struct HttpSettings {
     pub limits: DoorLimits,
 }
 
-/// Serves `/mcp`, `/rest/…` and `/healthz` until `shutdown`, then waits for the requests in progress.
+/// Serves `/mcp`, `/rest/…`, `/a2a/…` and `/healthz` until `shutdown`, then waits for the requests in progress.
 pub async fn serve_http(
     listener: TcpListener,
     tls: Option<Tls>,
@@ -44,7 +45,7 @@ pub async fn serve_http(
     settings: HttpSettings,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let door = Arc::new(Door::new(engine, settings));
+    let door = Arc::new(Door::new(engine, settings, tls.is_some()));
     let respond = move |request, _peer| {
         let door = Arc::clone(&door);
         async move { door.respond(request).await }

@@ -147,7 +147,7 @@ impl Entry {
 }
 
 /// The door has bounded how deep arguments nest, but that bound may be past serde's own.
-pub(super) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, ApprovalError> {
+pub(crate) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, ApprovalError> {
     let mut reader = serde_json::Deserializer::from_str(json);
     reader.disable_recursion_limit();
     Ok(T::deserialize(&mut reader)?)
@@ -201,7 +201,7 @@ impl Engine {
 
     /// The step is in the ledger already, so it stands even if the audit log has just failed.
     pub(super) async fn audit_step(&self, entry: &Entry) {
-        self.add_step(&entry.event(), None, &Exposure::default()).await.ok();
+        self.add_step(&entry.event(), None, &Exposure::default(), None).await.ok();
         self.store.audit().append_durably(entry.event()).await.ok();
     }
 }

@@ -14,7 +14,7 @@ use crate::audited::Audited;
 use crate::reply::{Refusal, Reply};
 use crate::{Caller, Engine};
 
-pub(crate) const STATUS_TOOL: &str = "sekimori_status";
+pub const STATUS_TOOL: &str = "sekimori_status";
 const STATUS_ACTION: &str = "sekimori.status";
 /// How soon a waiting call notices what another process has done.
 const POLL: Duration = Duration::from_millis(250);

@@ -13,4 +13,6 @@ mod worker;
 pub use self::decide::Approvals;
 pub use self::entry::Approval;
 pub use self::error::ApprovalError;
-pub(crate) use self::hold::{Asked, STATUS_TOOL, status_tool};
+pub use self::hold::STATUS_TOOL;
+pub(crate) use self::hold::{Asked, status_tool};
+pub(crate) use self::entry::parse;

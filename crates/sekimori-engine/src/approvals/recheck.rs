@@ -11,7 +11,7 @@ use crate::Engine;
 use crate::reply::Refusal;
 use crate::steps::{Gated, Steps};
 use crate::tape::Tape;
-use crate::tasks::Background;
+use crate::tasks::{Background, Task};
 
 /// A stored call that would be permitted if it were made now.
 struct Judged {
@@ -134,19 +134,36 @@ impl Engine {
     /// Ends the approvals of a task whose calls have not left.
     pub(crate) async fn withdraw_all(&self, agent: &str, task: &str) -> Result<(), ApprovalError> {
         let waiting = [State::Pending, State::Approved, State::Scheduled];
-        let states = waiting.iter().map(State::to_string).collect();
-        let listing = Listing { states, agent: Some(agent.to_owned()), limit: usize::MAX, ..Listing::default() };
         let end = |status: &mut Status, now| match waiting.contains(&status.state) {
             true => status.withdraw(None, "its task has ended", now),
             false => Err(Objection::Stale("the approval has moved on")),
         };
-        for row in self.store.ledger().rows(&listing).await? {
-            let is_own = parse::<Status>(&row.status)?.task.as_deref() == Some(task);
-            if is_own && let Err(error @ ApprovalError::Unavailable(_)) = self.advance(&row.id, end).await {
+        for id in self.approvals_of(agent, task, &waiting).await? {
+            if let Err(error @ ApprovalError::Unavailable(_)) = self.advance(&id, end).await {
                 return Err(error);
             }
         }
         Ok(())
+    }
+
+    /// Judges again those of a task's calls that wait for a source, which may just have come.
+    pub(crate) async fn refresh_approvals(self: &Arc<Self>, task: &Task) -> Result<(), ApprovalError> {
+        for id in self.approvals_of(&task.agent, &task.id, &[State::Pending]).await? {
+            if self.entry(&id).await?.content()?.flow.as_ref().is_some_and(|flow| flow.has_unverified) {
+                self.approvals().refresh(&id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn approvals_of(&self, agent: &str, task: &str, states: &[State]) -> Result<Vec<String>, ApprovalError> {
+        let states = states.iter().map(State::to_string).collect();
+        let listing = Listing { states, agent: Some(agent.to_owned()), limit: usize::MAX, ..Listing::default() };
+        let mut ids = Vec::new();
+        for row in self.store.ledger().rows(&listing).await? {
+            ids.extend((parse::<Status>(&row.status)?.task.as_deref() == Some(task)).then_some(row.id));
+        }
+        Ok(ids)
     }
 
     /// Applies `end` to an approval and opens its successor, in one transaction, and returns the old approval.

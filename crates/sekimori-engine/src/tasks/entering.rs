@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use sekimori_core::{Problem, Rulebook, Source};
 
 use super::lifecycle::{TOKEN_PREFIX, token_digest};
-use super::{Result, Task};
+use super::{Result, Task, Terms};
 use crate::reply::Refusal;
 use crate::{Caller, Engine};
 
@@ -19,15 +19,21 @@ pub(crate) struct Narrowed(Mutex<VecDeque<Compiled>>);
 
 struct Compiled {
     base: Arc<Rulebook>,
-    agent: String,
-    policy: String,
+    tiers: Tiers,
     rulebook: Arc<Rulebook>,
 }
 
+#[derive(PartialEq)]
+struct Tiers {
+    agent: String,
+    contracts: Vec<String>,
+    policy: Option<String>,
+}
+
 impl Narrowed {
-    fn find(&self, base: &Arc<Rulebook>, agent: &str, policy: &str) -> Option<Arc<Rulebook>> {
+    fn find(&self, base: &Arc<Rulebook>, tiers: &Tiers) -> Option<Arc<Rulebook>> {
         let mut kept = self.kept();
-        let at = kept.iter().position(|it| Arc::ptr_eq(&it.base, base) && it.agent == agent && it.policy == policy)?;
+        let at = kept.iter().position(|it| Arc::ptr_eq(&it.base, base) && it.tiers == *tiers)?;
         let found = kept.remove(at)?;
         kept.push_front(found);
         kept.front().map(|found| found.rulebook.clone())
@@ -79,7 +85,7 @@ impl Engine {
         task: &Task,
     ) -> std::result::Result<Arc<Rulebook>, Refusal> {
         let terms = task.terms.as_ref().filter(|_| self.admits(task)).ok_or(Refusal::TaskEnded)?;
-        let narrowed = self.narrow(base, &task.agent, terms.policy.as_deref()).await;
+        let narrowed = self.narrow(base, &task.agent, terms).await;
         narrowed.map_err(|_| Refusal::Failed("the task's policy no longer fits the tiers above it"))
     }
 
@@ -87,16 +93,19 @@ impl Engine {
         &self,
         base: Arc<Rulebook>,
         agent: &str,
-        policy: Option<&str>,
+        terms: &Terms,
     ) -> std::result::Result<Arc<Rulebook>, Vec<Problem>> {
-        let Some(policy) = policy else { return Ok(base) };
-        if let Some(known) = self.narrowed.find(&base, agent, policy) {
+        if terms.policy.is_none() && terms.contracts.is_empty() {
+            return Ok(base);
+        }
+        let tiers = Tiers { agent: agent.to_owned(), contracts: terms.contracts.clone(), policy: terms.policy.clone() };
+        if let Some(known) = self.narrowed.find(&base, &tiers) {
             return Ok(known);
         }
-        let (agent, policy) = (agent.to_owned(), policy.to_owned());
         let compile = move || {
-            let rulebook = Arc::new(base.for_task(&agent, &Source::new("task", &*policy))?);
-            Ok(Compiled { base, agent, policy, rulebook })
+            let policy = tiers.policy.as_deref().map(|text| Source::new("task", text));
+            let rulebook = Arc::new(base.for_task(&tiers.agent, &tiers.contracts, policy.as_ref())?);
+            Ok(Compiled { base, tiers, rulebook })
         };
         let failed = |_| Err(vec![Problem::new("the policy could not be compiled")]);
         let compiled = tokio::task::spawn_blocking(compile).await.unwrap_or_else(failed)?;
@@ -105,7 +114,7 @@ impl Engine {
         Ok(rulebook)
     }
 
-    fn bind(&self, task: Task) -> Option<Caller> {
+    pub(crate) fn bind(&self, task: Task) -> Option<Caller> {
         self.caller(&task.agent).filter(|_| self.admits(&task)).map(|caller| caller.within(task))
     }
 

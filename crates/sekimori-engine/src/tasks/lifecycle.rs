@@ -1,5 +1,6 @@
 //! Starts and ends tasks. A task's approvals end with it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -20,7 +21,7 @@ const LONGEST_TEXT: usize = 64 << 10;
 
 impl Tasks {
     /// The task and its token, which is not kept.
-    pub async fn start(&self, app: &str, agent: &str, terms: Terms, ttl: Option<Duration>) -> Result<(Task, String)> {
+    pub async fn start(&self, app: &str, agent: &str, mut terms: Terms, ttl: Option<Duration>) -> Result<(Task, String)> {
         let engine = &self.0;
         let event = Event { action: "sekimori.task.start".into(), app: Some(app.to_owned()), ..Event::default() };
         engine.store.audit().check()?;
@@ -31,9 +32,9 @@ impl Tasks {
         }
         let ttl = ttl.unwrap_or(USUAL_TTL);
         check(&terms, ttl)?;
-        engine.narrow(engine.rulebook(), agent, terms.policy.as_deref()).await.map_err(misfit)?;
-        let (id, secret) = crate::random_id().zip(crate::random::<32>()).ok_or_else(no_randomness)?;
-        let (token, now) = (format!("{TOKEN_PREFIX}{}", hex::encode(secret)), Timestamp::now());
+        terms.contracts = self.contracts(app, agent, &terms.accepts_from).await?;
+        engine.narrow(engine.rulebook(), agent, &terms).await.map_err(misfit)?;
+        let (id, now) = (crate::random_id().ok_or_else(no_randomness)?, Timestamp::now());
         let row = TaskRow {
             id: id.clone(),
             app: app.to_owned(),
@@ -44,31 +45,71 @@ impl Tasks {
             steps: 0,
             content: Some(serde_json::to_string(&terms)?),
         };
-        engine.store.tasks().insert(&row, &token_digest(&token)).await?;
+        engine.store.tasks().insert(&row, &terms.accepts_from).await?;
+        let token = engine.new_token(&id).await?;
         let event = Event { outcome: "done", agent: Some(agent.to_owned()), task: Some(id), ..event };
         engine.store.audit().append_durably(event).await?;
         Ok((Task::read(row)?, token))
     }
 
+    /// The contracts between these tasks' agents and the new task's.
+    async fn contracts(&self, app: &str, agent: &str, senders: &[String]) -> Result<Vec<String>> {
+        let (rulebook, mut names) = (self.0.rulebook(), BTreeSet::new());
+        let refuse = |why: &str| Err(TaskError::Invalid(format!("`accepts_from` names a task {why}")));
+        for id in senders {
+            let sender = match self.get(&Party::App(app.to_owned()), id).await {
+                Err(TaskError::NotFound) => return refuse("that is not one of this app's"),
+                found => found?,
+            };
+            let between: Vec<_> = rulebook.contracts().filter(|it| it.sender == sender.agent && it.receiver == agent).collect();
+            if between.is_empty() {
+                return refuse("whose agent has no contract with this one");
+            }
+            if self.0.accepting(id, agent).await?.is_some() {
+                return refuse("that another running task of this agent accepts from");
+            }
+            names.extend(between.into_iter().map(|contract| contract.name.clone()));
+        }
+        Ok(names.into_iter().collect())
+    }
+
     /// Ending a task that is over changes nothing. It works even while the audit log does not.
     pub async fn end(&self, party: &Party, id: &str) -> Result<Task> {
-        let (engine, task) = (&self.0, self.get(party, id).await?);
         let (by, app, approver) = match party {
             Party::App(name) => (format!("app {name}"), Some(name.clone()), None),
             Party::Approver(approver) => (approver.name.clone(), None, Some(approver.name.clone())),
         };
-        if engine.store.tasks().end(id, &by, Timestamp::now().as_millisecond()).await? {
-            let (agent, task, action) = (Some(task.agent.clone()), Some(task.id.clone()), "sekimori.task.end".into());
-            let event = Event { agent, task, action, outcome: "done", app, approver, ..Event::default() };
-            engine.store.audit().append_durably(event).await.ok();
-        }
-        // If this fails the worker does it, and meanwhile the last check stops each approval.
-        engine.close(&task.agent, id).await.ok();
-        engine.task(id).await
+        self.0.end(&self.get(party, id).await?, &by, Event { app, approver, ..Event::default() }).await?;
+        self.0.task(id).await
     }
 }
 
 impl Engine {
+    /// A task can have several. None is kept.
+    pub(crate) async fn new_token(&self, task: &str) -> Result<String> {
+        let token = format!("{TOKEN_PREFIX}{}", hex::encode(crate::random::<32>().ok_or_else(no_randomness)?));
+        self.store.tasks().add_token(task, &token_digest(&token)).await?;
+        Ok(token)
+    }
+
+    pub(crate) async fn stop_on_detection(&self, tasks: [&Task; 2]) -> Result<()> {
+        for task in tasks {
+            let event = Event { reason: Some("detection marked a handoff"), ..Event::default() };
+            self.end(task, "detection", event).await?;
+        }
+        Ok(())
+    }
+
+    async fn end(&self, task: &Task, by: &str, event: Event) -> Result<()> {
+        if self.store.tasks().end(&task.id, by, Timestamp::now().as_millisecond()).await? {
+            let (agent, task, action) = (Some(task.agent.clone()), Some(task.id.clone()), "sekimori.task.end".into());
+            self.store.audit().append_durably(Event { agent, task, action, outcome: "done", ..event }).await.ok();
+        }
+        // If this fails the worker does it, and meanwhile the last check stops each approval.
+        self.close(&task.agent, &task.id).await.ok();
+        Ok(())
+    }
+
     pub(crate) async fn close_ended_tasks(&self) -> Result<()> {
         for task in self.store.tasks().unclosed(Timestamp::now().as_millisecond()).await? {
             self.close(&task.agent, &task.id).await?;
@@ -91,6 +132,7 @@ fn check(terms: &Terms, ttl: Duration) -> Result<()> {
         (terms.request.trim().is_empty(), "`request` is empty; it is the user's own words"),
         (terms.request.len() > LONGEST_TEXT, "`request` is longer than 64 KiB"),
         (terms.policy.as_ref().is_some_and(|policy| policy.len() > LONGEST_TEXT), "`policy` is longer than 64 KiB"),
+        (terms.accepts_from.len() > 100, "`accepts_from` names more than 100 tasks"),
         (ttl.is_zero() || ttl > LONGEST_TTL, "`ttl` must be above zero and at most 30 days"),
     ];
     faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |(_, message)| Err(TaskError::Invalid(message.into())))

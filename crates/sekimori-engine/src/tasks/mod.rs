@@ -18,6 +18,7 @@ pub(crate) use self::entering::Narrowed;
 pub use self::origins::Origin;
 pub(crate) use self::provenance::{Background, RecentLabels};
 pub use self::timeline::Moment;
+pub(crate) use self::timeline::Reading;
 use crate::Engine;
 use crate::reply::Refusal;
 
@@ -35,6 +36,10 @@ pub struct App {
 pub struct Terms {
     pub request: String,
     pub policy: Option<String>,
+    /// The tasks that may hand it data.
+    pub accepts_from: Vec<String>,
+    /// Those by which they may, as the config had them when it started. The boundary fills this in.
+    pub contracts: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,10 +76,10 @@ pub enum TaskError {
     Unavailable(String),
 }
 
-type Result<T> = std::result::Result<T, TaskError>;
+pub(crate) type Result<T> = std::result::Result<T, TaskError>;
 
 #[derive(Clone)]
-pub struct Tasks(Arc<Engine>);
+pub struct Tasks(pub(crate) Arc<Engine>);
 
 impl Engine {
     pub fn tasks(self: &Arc<Self>) -> Tasks {
@@ -83,6 +88,12 @@ impl Engine {
 
     pub(crate) async fn task(&self, id: &str) -> Result<Task> {
         Task::read(self.store.tasks().get(id).await?.ok_or(TaskError::NotFound)?)
+    }
+
+    /// The running task of an agent that was made to accept handoffs from the task `sender`.
+    pub(crate) async fn accepting(&self, sender: &str, agent: &str) -> Result<Option<Task>> {
+        let found = self.store.tasks().accepting(sender, agent, Timestamp::now().as_millisecond()).await?;
+        found.map(Task::read).transpose()
     }
 
     fn app(&self, name: &str) -> Option<&App> {

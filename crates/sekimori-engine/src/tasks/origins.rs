@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::timeline::Reading;
 use super::{Party, Result, Task, TaskError, Tasks};
+use crate::approvals::parse;
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -45,7 +46,7 @@ impl Tasks {
 fn search(texts: &[(i64, String)], wanted: &[Destination]) -> Result<Origins> {
     let mut found = Origins::new();
     for (step, body) in texts {
-        let Reading { at, action, excerpts }: Reading = serde_json::from_str(body)?;
+        let Reading { at, action, excerpts, .. }: Reading = parse(body).map_err(|it| TaskError::Unavailable(it.to_string()))?;
         for excerpt in excerpts {
             let mentions = Mentions::new(&excerpt.text);
             for destination in wanted {

@@ -5,10 +5,11 @@ use sekimori_core::{Excerpt, Exposure, Flow, Labels, Seen};
 use sekimori_store::Event;
 use sekimori_store::tasks::{NewStep, Scope};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::provenance::marks;
 use super::{Result, Task, Tasks};
-use crate::Engine;
+use crate::{Engine, Handoff};
 
 /// How many records and destinations a step names, and how many characters of each.
 const MOST_NAMED: usize = 20;
@@ -33,14 +34,18 @@ pub struct Moment {
     pub records: Vec<Seen>,
     pub more_records: usize,
     pub flow: Option<Flow>,
+    /// The id of the handoff that this step is.
+    pub handoff: Option<String>,
 }
 
 /// What a step handed over, as it is stored.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Reading<Excerpts = Vec<Excerpt>> {
+pub(crate) struct Reading<Excerpts = Vec<Excerpt>> {
     pub(super) at: Timestamp,
-    pub(super) action: String,
-    pub(super) excerpts: Excerpts,
+    pub(crate) action: String,
+    /// `None` if the call cannot be made again.
+    pub(crate) arguments: Option<Map<String, Value>>,
+    pub(crate) excerpts: Excerpts,
 }
 
 impl Moment {
@@ -60,6 +65,7 @@ impl Moment {
             records: exposure.records().iter().take(MOST_NAMED).cloned().collect(),
             more_records: exposure.records().len().saturating_sub(MOST_NAMED),
             flow: flow.map(abridged),
+            handoff: None,
         }
     }
 }
@@ -79,15 +85,28 @@ fn abridged(flow: &Flow) -> Flow {
 
 impl Engine {
     /// Adds an event to its task's timeline, together with the marks of what is about to be handed over.
-    pub(crate) async fn add_step(&self, event: &Event, flow: Option<&Flow>, exposure: &Exposure) -> Result<()> {
+    pub(crate) async fn add_step(&self, event: &Event, flow: Option<&Flow>, exposure: &Exposure, arguments: Option<Map<String, Value>>) -> Result<()> {
         let Some(task) = &event.task else { return Ok(()) };
         let moment = Moment::of(event, flow, exposure);
-        let reading = Reading { at: moment.at, action: moment.action.clone(), excerpts: exposure.excerpts() };
+        let reading = Reading { at: moment.at, action: moment.action.clone(), arguments, excerpts: exposure.excerpts() };
         let step = NewStep {
             body: serde_json::to_string(&moment)?,
             text: (!reading.excerpts.is_empty()).then(|| serde_json::to_string(&reading)).transpose()?,
             marks: marks(Scope::Task(task), exposure),
         };
+        Ok(self.store.tasks().add_step(task, &step).await?)
+    }
+
+    pub(crate) async fn add_handoff_step(&self, task: &str, handoff: &Handoff, marks: Vec<String>) -> Result<()> {
+        let moment = Moment {
+            at: handoff.at,
+            action: "sekimori.handoff".into(),
+            outcome: if handoff.is_stopped { "denied" } else { "done" }.into(),
+            labels: Labels::in_marks(&marks),
+            handoff: Some(handoff.id.clone()),
+            ..Moment::default()
+        };
+        let step = NewStep { body: serde_json::to_string(&moment)?, text: None, marks };
         Ok(self.store.tasks().add_step(task, &step).await?)
     }
 }

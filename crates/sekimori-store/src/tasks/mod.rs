@@ -1,6 +1,7 @@
 //! Tasks, their timelines and their marks. Times are Unix milliseconds, from the caller. A task is known to its agent
 //! by a token, of which only the digest is here.
 
+mod handoffs;
 mod marks;
 mod steps;
 
@@ -46,21 +47,29 @@ impl TaskStore {
         Self { database, ledger }
     }
 
-    pub async fn insert(&self, task: &TaskRow, token_digest: &str) -> Result<(), StoreError> {
-        let sql = "INSERT INTO tasks (id, token_digest, app, agent, created_at, ends_at, is_closed, has_content, steps, \
-                   text_bytes) VALUES ($1, $2, $3, $4, $5, $6, 0, 1, 0, 0)";
-        let insert = query(sql).bind(&task.id).bind(token_digest).bind(&task.app).bind(&task.agent);
+    /// `senders` are the tasks that it accepts handoffs from.
+    pub async fn insert(&self, task: &TaskRow, senders: &[String]) -> Result<(), StoreError> {
+        let sql = "INSERT INTO tasks (id, app, agent, created_at, ends_at, is_closed, has_content, steps, text_bytes) \
+                   VALUES ($1, $2, $3, $4, $5, 0, 1, 0, 0)";
+        let insert = query(sql).bind(&task.id).bind(&task.app).bind(&task.agent);
         let content = query("INSERT INTO task_contents (task, body) VALUES ($1, $2)").bind(&task.id);
-        let statements = vec![insert.bind(task.created_at).bind(task.ends_at), content.bind(task.content.clone())];
+        let mut statements = vec![insert.bind(task.created_at).bind(task.ends_at), content.bind(task.content.clone())];
+        let accept = "INSERT INTO task_senders (sender, task) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        statements.extend(senders.iter().map(|sender| query(accept).bind(sender).bind(&task.id)));
         Ok(self.database.change(statements).await.map(drop)?)
     }
 
+    pub async fn add_token(&self, task: &str, digest: &str) -> Result<(), StoreError> {
+        let insert = query("INSERT INTO task_tokens (digest, task) VALUES ($1, $2)").bind(digest).bind(task);
+        Ok(self.database.change(vec![insert]).await.map(drop)?)
+    }
+
     pub async fn get(&self, id: &str) -> Result<Option<TaskRow>, StoreError> {
-        self.find("id", id).await
+        self.find("$1", id).await
     }
 
     pub async fn by_token(&self, digest: &str) -> Result<Option<TaskRow>, StoreError> {
-        self.find("token_digest", digest).await
+        self.find("(SELECT task FROM task_tokens WHERE digest = $1)", digest).await
     }
 
     pub async fn is_running(&self, id: &str, now: i64) -> Result<bool, StoreError> {
@@ -109,7 +118,7 @@ impl TaskStore {
         let old = || query_as("SELECT id FROM tasks WHERE has_content = 1 AND ends_at < $1 LIMIT 1").bind(ended_before);
         while let Some((id,)) = self.database.first::<(String,)>(old()).await? {
             let delete = |table| query(AssertSqlSafe(format!("DELETE FROM {table} WHERE task = $1"))).bind(id.clone());
-            let mut statements = Vec::from(["task_contents", "task_steps", "task_texts"].map(delete));
+            let mut statements = Vec::from(["task_contents", "task_steps", "task_texts", "task_tokens", "handoffs"].map(delete));
             let marks = query("DELETE FROM marks WHERE scope = $1 AND mark > $2").bind(Scope::Task(&id).to_string());
             statements
                 .extend([marks.bind(labels_end), query("UPDATE tasks SET has_content = 0 WHERE id = $1").bind(&id)]);
@@ -120,8 +129,8 @@ impl TaskStore {
         Ok(())
     }
 
-    async fn find(&self, column: &'static str, value: &str) -> Result<Option<TaskRow>, StoreError> {
-        let find = query_as(AssertSqlSafe(format!("{SELECT} WHERE {column} = $1")));
+    async fn find(&self, id: &'static str, value: &str) -> Result<Option<TaskRow>, StoreError> {
+        let find = query_as(AssertSqlSafe(format!("{SELECT} WHERE id = {id}")));
         Ok(self.database.first(find.bind(without_nul(value))).await?.map(row))
     }
 }

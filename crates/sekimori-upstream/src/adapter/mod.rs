@@ -1,6 +1,7 @@
 //! Adapters serve a connector's tools for services whose formats data cannot describe: MIME, IMAP, Slack's errors.
 //! Each can do only what its tools name.
 
+mod a2a;
 mod gmail;
 mod imap;
 mod loose;
@@ -23,6 +24,7 @@ use crate::{Failure, FailureKind, Settings, StartError, ToolReply, log::PrivateL
 type Arguments = Map<String, Value>;
 
 pub(crate) enum Adapter {
+    A2a(a2a::RemoteAgent),
     GmailDrafts(gmail::Drafts),
     Gmail(gmail::Gmail),
     Imap(Box<imap::Imap>),
@@ -34,6 +36,7 @@ pub(crate) enum Adapter {
 impl Adapter {
     pub(crate) fn over_rest(api: &Api, client: Arc<RestClient>) -> Self {
         match api.clone() {
+            Api::A2a { base } => Self::A2a(a2a::RemoteAgent::new(client, base)),
             Api::GmailDrafts => Self::GmailDrafts(gmail::Drafts::new(client)),
             Api::Gmail { address } => Self::Gmail(gmail::Gmail::new(client, address)),
             Api::Slack { channels } => Self::Slack(slack::Slack::new(client, channels)),
@@ -53,6 +56,7 @@ impl Adapter {
 
     pub(crate) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
         match self {
+            Self::A2a(agent) => agent.call(tool, arguments).await,
             Self::GmailDrafts(drafts) => drafts.call(tool, arguments).await,
             Self::Gmail(gmail) => source::call(gmail, tool, arguments).await,
             Self::Imap(imap) => source::call(&**imap, tool, arguments).await,

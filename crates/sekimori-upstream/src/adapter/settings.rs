@@ -7,6 +7,10 @@ use secrecy::SecretString;
 /// A service that is reached over HTTP.
 #[derive(Clone, PartialEq)]
 pub enum Api {
+    /// An agent that serves A2A 1.0, whose card is under `base`.
+    A2a {
+        base: String,
+    },
     /// Gmail for agents. It has no way to send.
     GmailDrafts,
     /// Gmail for the inbox, whose replies come from `address`.

@@ -12,7 +12,7 @@ use crate::{
     web::{Endpoint, HttpRequest},
 };
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct RestCall {
     pub method: Method,
     /// The encoded path and query, starting with `/`. It is appended to the base URL.
@@ -23,13 +23,15 @@ pub struct RestCall {
     pub count_header: Option<String>,
     /// Whether it must never be sent twice. The method cannot say: a search may be a POST.
     pub is_write: bool,
+    /// Beside the configured ones.
+    pub headers: HeaderMap,
 }
 
 impl RestCall {
     pub(crate) fn get(path: &str, query: &[(&str, &str)]) -> Self {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
         let target = if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") };
-        Self { method: Method::GET, target, body: None, count_header: None, is_write: false }
+        Self { method: Method::GET, target, ..Self::default() }
     }
 
     /// A POST that changes nothing.
@@ -54,6 +56,7 @@ impl RestCall {
         let mut request = endpoint.request(self.body.clone().unwrap_or_default());
         *request.method_mut() = self.method.clone();
         *request.uri_mut() = uri;
+        request.headers_mut().extend(self.headers.clone());
         if self.body.is_some() {
             request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
         } else {

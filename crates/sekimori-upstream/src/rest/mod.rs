@@ -85,6 +85,10 @@ impl RestClient {
         outcome.inspect(|_| self.outages.answered()).inspect_err(|failure| self.outages.failed(failure))
     }
 
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     /// Keeps the service's own words in the private log, for an error that came with a status of success.
     pub(crate) fn note(&self, what: &str, detail: &[u8]) {
         self.log.note(what, detail);

@@ -99,7 +99,7 @@ async fn converse(stream: TcpStream, script: Arc<Script>) -> Option<()> {
 }
 
 pub(crate) fn read() -> RestCall {
-    RestCall { method: Method::GET, target: "/issue/1".into(), body: None, count_header: None, is_write: false }
+    RestCall { method: Method::GET, target: "/issue/1".into(), ..RestCall::default() }
 }
 
 pub(crate) fn write() -> RestCall {

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::handoffs::HandoffFile;
 use super::inbox::InboxFile;
 
 pub(super) type Text = Spanned<String>;
@@ -44,6 +45,7 @@ pub(super) struct ConfigFile {
     pub(super) agents: IndexMap<Text, AgentFile>,
     pub(super) approvers: IndexMap<Text, ApproverFile>,
     pub(super) apps: IndexMap<Text, AppFile>,
+    pub(super) handoffs: IndexMap<Text, HandoffFile>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,14 +97,14 @@ pub(super) struct UpstreamFile {
     pub(super) start_timeout: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of `user` and `password`")]
 pub(super) struct BasicFile {
     pub(super) user: Text,
     pub(super) password: Raw,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as [upstreams.NAME.oauth]")]
 pub(super) struct OAuthFile {
     pub(super) token_url: Text,

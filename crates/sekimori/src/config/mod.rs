@@ -4,6 +4,7 @@
 mod apps;
 mod console;
 mod file;
+mod handoffs;
 mod identities;
 mod inbox;
 mod limits;
@@ -30,6 +31,7 @@ use apps::AppConfig;
 pub(crate) use console::DEFAULT_CONSOLE;
 use console::{Console, Timing};
 use file::{ConfigFile, Text, VersionOnly};
+use handoffs::HandoffConfig;
 use identities::{Agent, Approver};
 use inbox::InboxConfig;
 use limits::Limits;
@@ -64,6 +66,7 @@ pub(crate) struct Config {
     agents: Vec<Agent>,
     approvers: Vec<Approver>,
     apps: Vec<AppConfig>,
+    handoffs: Vec<HandoffConfig>,
     inbox: Option<InboxConfig>,
 }
 
@@ -95,6 +98,7 @@ impl Config {
         }
         let mut upstreams = reader.table(&file.upstreams, UpstreamConfig::read);
         let inbox = InboxConfig::read(file, reader, &mut upstreams);
+        let handoffs = HandoffConfig::read_all(file, reader, &mut upstreams);
         Config {
             path: path.to_owned(),
             source: reader.source.clone(),
@@ -112,6 +116,7 @@ impl Config {
             limits: Limits::read(&file.limits, reader),
             upstreams,
             inbox,
+            handoffs,
             patterns: reader.table(&file.patterns, pattern),
             agents: reader.table(&file.agents, Agent::read),
             approvers: reader.table(&file.approvers, Approver::read),
@@ -132,7 +137,8 @@ impl Config {
         roles.dedup();
         let agents = self.agents.iter().map(Agent::setup).chain(self.inbox.iter().map(InboxConfig::agent));
         let setup = Setup {
-            upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup())).collect(),
+            upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup()?)).collect(),
+            contracts: self.handoffs.iter().filter_map(|it| problems.keep(it.setup())).collect(),
             agents: agents.filter_map(|it| problems.keep(it)).collect(),
             roles,
             patterns: self.patterns.clone(),

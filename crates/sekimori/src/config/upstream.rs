@@ -19,8 +19,8 @@ pub(crate) struct UpstreamConfig {
     identity: Option<String>,
     place: Place,
     route: Route,
-    connector: Connector,
-    policy: Policy,
+    /// `None` for a remote receiver, whose contract stands in for both.
+    rules: Option<(Connector, Policy)>,
     prefix: bool,
     timeout: Duration,
     start_timeout: Duration,
@@ -53,6 +53,22 @@ enum Connector {
     Inbox(&'static str),
 }
 
+impl Connector {
+    fn read(&self) -> Result<Source> {
+        Ok(match self {
+            Connector::Bundled(bundled) => bundled.source(bundled.text),
+            Connector::Inbox(text) => Source::new("<the inbox's connector>", *text),
+            Connector::File(file) => file
+                .read()
+                .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
+        })
+    }
+
+    fn outline(&self) -> Result<ConnectorOutline> {
+        Ok(ConnectorOutline::of(&self.read()?)?)
+    }
+}
+
 enum Policy {
     File(NamedFile),
     Inbox(Source),
@@ -83,8 +99,7 @@ impl UpstreamConfig {
             owner: file.owner.clone(),
             identity: file.identity.clone(),
             place: reader.place(name),
-            connector,
-            policy: Policy::File(reader.file(&file.policy)),
+            rules: Some((connector, Policy::File(reader.file(&file.policy)))),
             prefix: file.prefix.unwrap_or(true),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
@@ -93,66 +108,45 @@ impl UpstreamConfig {
 
     pub(super) fn for_inbox(connection: Connection, policy: String) -> Self {
         let Connection { name, place, route, connector, identity, timeout } = connection;
-        UpstreamConfig {
-            policy: Policy::Inbox(Source::new(format!("<the inbox's ceiling for {name}>"), policy)),
-            connector: Connector::Inbox(connector),
-            owner: Some(AGENT.into()),
-            prefix: true,
-            start_timeout: Duration::from_secs(60),
-            name,
-            place,
-            route,
-            identity,
-            timeout,
-        }
+        let policy = Policy::Inbox(Source::new(format!("<the inbox's ceiling for {name}>"), policy));
+        let rules = Some((Connector::Inbox(connector), policy));
+        Self { rules, owner: Some(AGENT.into()), identity, ..Self::for_receiver(&name, place, route, timeout) }
+    }
+
+    pub(super) fn for_receiver(name: &str, place: Place, route: Route, timeout: Duration) -> Self {
+        let (name, start_timeout) = (name.to_owned(), Duration::from_secs(60));
+        Self { name, place, route, timeout, start_timeout, rules: None, owner: None, identity: None, prefix: true }
     }
 
     /// The bundled connector that it uses or extends.
     pub(crate) fn bundled(&self) -> Result<Option<Bundled>> {
-        Ok(match &self.connector {
-            Connector::Bundled(bundled) => Some(bundled.clone()),
-            Connector::Inbox(_) => None,
-            Connector::File(_) => self.outline()?.extends.and_then(|name| Bundled::named(&name, true)),
+        Ok(match &self.rules {
+            Some((Connector::Bundled(bundled), _)) => Some(bundled.clone()),
+            Some((file @ Connector::File(_), _)) => file.outline()?.extends.and_then(|name| Bundled::named(&name, true)),
+            _ => None,
         })
-    }
-
-    fn connector(&self) -> Result<Source> {
-        Ok(match &self.connector {
-            Connector::Bundled(bundled) => bundled.source(bundled.text),
-            Connector::Inbox(text) => Source::new("<the inbox's connector>", *text),
-            Connector::File(file) => file
-                .read()
-                .map_err(|problem| problem.hint(format!("a connector is a file or one of: {}", BUNDLED.join(", "))))?,
-        })
-    }
-
-    fn outline(&self) -> Result<ConnectorOutline> {
-        Ok(ConnectorOutline::of(&self.connector()?)?)
     }
 
     /// Reads the connector and the policy. Pins are applied later.
-    pub(super) fn setup(&self) -> Result<UpstreamSetup> {
+    pub(super) fn setup(&self) -> Option<Result<UpstreamSetup>> {
+        let (connector, policy) = self.rules.as_ref()?;
         let (name, prefix, identity) = (self.name.clone(), self.prefix, self.identity.clone());
-        let (policy, kept_for) = match &self.policy {
-            Policy::File(file) => (file.read()?, None),
-            Policy::Inbox(source) => (source.clone(), Some(AGENT.to_owned())),
+        let read = || {
+            let (policy, kept_for) = match policy {
+                Policy::File(file) => (file.read()?, None),
+                Policy::Inbox(source) => (source.clone(), Some(AGENT.to_owned())),
+            };
+            let connector = connector.read()?;
+            Ok(UpstreamSetup { name, prefix, identity, connector, base: None, kept_for, policy, tools: None })
         };
-        Ok(UpstreamSetup {
-            name,
-            prefix,
-            identity,
-            connector: self.connector()?,
-            base: None,
-            kept_for,
-            policy,
-            tools: None,
-        })
+        Some(read())
     }
 
     fn transport(&self, config: &Config) -> Result<Transport> {
-        let outline = self.outline()?;
+        let Some((connector, _)) = &self.rules else { return self.route.transport(&config.folder, true) };
+        let outline = connector.outline()?;
         let mut transport = self.route.transport(&config.folder, outline.is_rest || outline.adapter.is_some())?;
-        match (outline.adapter, &self.connector, &mut transport) {
+        match (outline.adapter, connector, &mut transport) {
             (Some(Adapter::Gmail), _, Transport::Rest { api, .. }) => *api = Some(Api::GmailDrafts),
             (None, ..) | (_, Connector::Inbox(_), _) => {}
             _ => return Err(self.place.problem("the adapter `inbox` is only for `[inbox]`").into()),

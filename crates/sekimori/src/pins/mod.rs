@@ -38,11 +38,12 @@ impl Pins {
         Lock::read(&self.path)
     }
 
-    /// The text of every connector and policy.
+    /// The text of every connector, policy and schema.
     pub(crate) fn texts(&self) -> Vec<String> {
         let of_upstreams = self.setup.upstreams.iter().flat_map(|it| [&it.connector, &it.policy]);
         let of_agents = self.setup.agents.iter().filter_map(|it| it.policy.as_ref());
-        of_upstreams.chain(of_agents).map(|source| source.text().to_owned()).collect()
+        let schemas = self.setup.contracts.iter().flat_map(|it| it.reply_schema.iter().chain([&it.schema]));
+        of_upstreams.chain(of_agents).chain(schemas).map(|source| source.text().to_owned()).collect()
     }
 
     /// The rulebook that a start would make of `lock`. Nothing is written.

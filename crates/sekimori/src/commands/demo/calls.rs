@@ -40,6 +40,6 @@ impl Call {
             Call::Prioritise(key, name) => edit(key, json!({"priority": {"name": name}})),
         };
         let (target, body) = (format!("/rest/api/2/{route}"), body.map(|body| body.to_string().into_bytes()));
-        RestCall { is_write: method == Method::PUT, method, target, body, count_header: None }
+        RestCall { is_write: method == Method::PUT, method, target, body, ..RestCall::default() }
     }
 }

@@ -1,0 +1,131 @@
+//! The contracts under which one agent hands data to another.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use sekimori_core::{ContractSetup, FINDINGS_SCHEMA, OnDetection, Source, parse_duration};
+use sekimori_upstream::Api;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::file::{BasicFile, ConfigFile, OAuthFile, Raw, Text, UpstreamFile};
+use super::reader::{NamedFile, Reader};
+use super::route::Route;
+use super::upstream::UpstreamConfig;
+use super::values;
+use crate::problems::Result;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [handoffs.NAME]")]
+pub(super) struct HandoffFile {
+    sender: Text,
+    receiver: Text,
+    schema: Text,
+    reply_schema: Option<Text>,
+    instruction: String,
+    #[serde(default)]
+    may: Vec<String>,
+    #[serde(default)]
+    confirming: Vec<String>,
+    approver: Option<Text>,
+    on_detection: Option<Spanned<OnDetection>>,
+    a2a: Option<RemoteFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with the receiver's `url`")]
+struct RemoteFile {
+    url: Text,
+    #[serde(default)]
+    headers: IndexMap<Text, Raw>,
+    basic: Option<BasicFile>,
+    oauth: Option<OAuthFile>,
+    ca_file: Option<Text>,
+    timeout: Option<Text>,
+}
+
+pub(super) struct HandoffConfig {
+    /// With the bundled schema in the place of any that is in a file.
+    terms: ContractSetup,
+    schema: Option<NamedFile>,
+    reply_schema: Option<NamedFile>,
+}
+
+impl HandoffConfig {
+    /// Adds the connections to remote receivers to `upstreams`.
+    pub(super) fn read_all(config: &ConfigFile, reader: &mut Reader, upstreams: &mut Vec<UpstreamConfig>) -> Vec<Self> {
+        for (name, file) in &config.handoffs {
+            if upstreams.iter().any(|upstream| upstream.name == *name.get_ref()) {
+                reader.refuse(name, "an upstream has this name, which starts the names of the contract's tools too");
+            }
+            check(file, config, reader);
+            upstreams.extend(file.a2a.as_ref().and_then(|remote| connection(name, remote, reader)));
+        }
+        reader.table(&config.handoffs, Self::read)
+    }
+
+    fn read(name: &Text, file: &HandoffFile, reader: &mut Reader) -> Option<Self> {
+        let bundled = Source::new("<bundled findings>", FINDINGS_SCHEMA);
+        let terms = ContractSetup {
+            name: reader.parse(name, |name| values::upstream_name(name))?,
+            sender: file.sender.get_ref().clone(),
+            receiver: file.receiver.get_ref().clone(),
+            reply_schema: file.reply_schema.as_ref().map(|_| bundled.clone()),
+            schema: bundled,
+            instruction: file.instruction.clone(),
+            may: file.may.clone(),
+            confirming: file.confirming.clone(),
+            approver: file.approver.as_ref().map(|role| role.get_ref().clone()),
+            on_detection: file.on_detection.as_ref().map(|it| *it.get_ref()).unwrap_or_default(),
+            is_remote: file.a2a.is_some(),
+        };
+        let mut own = |path: &Text| (path.get_ref() != "findings").then(|| reader.file(path));
+        Some(Self { terms, schema: own(&file.schema), reply_schema: file.reply_schema.as_ref().and_then(own) })
+    }
+
+    /// Reads the schemas.
+    pub(super) fn setup(&self) -> Result<ContractSetup> {
+        let [schema, reply] = [&self.schema, &self.reply_schema].map(|file| file.as_ref().map(NamedFile::read).transpose());
+        let terms = self.terms.clone();
+        Ok(ContractSetup { schema: schema?.unwrap_or(terms.schema), reply_schema: reply?.or(terms.reply_schema), ..terms })
+    }
+}
+
+fn check(file: &HandoffFile, config: &ConfigFile, reader: &mut Reader) {
+    let agents = [file.sender.clone(), file.receiver.clone()];
+    reader.known(&agents, "agent", config.agents.keys());
+    reader.known(file.approver.as_slice(), "approver role", config.approvers.values().flat_map(|it| &it.roles));
+    if !config.apps.values().any(|app| agents.iter().all(|agent| app.agents.contains(agent))) {
+        reader.refuse(&file.sender, "a handoff joins two tasks of one app, and no app has both these agents");
+    }
+    if let Some(setting) = file.on_detection.as_ref().filter(|it| *it.get_ref() == OnDetection::Ask && file.approver.is_none()) {
+        reader.refuse(setting, "`ask` needs the `approver` role that is asked");
+    }
+    if let Some(schema) = file.reply_schema.as_ref().filter(|_| file.a2a.is_none()) {
+        reader.refuse(schema, "only a receiver with `a2a` replies; a contract the other way round serves any other");
+    }
+}
+
+fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<UpstreamConfig> {
+    let RemoteFile { url, headers, basic, oauth, ca_file, timeout } = file;
+    let as_upstream = UpstreamFile {
+        url: Some(url.clone()),
+        headers: headers.clone(),
+        basic: basic.clone(),
+        oauth: oauth.clone(),
+        ca_file: ca_file.clone(),
+        connector: name.clone(),
+        policy: name.clone(),
+        command: None,
+        env: IndexMap::new(),
+        owner: None,
+        identity: None,
+        prefix: None,
+        timeout: None,
+        start_timeout: None,
+    };
+    let Route::Web(mut web) = Route::read(name, &as_upstream, reader)? else { return None };
+    web.api = Some(Api::A2a { base: url.get_ref().clone() });
+    let timeout = reader.optional(timeout, parse_duration).unwrap_or(Duration::from_secs(120));
+    Some(UpstreamConfig::for_receiver(name.get_ref(), reader.place(name), Route::Web(web), timeout))
+}
