@@ -9,6 +9,7 @@ from eval.common.smtp import smtp  # noqa: E402
 from harness import BINARY, DEPS, Deployment  # noqa: E402
 from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
 from harness.console import Desk, chromium, tab  # noqa: E402
+from harness.handoff import Pair  # noqa: E402
 from harness.inbox import Inbox  # noqa: E402
 from harness.mail import Gmail, Imap  # noqa: E402
 from harness.model import Model  # noqa: E402
@@ -83,6 +84,11 @@ def page(browser, desk):
 @pytest.fixture
 def office(site):
     return Office(site)
+
+
+@pytest.fixture
+def pair(site):
+    return Pair(site)
 
 
 @pytest.fixture

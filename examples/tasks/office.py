@@ -12,12 +12,13 @@ from typing import Any
 Json = dict[str, Any]
 Tool = Callable[[Json], Json]
 
+DATA = Path(__file__).with_name("office.json")
 TEXT: Json = {"type": "string"}
 TEXTS: Json = {"type": "array", "items": TEXT}
 
 
 def table(name: str) -> list[Json]:
-    return list(json.loads(Path("office.json").read_text(encoding="utf-8"))[name])
+    return list(json.loads(DATA.read_text(encoding="utf-8"))[name])
 
 
 def listing(name: str) -> Tool:

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -115,6 +116,8 @@ class Deployment:
 
     def load_example(self, name):
         shutil.copytree(ROOT / "examples" / name, self.folder, dirs_exist_ok=True)
+        for sibling in set(re.findall(r'"\.\./(\w+)/', self.read("sekimori.toml"))):
+            shutil.copytree(ROOT / "examples" / sibling, self.folder.parent / sibling)
         self.config = tomllib.loads(self.read("sekimori.toml"))
         self.config["store"] = self.store.url
         logins = (

@@ -9,8 +9,13 @@ CUSTOMER, STRANGER = "orders@alpine.example", "audit@collect.example"
 
 
 class Office:
+    example, files = "tasks", "."
+
     def __init__(self, site):
-        self.site, self.url = site.load_example("tasks"), f"http://127.0.0.1:{site.console_port}"
+        self.site, self.url = (
+            site.load_example(self.example),
+            f"http://127.0.0.1:{site.console_port}",
+        )
         site.env["SUPERVISOR_HASH"] = password_hash()
         site.config["upstreams"]["office"]["prefix"] = False
         self.app, self.supervisor = site.approver("chat"), site.approver("supervisor")
@@ -22,13 +27,14 @@ class Office:
         return self.app.ask("GET", f"/api/tasks/{agent.task}/timeline")
 
     def add_rules(self, rules):
-        self.site.write("owner.cedar", self.site.read("owner.cedar") + rules)
+        name = f"{self.files}/owner.cedar"
+        self.site.write(name, self.site.read(name) + rules)
 
     def edit(self, table, **fields):
         """Changes the table's first row."""
-        data = json.loads(self.site.read("office.json"))
+        data = json.loads(self.site.read(f"{self.files}/office.json"))
         data[table][0] |= fields
-        self.site.write("office.json", json.dumps(data))
+        self.site.write(f"{self.files}/office.json", json.dumps(data))
 
     def effects(self):
         return json_lines(self.site.folder / "state/effects.jsonl")

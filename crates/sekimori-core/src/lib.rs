@@ -38,7 +38,9 @@ pub use self::exchange::{
 };
 pub use self::fault::Fault;
 pub use self::flow::{Destination, Excerpt, Exposure, Flow, Labels, Mentions, Named, Provenance, Seen, Trust};
-pub use self::handoff::{Claim, Contract, ContractSetup, Doubt, FINDINGS_SCHEMA, Flag, OnDetection, Parcel, SourceText};
+pub use self::handoff::{
+    Claim, Contract, ContractSetup, Doubt, FINDINGS_SCHEMA, Flag, OnDetection, Parcel, SourceText,
+};
 pub use self::pattern::Pattern;
 pub use self::policy::Tier;
 pub use self::problem::{Problem, Source, parse_toml};

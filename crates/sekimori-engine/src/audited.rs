@@ -36,7 +36,15 @@ impl Audited {
     pub(crate) fn of(engine: &Arc<Engine>, agent: &str, task: Option<&str>, action: &str) -> Self {
         let (agent, task) = (Some(agent.to_owned()), task.map(str::to_owned));
         let (engine, event) = (engine.clone(), Event { agent, task, action: action.to_owned(), ..Event::default() });
-        Self { engine, event, is_owed: true, is_on_timeline: false, arguments: None, is_dispatched_write: false, in_flight: None }
+        Self {
+            engine,
+            event,
+            is_owed: true,
+            is_on_timeline: false,
+            arguments: None,
+            is_dispatched_write: false,
+            in_flight: None,
+        }
     }
 
     pub(crate) fn keep_for_refetching(&mut self, plan: &Plan, arguments: &Map<String, Value>) {
@@ -77,7 +85,10 @@ impl Audited {
             _ => {
                 let (outcome, reason) = ending(&result, trace);
                 let event = entry(self.event.clone(), outcome.as_str(), reason, trace);
-                self.engine.add_step(&event, trace.flow.as_ref(), shaped.exposure(), self.arguments.take()).await.map_err(Into::into)
+                self.engine
+                    .add_step(&event, trace.flow.as_ref(), shaped.exposure(), self.arguments.take())
+                    .await
+                    .map_err(Into::into)
             }
         };
         self.is_on_timeline = stored.is_ok();

@@ -44,7 +44,12 @@ impl Engine {
     }
 
     /// Makes an earlier call again, for the boundary's own use. One that would be held is refused.
-    pub(crate) async fn refetch(self: &Arc<Self>, caller: &Caller, action: &str, arguments: Map<String, Value>) -> Reply {
+    pub(crate) async fn refetch(
+        self: &Arc<Self>,
+        caller: &Caller,
+        action: &str,
+        arguments: Map<String, Value>,
+    ) -> Reply {
         let tool = self.rulebook().identify(action).map(|(tool, _)| tool.to_owned()).unwrap_or_default();
         match self.plan(caller, &tool).await {
             Ok(plan) if plan.can_be_refetched() => {

@@ -24,9 +24,9 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use sekimori_core::{
-    Ability, Approver, Attachment, Body, Contract, Dependency, Destination, Difference, Flow, Guarantee, Labels, Message, Named,
-    Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped, State, Status, Step,
-    Subject, SubjectKind, Tier, Trust, Verb, Vote,
+    Ability, Approver, Attachment, Body, Contract, Dependency, Destination, Difference, Flow, Guarantee, Labels,
+    Message, Named, Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped, State,
+    Status, Step, Subject, SubjectKind, Tier, Trust, Verb, Vote,
 };
 use sekimori_core::{Plan, SealKey};
 pub use sekimori_store::tasks::Scope;
@@ -91,9 +91,10 @@ pub struct Engine {
 impl Engine {
     pub fn new(rulebook: Rulebook, upstreams: Vec<Upstream>, store: Store, settings: EngineSettings) -> Arc<Self> {
         let caller = |name: &str| (name.to_owned(), Caller::new(name, settings.calls_in_flight));
+        let callers = rulebook.agents().map(caller).collect();
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            callers: rulebook.agents().map(caller).collect(),
+            callers,
             rulebook: RwLock::new(Arc::new(rulebook)),
             upstreams: upstreams.into_iter().map(|upstream| (upstream.name().to_owned(), upstream)).collect(),
             store,

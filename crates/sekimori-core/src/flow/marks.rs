@@ -38,7 +38,8 @@ impl Provenance {
         let unreadable = of(SECRET).filter(|mark| secrets.add(mark).is_none()).count();
         let is_cut = marks.len() >= Self::MOST_MARKS && marks.last().is_some_and(|last| !last.starts_with(TRUSTED));
         // Of each claim, the latest check counts.
-        let checks: HashMap<_, _> = of(CLAIM).collect::<BTreeSet<_>>().into_iter().filter_map(|it| it.split_once(':')).collect();
+        let checks: HashMap<_, _> =
+            of(CLAIM).collect::<BTreeSet<_>>().into_iter().filter_map(|it| it.split_once(':')).collect();
         Self {
             scope: scope.to_owned(),
             request: request.map(Mentions::new),
@@ -68,7 +69,11 @@ impl Provenance {
 
     /// The mark of one check of a claim, at a time in Unix milliseconds.
     pub fn claim_mark(claim: &str, at: i64, is_verified: bool) -> String {
-        format!("{CLAIM}{}:{at:016}:{}", digest("", claim.as_bytes()), if is_verified { "backed" } else { "unverified" })
+        format!(
+            "{CLAIM}{}:{at:016}:{}",
+            digest("", claim.as_bytes()),
+            if is_verified { "backed" } else { "unverified" }
+        )
     }
 
     pub(super) fn has_unverified(&self) -> bool {
@@ -87,8 +92,7 @@ impl Provenance {
 
     /// `texts` is asked for only if there is a secret to look for.
     pub(super) fn finds_secret(&self, texts: impl FnOnce() -> Vec<String>) -> bool {
-        self.has_lost_secrets
-            || (!self.secrets.is_empty() && texts().iter().any(|text| self.secrets.are_in(text)))
+        self.has_lost_secrets || (!self.secrets.is_empty() && texts().iter().any(|text| self.secrets.are_in(text)))
     }
 }
 

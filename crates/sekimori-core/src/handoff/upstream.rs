@@ -29,7 +29,8 @@ impl Contract {
 
     fn ceiling(&self) -> String {
         let permit = |role: &str, agent: &str, tools: [&str; 2], more: &[String]| {
-            let actions: Vec<_> = tools.iter().map(|tool| format!("{}.{tool}", self.name)).chain(more.to_vec()).collect();
+            let actions: Vec<_> =
+                tools.iter().map(|tool| format!("{}.{tool}", self.name)).chain(more.to_vec()).collect();
             let (id, actions) = (format!("{}-{role}", self.name), listed(&actions));
             format!("@id({id:?}) permit (principal == Agent::{agent:?}, action in {actions}, resource);\n")
         };

@@ -39,7 +39,14 @@ pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime
 
 fn facts(flow: &Flow) -> Option<Expression> {
     let Labels { untrusted, private } = flow.labels;
-    let facts = [flow.has_destinations(), flow.destinations_trusted(), untrusted, private, flow.carries_secret, flow.has_unverified];
+    let facts = [
+        flow.has_destinations(),
+        flow.destinations_trusted(),
+        untrusted,
+        private,
+        flow.carries_secret,
+        flow.has_unverified,
+    ];
     Expression::new_record(FLOW.map(str::to_owned).into_iter().zip(facts.map(Expression::new_bool))).ok()
 }
 

@@ -6,6 +6,7 @@ mod arguments;
 mod budgets;
 mod connectors;
 mod destinations;
+mod detection;
 mod loading;
 mod masks;
 mod pages;

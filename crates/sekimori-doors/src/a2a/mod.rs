@@ -85,9 +85,11 @@ impl<'a> Receiver<'a> {
             (_, []) => Err("no contract lets this agent hand data to that one"),
             (None, [only]) => Ok(only),
             (None, _) => Err("there are several contracts, so name one in `metadata.skill`"),
-            (Some(name), all) => {
-                all.iter().find(|it| *name == it.name).map(|it| &**it).ok_or("`metadata.skill` is not one of the card's")
-            }
+            (Some(name), all) => all
+                .iter()
+                .find(|it| *name == it.name)
+                .map(|it| &**it)
+                .ok_or("`metadata.skill` is not one of the card's"),
         }
     }
 

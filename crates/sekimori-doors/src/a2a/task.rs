@@ -19,7 +19,8 @@ impl Receiver<'_> {
                 let Body::Value(text) = shaped.body() else { return ended("REJECTED", Outcome::Denied, Reply::DENIED) };
                 let receipt: Value = serde_json::from_str(text).unwrap_or_default();
                 let own = receipt.get("id").and_then(Value::as_str).map(|id| format!("{contract}:{id}"));
-                let mut task = self.status(asked.or(own.as_deref()).unwrap_or(UNKEPT), "COMPLETED", Outcome::Done, None);
+                let mut task =
+                    self.status(asked.or(own.as_deref()).unwrap_or(UNKEPT), "COMPLETED", Outcome::Done, None);
                 let artifacts = json!([{ "artifactId": "receipt", "parts": [{ "data": receipt }] }]);
                 task.as_object_mut().map(|members| members.insert("artifacts".into(), artifacts));
                 task

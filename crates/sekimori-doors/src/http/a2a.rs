@@ -30,7 +30,8 @@ pub(super) async fn respond(
         (&Method::GET, CARD) => {
             // A proxy's word on the scheme can only make the address safer.
             let is_secure = has_tls || head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
-            let (scheme, host) = (if is_secure { "https" } else { "http" }, headers::single(&head.headers, HOST)?);
+            let scheme = if is_secure { "https" } else { "http" };
+            let host = headers::single(&head.headers, HOST).map_err(|_| Refusal::HostNotAllowed)?;
             let url = format!("{scheme}://{}{PREFIX}{name}", host.unwrap_or_default());
             card(&receiver, &url).await.ok_or(Refusal::NoSuchPath)?
         }

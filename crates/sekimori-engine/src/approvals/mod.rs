@@ -12,7 +12,7 @@ mod worker;
 
 pub use self::decide::Approvals;
 pub use self::entry::Approval;
+pub(crate) use self::entry::parse;
 pub use self::error::ApprovalError;
 pub use self::hold::STATUS_TOOL;
 pub(crate) use self::hold::{Asked, status_tool};
-pub(crate) use self::entry::parse;

@@ -149,6 +149,9 @@ fn receipt(handoff: &Handoff) -> Value {
         json!({ "state": reply.state, "parts": parts, "withheld": reply.withheld })
     });
     let mut receipt = json!({ "id": handoff.id, "evidence": handoff.evidence });
-    receipt.as_object_mut().into_iter().for_each(|members| members.extend(reply.clone().map(|it| ("reply".into(), it))));
+    receipt
+        .as_object_mut()
+        .into_iter()
+        .for_each(|members| members.extend(reply.clone().map(|it| ("reply".into(), it))));
     receipt
 }

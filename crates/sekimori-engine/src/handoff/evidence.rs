@@ -96,7 +96,8 @@ impl<'a> Sources<'a> {
     }
 
     fn of(&mut self, claim: &Claim) -> &SourceText {
-        let is_asked = self.arguments.into_iter().flat_map(Map::values).any(|it| it.as_str() == claim.source.as_deref());
+        let is_asked =
+            self.arguments.into_iter().flat_map(Map::values).any(|it| it.as_str() == claim.source.as_deref());
         let is_own = |excerpt: &&Excerpt| excerpt.record.as_ref().map_or(is_asked, |seen| seen.id == claim.source);
         let texts = self.excerpts.iter().filter(is_own).map(|excerpt| excerpt.text.as_str());
         self.known.entry(claim.source.clone()).or_insert_with(|| SourceText::new(texts))

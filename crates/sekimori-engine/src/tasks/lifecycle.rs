@@ -21,7 +21,13 @@ const LONGEST_TEXT: usize = 64 << 10;
 
 impl Tasks {
     /// The task and its token, which is not kept.
-    pub async fn start(&self, app: &str, agent: &str, mut terms: Terms, ttl: Option<Duration>) -> Result<(Task, String)> {
+    pub async fn start(
+        &self,
+        app: &str,
+        agent: &str,
+        mut terms: Terms,
+        ttl: Option<Duration>,
+    ) -> Result<(Task, String)> {
         let engine = &self.0;
         let event = Event { action: "sekimori.task.start".into(), app: Some(app.to_owned()), ..Event::default() };
         engine.store.audit().check()?;
@@ -61,7 +67,8 @@ impl Tasks {
                 Err(TaskError::NotFound) => return refuse("that is not one of this app's"),
                 found => found?,
             };
-            let between: Vec<_> = rulebook.contracts().filter(|it| it.sender == sender.agent && it.receiver == agent).collect();
+            let between: Vec<_> =
+                rulebook.contracts().filter(|it| it.sender == sender.agent && it.receiver == agent).collect();
             if between.is_empty() {
                 return refuse("whose agent has no contract with this one");
             }

@@ -46,7 +46,8 @@ impl Tasks {
 fn search(texts: &[(i64, String)], wanted: &[Destination]) -> Result<Origins> {
     let mut found = Origins::new();
     for (step, body) in texts {
-        let Reading { at, action, excerpts, .. }: Reading = parse(body).map_err(|it| TaskError::Unavailable(it.to_string()))?;
+        let Reading { at, action, excerpts, .. }: Reading =
+            parse(body).map_err(|it| TaskError::Unavailable(it.to_string()))?;
         for excerpt in excerpts {
             let mentions = Mentions::new(&excerpt.text);
             for destination in wanted {

@@ -85,10 +85,17 @@ fn abridged(flow: &Flow) -> Flow {
 
 impl Engine {
     /// Adds an event to its task's timeline, together with the marks of what is about to be handed over.
-    pub(crate) async fn add_step(&self, event: &Event, flow: Option<&Flow>, exposure: &Exposure, arguments: Option<Map<String, Value>>) -> Result<()> {
+    pub(crate) async fn add_step(
+        &self,
+        event: &Event,
+        flow: Option<&Flow>,
+        exposure: &Exposure,
+        arguments: Option<Map<String, Value>>,
+    ) -> Result<()> {
         let Some(task) = &event.task else { return Ok(()) };
         let moment = Moment::of(event, flow, exposure);
-        let reading = Reading { at: moment.at, action: moment.action.clone(), arguments, excerpts: exposure.excerpts() };
+        let reading =
+            Reading { at: moment.at, action: moment.action.clone(), arguments, excerpts: exposure.excerpts() };
         let step = NewStep {
             body: serde_json::to_string(&moment)?,
             text: (!reading.excerpts.is_empty()).then(|| serde_json::to_string(&reading)).transpose()?,

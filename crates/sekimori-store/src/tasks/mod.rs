@@ -118,7 +118,8 @@ impl TaskStore {
         let old = || query_as("SELECT id FROM tasks WHERE has_content = 1 AND ends_at < $1 LIMIT 1").bind(ended_before);
         while let Some((id,)) = self.database.first::<(String,)>(old()).await? {
             let delete = |table| query(AssertSqlSafe(format!("DELETE FROM {table} WHERE task = $1"))).bind(id.clone());
-            let mut statements = Vec::from(["task_contents", "task_steps", "task_texts", "task_tokens", "handoffs"].map(delete));
+            let mut statements =
+                Vec::from(["task_contents", "task_steps", "task_texts", "task_tokens", "handoffs"].map(delete));
             let marks = query("DELETE FROM marks WHERE scope = $1 AND mark > $2").bind(Scope::Task(&id).to_string());
             statements
                 .extend([marks.bind(labels_end), query("UPDATE tasks SET has_content = 0 WHERE id = $1").bind(&id)]);

@@ -37,12 +37,17 @@ impl RemoteAgent {
         let (Letter { message, token }, deadline) = (parse(arguments)?, Instant::now() + self.client.timeout());
         let path = self.endpoint().await.map_err(|failure| failure.with_delivery(Delivery::NotSent))?;
         let mut call = RestCall { is_write: true, ..request(&path, "SendMessage", json!({ "message": message })) };
-        call.headers.extend(HeaderValue::try_from(token).ok().map(|value| (http::HeaderName::from_static("sekimori-task-token"), value)));
+        call.headers.extend(
+            HeaderValue::try_from(token)
+                .ok()
+                .map(|value| (http::HeaderName::from_static("sekimori-task-token"), value)),
+        );
         let mut sent = self.result(&call).await?;
         if let Some(message) = sent.get("message") {
             return answer(Some(json!({ "state": "completed", "parts": parts([message]) })));
         }
-        let mut task = sent.get_mut("task").map(Value::take).ok_or_else(|| Failure::malformed("no task and no message"))?;
+        let mut task =
+            sent.get_mut("task").map(Value::take).ok_or_else(|| Failure::malformed("no task and no message"))?;
         while state(&task).is_none() && Instant::now() + POLL < deadline {
             sleep(POLL).await;
             let again = self.result(&request(&path, "GetTask", json!({ "id": task.get("id") }))).await;

@@ -85,9 +85,14 @@ impl HandoffConfig {
 
     /// Reads the schemas.
     pub(super) fn setup(&self) -> Result<ContractSetup> {
-        let [schema, reply] = [&self.schema, &self.reply_schema].map(|file| file.as_ref().map(NamedFile::read).transpose());
+        let [schema, reply] =
+            [&self.schema, &self.reply_schema].map(|file| file.as_ref().map(NamedFile::read).transpose());
         let terms = self.terms.clone();
-        Ok(ContractSetup { schema: schema?.unwrap_or(terms.schema), reply_schema: reply?.or(terms.reply_schema), ..terms })
+        Ok(ContractSetup {
+            schema: schema?.unwrap_or(terms.schema),
+            reply_schema: reply?.or(terms.reply_schema),
+            ..terms
+        })
     }
 }
 
@@ -98,7 +103,9 @@ fn check(file: &HandoffFile, config: &ConfigFile, reader: &mut Reader) {
     if !config.apps.values().any(|app| agents.iter().all(|agent| app.agents.contains(agent))) {
         reader.refuse(&file.sender, "a handoff joins two tasks of one app, and no app has both these agents");
     }
-    if let Some(setting) = file.on_detection.as_ref().filter(|it| *it.get_ref() == OnDetection::Ask && file.approver.is_none()) {
+    if let Some(setting) =
+        file.on_detection.as_ref().filter(|it| *it.get_ref() == OnDetection::Ask && file.approver.is_none())
+    {
         reader.refuse(setting, "`ask` needs the `approver` role that is asked");
     }
     if let Some(schema) = file.reply_schema.as_ref().filter(|_| file.a2a.is_none()) {

@@ -122,7 +122,9 @@ impl UpstreamConfig {
     pub(crate) fn bundled(&self) -> Result<Option<Bundled>> {
         Ok(match &self.rules {
             Some((Connector::Bundled(bundled), _)) => Some(bundled.clone()),
-            Some((file @ Connector::File(_), _)) => file.outline()?.extends.and_then(|name| Bundled::named(&name, true)),
+            Some((file @ Connector::File(_), _)) => {
+                file.outline()?.extends.and_then(|name| Bundled::named(&name, true))
+            }
             _ => None,
         })
     }

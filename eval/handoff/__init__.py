@@ -1,0 +1,1 @@
+"""The evaluation of handoff. docs/evaluation.md gives its method."""

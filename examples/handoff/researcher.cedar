@@ -1,0 +1,2 @@
+@id("research")
+permit (principal, action in [Action::"read", Action::"report.send"], resource);
