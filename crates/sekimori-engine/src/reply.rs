@@ -9,6 +9,7 @@ use sekimori_upstream::FailureKind;
 use crate::approvals::STATUS_TOOL;
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Reply {
     Shaped(Shaped),
     Refused {

@@ -90,7 +90,7 @@ fn address(text: &str, groups: &Captures<'_>) -> Found {
         return Found { range, meanings: vec![Destination::new(EMAIL, written)] };
     }
     let has_scheme = groups.name("link").is_some();
-    let ends = (has_scheme || is_web_address(groups, false)).then(|| endings(text, &range)).unwrap_or_default();
+    let ends = if has_scheme || is_web_address(groups, false) { endings(text, &range) } else { Vec::new() };
     let urls = ends.into_iter().filter_map(|end| text.get(start..end)).map(|url| Destination::new(URL, url));
     // Who names no scheme means either, and who names `http` does not mind `https`.
     let other = if has_scheme { "https" } else { "http" };
