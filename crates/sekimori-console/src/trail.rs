@@ -51,7 +51,10 @@ impl Trail {
         }
         let (tasks, Query { after }) = (console.engine.tasks(), body::query(uri)?);
         let task = tasks.get(party, id).await?;
-        let moments = tasks.timeline(&task, after.unwrap_or(0), STEPS).await?;
+        let mut moments = tasks.timeline(&task, after.unwrap_or(0), STEPS).await?;
+        if !tasks.may_read(party, &task) {
+            moments.iter_mut().for_each(Moment::erase_passages);
+        }
         let flows: Vec<_> = moments.iter().filter_map(|moment| moment.flow.as_ref()).collect();
         let origins = Origins::find(console, party, &task, &flows).await?;
         let next = moments.last().map(|last| last.step).filter(|last| *last < task.steps);

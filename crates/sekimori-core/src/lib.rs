@@ -23,6 +23,7 @@ mod rest;
 mod rulebook;
 mod secret;
 mod setup;
+mod site;
 mod trace;
 
 pub use self::approval::{
@@ -49,4 +50,5 @@ pub use self::rest::{HttpCall, RestRequest, RestService, Routed};
 pub use self::rulebook::{Ability, Decision, Guarantee, Plan, Rulebook, ToolSummary};
 pub use self::secret::redact;
 pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
+pub use self::site::{FormValue, SiteBody, SiteRequest, SiteRoute, SiteService};
 pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::reply::{Refusal, Reply};
-use crate::{Caller, Engine};
+use crate::{Caller, Engine, Passage};
 
 /// The outcome of a write's first entry, which is on disk before the write leaves.
 const STARTED: &str = "started";
@@ -24,6 +24,8 @@ pub(crate) struct Audited {
     pub(crate) is_on_timeline: bool,
     /// Those with which the call can be made again, to check a quotation.
     arguments: Option<Map<String, Value>>,
+    /// The request, if the call is a browser's.
+    pub(crate) passage: Option<Arc<Passage>>,
     is_dispatched_write: bool,
     in_flight: Option<OwnedSemaphorePermit>,
 }
@@ -42,9 +44,20 @@ impl Audited {
             is_owed: true,
             is_on_timeline: false,
             arguments: None,
+            passage: None,
             is_dispatched_write: false,
             in_flight: None,
         }
+    }
+
+    pub(crate) fn carrying(mut self, passage: Option<&Arc<Passage>>) -> Self {
+        self.passage = passage.cloned();
+        self
+    }
+
+    /// For a call that has been audited under its approval.
+    pub(crate) fn waive(mut self) {
+        self.is_owed = false;
     }
 
     pub(crate) fn keep_for_refetching(&mut self, plan: &Plan, arguments: &Map<String, Value>) {
@@ -70,9 +83,10 @@ impl Audited {
     pub(crate) async fn record(&mut self, outcome: Outcome, reason: Option<&'static str>, trace: Trace) -> bool {
         self.is_owed = false;
         let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, &trace);
+        let visit = self.passage.as_ref().map(|passage| passage.conclude(&event));
         if !self.is_on_timeline {
             // It hands nothing over, so no verdict depends on it.
-            self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default(), None).await.ok();
+            self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default(), None, visit).await.ok();
         }
         self.engine.store.audit().append(event).await.is_ok()
     }
@@ -85,8 +99,9 @@ impl Audited {
             _ => {
                 let (outcome, reason) = ending(&result, trace);
                 let event = entry(self.event.clone(), outcome.as_str(), reason, trace);
+                let visit = self.passage.as_ref().map(|passage| passage.conclude(&event));
                 self.engine
-                    .add_step(&event, trace.flow.as_ref(), shaped.exposure(), self.arguments.take())
+                    .add_step(&event, trace.flow.as_ref(), shaped.exposure(), self.arguments.take(), visit)
                     .await
                     .map_err(Into::into)
             }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures_util::future::try_join_all;
 use sekimori_core::{Answer, HttpCall, Request};
 use sekimori_upstream::{Delivery, Failure, FailureKind, RestCall, Session, ToolReply, Upstream};
@@ -83,6 +84,17 @@ impl Backend {
     /// Sends a remote agent the message that the boundary has built for it, once.
     pub(crate) async fn deliver(&self, letter: &Map<String, Value>) -> Result<ToolReply, Refusal> {
         self.session.clone().map_err(as_write)?.call("send", letter).await.map_err(as_write)
+    }
+
+    /// Sends a browser's request, once.
+    pub(crate) async fn relay(
+        &self,
+        request: http::Request<Bytes>,
+        is_write: bool,
+    ) -> Result<http::Response<Bytes>, Refusal> {
+        let failed =
+            |failure: Failure| if is_write { as_write(failure) } else { Refusal::Failed(class_of(failure.kind)) };
+        self.session.clone().map_err(failed)?.relay(request).await.map_err(failed)
     }
 
     async fn send(&self, request: &Request) -> Result<Result<ToolReply, Failure>, Refusal> {

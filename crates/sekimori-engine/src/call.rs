@@ -62,7 +62,12 @@ impl Engine {
     }
 
     pub(crate) async fn plan(&self, caller: &Caller, tool: &str) -> Result<Arc<Plan>, Refusal> {
-        self.enter(caller).await?.plan(caller.name(), tool).cloned().ok_or(Refusal::NoSuchTool)
+        self.enter(caller)
+            .await?
+            .plan(caller.name(), tool)
+            .filter(|plan| !plan.is_site_route())
+            .cloned()
+            .ok_or(Refusal::NoSuchTool)
     }
 
     async fn turn_down(self: &Arc<Self>, caller: &Caller, tool: &str, refusal: Refusal) -> Reply {
@@ -72,7 +77,7 @@ impl Engine {
         Audited::new(self, caller, action).finish(Err(refusal), Trace::default()).await
     }
 
-    async fn pass(
+    pub(crate) async fn pass(
         self: &Arc<Self>,
         call: Audited,
         caller: &Caller,
@@ -84,6 +89,7 @@ impl Engine {
             Ok(steps) => steps,
             Err(refusal) => return call.finish(Err(refusal), Trace::default()).await,
         };
+        steps.carry(call.passage.as_ref());
         let result = match (steps.gate().await, asked) {
             (Ok(Gated::Cleared(cleared)), _) if plan.is_write() => {
                 let write = self.work.spawn(write(call, steps, *cleared));

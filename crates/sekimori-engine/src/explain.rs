@@ -53,7 +53,9 @@ impl Engine {
         };
         match steps {
             Ok(mut steps) => {
-                let result = explanation.follow(&mut steps).await;
+                let result = explanation
+                    .follow(&mut steps, plan.is_some_and(|it| it.is_site_route() || it.drives_browser()))
+                    .await;
                 explanation.trace = steps.into_trace();
                 result.unwrap_or_else(|refusal| explanation.refuse(&refusal));
             }
@@ -67,7 +69,7 @@ impl Engine {
 }
 
 impl Explanation {
-    async fn follow(&mut self, steps: &mut Steps) -> Result<(), Refusal> {
+    async fn follow(&mut self, steps: &mut Steps, needs_browser: bool) -> Result<(), Refusal> {
         let mut cleared = match steps.gate().await? {
             Gated::Cleared(cleared) => *cleared,
             Gated::Held(held) => {
@@ -77,7 +79,7 @@ impl Explanation {
             }
         };
         steps.check_sendable(&cleared)?;
-        let shaped = if self.is_write { None } else { Some(steps.read(&mut cleared).await) };
+        let shaped = if self.is_write || needs_browser { None } else { Some(steps.read(&mut cleared).await) };
         self.sent = Some((cleared.request().tool().to_owned(), cleared.request().arguments().clone()));
         self.adjusted = cleared.adjusted().to_vec();
         let Some(shaped) = shaped.transpose()? else { return Ok(()) };

@@ -4,6 +4,7 @@
 mod approvals;
 mod audited;
 mod backend;
+mod browsing;
 mod call;
 mod caller;
 mod explain;
@@ -40,6 +41,7 @@ use tokio_util::task::TaskTracker;
 
 pub use self::approvals::{Approval, ApprovalError, Approvals, STATUS_TOOL};
 use self::backend::Backend;
+pub use self::browsing::{BrowserError, Browsers, Intent, Passage, Relayed, Visit};
 pub use self::caller::Caller;
 pub use self::explain::Explanation;
 pub use self::handoff::{Authority, Evidence, Gap, Handoff, RemoteReply};
@@ -65,6 +67,8 @@ pub struct EngineSettings {
     /// How long after a task's end its request, timeline and texts are kept.
     pub keep_tasks: Duration,
     pub apps: Vec<App>,
+    /// By upstream.
+    pub browsers: HashMap<String, Arc<dyn Browsers>>,
     /// The rulebook that the operator's files make now, the same `Arc` while they are unchanged; `None` if
     /// they do not load. It may block.
     pub rulebook_on_disk: Arc<dyn Fn() -> Option<Arc<Rulebook>> + Send + Sync>,
@@ -155,7 +159,7 @@ impl Engine {
         let Some(first) = plans.first() else { return Vec::new() };
         let backend = tokio::time::timeout(LISTING_WAIT, self.backend(first)).await.ok().flatten();
         let is_withheld = |plan: &Plan| backend.as_ref().is_some_and(|backend| backend.withholds(plan.pinned()));
-        plans.iter().filter(|plan| !is_withheld(plan)).map(|plan| plan.definition()).collect()
+        plans.iter().filter(|plan| !is_withheld(plan) && !plan.is_site_route()).map(|plan| plan.definition()).collect()
     }
 
     async fn backend(&self, plan: &Plan) -> Option<Backend> {

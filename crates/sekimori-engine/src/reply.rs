@@ -39,10 +39,14 @@ pub(crate) enum Refusal {
     /// A handoff goes back to its sender.
     Returned(&'static str),
     Denied,
+    /// A browser's request is denied before any rule sees it.
+    Blocked(&'static str),
     OverBudget,
     TaskEnded,
     /// Held under this approval.
     Pending(String),
+    /// This approval waits for the browser to make its request again.
+    Admitted(String),
     Failed(&'static str),
     /// A write may or may not have happened.
     Unknown(&'static str),
@@ -57,8 +61,13 @@ impl Refusal {
 
     pub(crate) fn outcome(&self) -> Outcome {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget | Self::TaskEnded => Outcome::Denied,
-            Self::Pending(_) => Outcome::Pending,
+            Self::NoSuchTool
+            | Self::Withheld
+            | Self::Denied
+            | Self::Blocked(_)
+            | Self::OverBudget
+            | Self::TaskEnded => Outcome::Denied,
+            Self::Pending(_) | Self::Admitted(_) => Outcome::Pending,
             Self::Invalid(_) | Self::Returned(_) => Outcome::Invalid,
             Self::Failed(_) => Outcome::Failed,
             Self::Unknown(_) => Outcome::Unknown,
@@ -74,18 +83,19 @@ impl Refusal {
             Self::Denied => trace.reason.map(|reason| reason.as_str()),
             Self::OverBudget => Some(Reason::OverBudget.as_str()),
             Self::TaskEnded => Some("its task has ended"),
-            Self::Pending(_) => None,
-            Self::Returned(class) | Self::Failed(class) | Self::Unknown(class) => Some(class),
+            Self::Pending(_) | Self::Admitted(_) => None,
+            Self::Blocked(class) | Self::Returned(class) | Self::Failed(class) | Self::Unknown(class) => Some(class),
         }
     }
 
     /// The words for the agent. Those of a denial never vary.
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
-            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::OverBudget | Self::TaskEnded => Reply::DENIED.into(),
+            Self::NoSuchTool | Self::Withheld | Self::Denied | Self::Blocked(_) | Self::OverBudget | Self::TaskEnded => Reply::DENIED.into(),
             Self::Pending(id) => {
                 format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }
+            Self::Admitted(id) => format!("Pending: \"{id}\" is approved, and not yet sent. Do the same in the browser again, once.").into(),
             Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
             Self::Returned(why) => format!("Returned: {why}.").into(),
             Self::Failed(class) => format!("Failed: {class}.").into(),
@@ -114,7 +124,7 @@ impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::NoSuchTool | Refusal::Withheld => Self::NoSuchTool,
-            Refusal::Pending(ref approval) => {
+            Refusal::Pending(ref approval) | Refusal::Admitted(ref approval) => {
                 Self::Pending { approval: approval.clone(), message: refusal.message().into() }
             }
             _ => Self::Refused { outcome: refusal.outcome(), message: refusal.message() },

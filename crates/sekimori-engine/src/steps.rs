@@ -7,13 +7,14 @@ use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, Re
 use sekimori_upstream::ToolReply;
 use serde_json::{Map, Value};
 
-use crate::Engine;
 use crate::backend::{Backend, answer};
+use crate::browsing::Driver;
 use crate::files::{Files, Spellings};
 use crate::handoff::Courier;
 use crate::reply::Refusal;
 use crate::tape::Tape;
 use crate::tasks::Background;
+use crate::{Engine, Passage, Task};
 
 pub(crate) struct Steps {
     exchange: Exchange,
@@ -27,6 +28,24 @@ pub(crate) struct Steps {
 enum Server {
     Upstream(Backend),
     Handoff(Box<Courier>),
+    Browser(Box<Driver>),
+    /// Nothing is sent to a website but a request that the browser is making now.
+    Site(Backend, Option<Arc<Passage>>),
+}
+
+impl Server {
+    async fn of(engine: &Engine, plan: &Plan, task: Option<&Task>) -> Result<Self, Refusal> {
+        if let Some(contract) = plan.contract() {
+            return Ok(Self::Handoff(Courier::new(engine, contract, task)?.into()));
+        }
+        let backend = engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned()));
+        let backend = backend.ok_or(Refusal::Withheld)?;
+        if plan.drives_browser() {
+            let caller = task.map_or_else(|| engine.caller(plan.agent()), |task| engine.bind(task.clone()));
+            return Ok(Self::Browser(Driver::new(engine, plan.upstream(), caller).ok_or(Refusal::TaskEnded)?.into()));
+        }
+        Ok(if plan.is_site_route() { Self::Site(backend, None) } else { Self::Upstream(backend) })
+    }
 }
 
 pub(crate) enum Gated {
@@ -55,13 +74,7 @@ impl Steps {
         background: Background<'_>,
         tape: Tape,
     ) -> Result<Self, Refusal> {
-        let server = match plan.contract() {
-            Some(contract) => Server::Handoff(Courier::new(engine, contract, background.task)?.into()),
-            None => {
-                let backend = engine.backend(plan).await.filter(|backend| !backend.withholds(plan.pinned()));
-                Server::Upstream(backend.ok_or(Refusal::Withheld)?)
-            }
-        };
+        let server = Server::of(engine, plan, background.task).await?;
         let now = tape.time().unwrap_or_else(|| engine.now());
         let key = if plan.seals_cursors() { Some(engine.seal_key().await?) } else { None };
         let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
@@ -80,6 +93,12 @@ impl Steps {
 
     pub(crate) fn insist(&mut self, roles: &[String]) {
         self.exchange.insist(roles);
+    }
+
+    pub(crate) fn carry(&mut self, passage: Option<&Arc<Passage>>) {
+        if let Server::Site(_, carried) = &mut self.server {
+            *carried = passage.cloned();
+        }
     }
 
     pub(crate) async fn gate(&mut self) -> Result<Gated, Refusal> {
@@ -158,6 +177,10 @@ impl Steps {
         let reply = match (self.tape.reply(cleared), &mut self.server) {
             (Some(recorded), _) => recorded,
             (None, Server::Handoff(courier)) => courier.serve(cleared.request()).await?,
+            (None, Server::Browser(driver)) => driver.call(cleared.request()).await?,
+            (None, Server::Site(backend, passage)) => {
+                passage.as_ref().ok_or(Refusal::Denied)?.send(backend, is_write).await?
+            }
             (None, Server::Upstream(backend)) if is_write => backend.write(cleared.request()).await?,
             (None, Server::Upstream(backend)) => backend.read(cleared.request()).await?,
         };
@@ -165,7 +188,7 @@ impl Steps {
         Ok(reply)
     }
 
-    /// A contract's records are never looked up.
+    /// Only an upstream's own records are looked up.
     fn backend(&mut self) -> Result<&mut Backend, Refusal> {
         if let Server::Upstream(backend) = &mut self.server { Ok(backend) } else { Err(Refusal::Denied) }
     }

@@ -97,6 +97,14 @@ impl Session {
         }
     }
 
+    /// Sends a browser's request to a website, once.
+    pub async fn relay(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, Failure> {
+        match &self.protocol {
+            Protocol::Rest(client) => client.relay(request).await,
+            _ => Err(Failure::not_sent(FailureKind::Unsupported, "this upstream is no website")),
+        }
+    }
+
     /// How many times the upstream has said that its tools changed.
     pub(crate) fn notices(&self) -> u64 {
         match &self.protocol {

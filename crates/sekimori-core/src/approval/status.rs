@@ -36,6 +36,9 @@ pub struct Status {
     pub events: Vec<Step>,
     /// Whether the agent has been given the result.
     pub collected: bool,
+    /// A browser's request cannot be stored, so its approval admits a new one that has the same digest.
+    #[serde(default)]
+    pub admits_request: bool,
     lease_until: Option<Timestamp>,
 }
 
@@ -85,6 +88,7 @@ impl Status {
             replaced_by: None,
             events: vec![Step { at: now, state, by: by.map(str::to_owned), reason: None }],
             collected: false,
+            admits_request: held.is_browsers,
             lease_until: None,
         }
     }
@@ -122,6 +126,7 @@ impl Status {
     pub fn due_at(&self) -> Option<Timestamp> {
         match self.state {
             State::Pending => Some(self.expires_at),
+            State::Approved | State::Scheduled if self.admits_request => Some(self.expires_at),
             State::Approved => self.events.last().map(|step| step.at),
             State::Scheduled => self.run_at,
             State::Executing => self.lease_until,
@@ -211,6 +216,9 @@ impl Status {
             _ if now < self.expires_at => return Err(MOVED_ON),
             State::Pending if self.votes.is_empty() => (State::Expired, "nobody decided in time"),
             State::Pending => (State::Expired, "not every role approved in time"),
+            State::Approved if self.admits_request => {
+                (State::Expired, "the browser did not make the request again in time")
+            }
             State::Approved => (State::Expired, "it was approved, but could not be dispatched in time"),
             State::Scheduled => (State::Cancelled, "it could not be dispatched in time"),
             _ => return Err(MOVED_ON),

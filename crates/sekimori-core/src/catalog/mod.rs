@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
 pub(crate) use self::input_schema::inlined;
 pub(crate) use self::signature::Signature;
-use crate::connector::{ANY, Argument, Connector, Finder, RecordType, RecordTypes, Rest, Role, ToolSpec};
+use crate::connector::{ANY, Argument, Connector, Finder, RecordType, RecordTypes, Rest, Role, ToolSpec, Website};
 use crate::handoff::Contract;
 use crate::problem::Problem;
 use crate::setup::UpstreamSetup;
@@ -25,6 +25,8 @@ pub(crate) struct Service {
     /// Records and parts.
     pub(crate) records: RecordTypes,
     pub(crate) rest: Option<Rest>,
+    pub(crate) site: Option<Website>,
+    pub(crate) is_browser: bool,
     pub(crate) tools: Vec<Arc<Tool>>,
     /// Until an upstream has been seen it has no tools, and rules about it cannot be validated.
     pub(crate) is_pinned: bool,
@@ -112,6 +114,8 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
         is_pinned: upstream.tools.is_some() || connector.defines_tools,
         records: connector.records,
         rest: connector.rest,
+        site: connector.site,
+        is_browser: connector.is_browser,
         contract: None,
         tools: tools.into_iter().map(Arc::new).collect(),
     });

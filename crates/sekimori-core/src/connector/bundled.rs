@@ -1,8 +1,8 @@
 //! The connectors that ship in the binary.
 
 /// Their names.
-pub const BUNDLED: [&str; 9] =
-    ["filesystem", "git", "gmail", "jira", "jira-dc", "mcp-atlassian", "memory", "opaque", "servicenow"];
+pub const BUNDLED: [&str; 10] =
+    ["filesystem", "git", "gmail", "jira", "jira-dc", "mcp-atlassian", "memory", "opaque", "playwright", "servicenow"];
 
 macro_rules! joined {
     ($($file:literal),+) => { concat!($(include_str!(concat!("../../connectors/", $file, ".toml"))),+) };
@@ -19,6 +19,7 @@ pub fn bundled_connector(name: &str) -> Option<&'static str> {
         "mcp-atlassian" => joined!("mcp-atlassian"),
         "memory" => joined!("memory"),
         "opaque" => joined!("opaque"),
+        "playwright" => joined!("playwright"),
         "servicenow" => joined!("servicenow"),
         _ => return None,
     })

@@ -18,6 +18,9 @@ pub struct ConnectorOutline {
     /// Whether its upstream speaks REST, as opposed to MCP.
     pub is_rest: bool,
     pub adapter: Option<Adapter>,
+    /// Whether its upstream is a website, which only a browser reaches.
+    pub is_site: bool,
+    pub is_browser: bool,
 }
 
 /// Built-in code that serves a connector's tools, for a service whose formats data cannot describe.
@@ -32,13 +35,19 @@ pub enum Adapter {
 impl ConnectorOutline {
     pub fn of(source: &Source) -> Result<Self, Problem> {
         let file = read(source, None)?;
-        Ok(Self { is_rest: file.is_rest(), adapter: file.adapter, extends: file.extends.map(|name| name.into_inner()) })
+        Ok(Self {
+            is_rest: file.is_rest(),
+            is_site: file.site.is_some(),
+            is_browser: file.browser,
+            adapter: file.adapter,
+            extends: file.extends.map(|name| name.into_inner()),
+        })
     }
 }
 
 impl ConnectorFile {
     pub(super) fn is_rest(&self) -> bool {
-        self.tools.values().any(|tool| tool.route.is_some())
+        self.site.is_some() || self.tools.values().any(|tool| tool.route.is_some())
     }
 }
 

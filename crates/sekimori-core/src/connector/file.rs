@@ -10,7 +10,7 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::{Adapter, Codec, Kind, Language, MessageParts, Path, RestCodec, Side, Verb};
+use super::{Adapter, Codec, Kind, Language, MessageParts, Path, RestCodec, Side, SiteFile, Verb};
 
 pub(super) type Name = Spanned<String>;
 
@@ -20,7 +20,10 @@ pub(super) struct ConnectorFile {
     pub(super) version: Option<Spanned<u32>>,
     pub(super) extends: Option<Name>,
     pub(super) adapter: Option<Adapter>,
+    #[serde(default)]
+    pub(super) browser: bool,
     pub(super) rest: Option<RestFile>,
+    pub(super) site: Option<SiteFile>,
     #[serde(default)]
     pub(super) records: IndexMap<Name, RecordFile>,
     #[serde(default)]
@@ -254,6 +257,9 @@ pub(super) struct ArgumentFile {
     #[serde(default)]
     pub(super) in_query: bool,
     pub(super) destination: Option<Name>,
+    pub(super) field: Option<String>,
+    #[serde(default)]
+    pub(super) files: bool,
 }
 
 #[derive(Deserialize)]

@@ -12,6 +12,9 @@ use crate::problem::Problem;
 impl Loader<'_> {
     pub(super) fn rest(&self, connector: &Connector) -> Result<Option<Rest>, Problem> {
         let file = self.file.rest.as_ref();
+        if self.file.site.is_some() {
+            return Ok(None);
+        }
         if !self.file.is_rest() {
             return file.map_or(Ok(None), |_| Err(self.problem_at(0..0, "`[rest]` needs tools that have a `route`")));
         }
@@ -41,7 +44,9 @@ impl Loader<'_> {
         };
         self.require(self.file.adapter.is_none(), name, "a connector has routes or an `adapter`, not both")?;
         let endpoint = |text: &Name| {
-            let endpoint = Endpoint::parse(text.get_ref());
+            // The REST door drops a slash at the end.
+            let endpoint =
+                Endpoint::parse(text.get_ref()).filter(|_| self.file.site.is_some() || !text.get_ref().ends_with('/'));
             endpoint.ok_or_else(|| self.problem(text, "this is not a route such as `GET /issues/{id}`"))
         };
         let usual = match (&file.creates, &file.returns) {
@@ -67,6 +72,8 @@ impl Loader<'_> {
     ) -> Result<Option<Wire>, Problem> {
         let is_placed = file.at.is_some() || !file.also.is_empty();
         let route = tool.http.as_ref().map(|http| &http.route);
+        let is_for_site = file.field.is_some() || file.files;
+        self.require(!is_for_site || self.file.site.is_some(), name, "only a `[site]` has `field` and `files`")?;
         if route.is_none() && self.file.adapter.is_none() {
             let is_for_rest =
                 is_placed || file.in_query || file.required || file.schema.is_some() || file.description.is_some();
@@ -91,12 +98,14 @@ impl Loader<'_> {
         };
         self.require(!is_placed || matches!(carrier, Carrier::Body { .. }), name, "`at` and `also` are in the body")?;
         let is_required = file.required || (matches!(carrier, Carrier::Path) && file.default.is_none());
-        let mut schema = usual_schema(role, written).as_object().cloned().unwrap_or_default();
+        let usual = if file.files { files_schema() } else { usual_schema(role, written) };
+        let mut schema = usual.as_object().cloned().unwrap_or_default();
         schema.extend(file.schema.clone().unwrap_or_default());
         schema.extend(file.description.as_deref().map(|text| ("description".to_owned(), text.into())));
         let schema = Value::Object(schema);
         self.require(jsonschema::validator_for(&schema).is_ok(), name, "its `schema` is not valid JSON Schema")?;
-        Ok(Some(Wire { carrier, schema, is_required }))
+        let field = file.field.as_ref().unwrap_or(name.get_ref()).clone();
+        Ok(Some(Wire { carrier, schema, is_required, field, holds_files: file.files }))
     }
 
     pub(super) fn check_routes(&self, name: &Name, tool: &ToolSpec) -> Result<(), Problem> {
@@ -117,6 +126,12 @@ impl Loader<'_> {
             None => Ok(()),
         }
     }
+}
+
+fn files_schema() -> Value {
+    let text = json!({ "type": "string" });
+    let properties = json!({ "name": text, "type": text, "content": text });
+    json!({ "type": "array", "items": { "type": "object", "properties": properties, "required": ["name", "type", "content"] } })
 }
 
 fn usual_schema(role: &Role, written: Option<&Field>) -> Value {

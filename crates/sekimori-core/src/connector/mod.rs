@@ -17,6 +17,7 @@ mod path;
 mod record;
 mod rest;
 mod returns;
+mod site;
 mod tool;
 
 use std::ops::Range;
@@ -34,6 +35,8 @@ pub(crate) use self::path::{Path, Site};
 pub(crate) use self::record::{Finder, Language, RecordType, Vocabulary};
 pub(crate) use self::rest::{Carrier, Endpoint, Http, Rest, RestCodec, Template, Wire};
 pub(crate) use self::returns::{Codec, Links, Returns, Rows, Section};
+use self::site::SiteFile;
+pub(crate) use self::site::{ASSET, PAGE, Site as Website};
 pub use self::tool::Verb;
 pub(crate) use self::tool::{Argument, Operation, Role, ToolSpec, Via};
 use crate::problem::{Problem, Source};
@@ -49,6 +52,9 @@ pub(crate) struct Connector {
     pub(crate) records: RecordTypes,
     pub(crate) tools: IndexMap<String, Arc<ToolSpec>>,
     pub(crate) rest: Option<Rest>,
+    pub(crate) site: Option<Website>,
+    /// Whether its tools drive a browser.
+    pub(crate) is_browser: bool,
     /// Whether it defines its tools, as no server lists them.
     pub(crate) defines_tools: bool,
 }
@@ -59,7 +65,8 @@ impl Connector {
         let file = extension::read(source, base)?;
         let loader = Loader { source, file: &file };
         let defines_tools = file.is_rest() || file.adapter.is_some();
-        let mut connector = Self { records: IndexMap::new(), tools: IndexMap::new(), rest: None, defines_tools };
+        let (records, tools, is_browser) = (IndexMap::new(), IndexMap::new(), file.browser);
+        let mut connector = Self { records, tools, rest: None, site: None, is_browser, defines_tools };
         for (name, record) in &file.records {
             connector.records.insert(name.get_ref().clone(), Arc::new(loader.record(name, record)?));
         }
@@ -69,6 +76,7 @@ impl Connector {
         for (name, tool) in &file.tools {
             connector.tools.insert(name.get_ref().clone(), Arc::new(loader.tool(name, tool, &connector.records)?));
         }
+        connector.site = loader.site(&mut connector.tools)?;
         if connector.tools.is_empty() {
             return Err(loader.problem_at(0..0, "a connector names at least one tool, under `[tools.NAME]`"));
         }

@@ -63,12 +63,12 @@ fn argument_in(segment: &str) -> Option<&str> {
 impl Template {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let is_plain = |segment: &str| {
-            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~:".contains(c);
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~:@".contains(c);
             !matches!(segment, "" | "." | "..") && segment.chars().all(is_allowed)
         };
-        let segments = text.strip_prefix('/')?.split('/');
-        let checked = segments.map(|segment| is_plain(argument_in(segment).unwrap_or(segment)).then(|| segment.into()));
-        checked.collect::<Option<_>>().map(Self)
+        let segments: Vec<String> = text.strip_prefix('/')?.split('/').map(Into::into).collect();
+        let named = segments.strip_suffix(&[String::new()]).unwrap_or(&segments);
+        named.iter().all(|segment| is_plain(argument_in(segment).unwrap_or(segment))).then_some(Self(segments))
     }
 
     pub(crate) fn arguments(&self) -> impl Iterator<Item = &str> {
@@ -96,6 +96,9 @@ pub(crate) struct Wire {
     pub(crate) carrier: Carrier,
     pub(crate) schema: Value,
     pub(crate) is_required: bool,
+    /// Its name in a site's query or form.
+    pub(crate) field: String,
+    pub(crate) holds_files: bool,
 }
 
 impl Wire {

@@ -17,7 +17,9 @@ pub(super) fn decode(plan: &Plan, mut given: Value) -> Result<Value, String> {
     }
     parse_json_args(spec, &mut given)?;
     signature.check(spec, &given)?;
-    check_segments(spec, &given)?;
+    if spec.http.is_some() {
+        check_segments(spec, &given)?;
+    }
     check_attachments(spec, &given)?;
     check_list_changes(spec, &given)?;
     let mut targets = 0;

@@ -18,6 +18,7 @@ pub struct Held {
     subject: Subject,
     judged_at: DateTime,
     flow: Option<Flow>,
+    pub(crate) is_browsers: bool,
 }
 
 impl Held {
@@ -85,5 +86,11 @@ pub(super) fn conclude(
         delay_seconds: delay(&cleared).map(|delay| delay.as_secs()),
         ..describe::subject(pass, &cleared, &changes(&cleared))
     };
-    Err(Halt::Held(Box::new(Held { cleared, subject, judged_at: pass.occasion.now, flow: pass.trace.flow.clone() })))
+    Err(Halt::Held(Box::new(Held {
+        cleared,
+        subject,
+        judged_at: pass.occasion.now,
+        flow: pass.trace.flow.clone(),
+        is_browsers: pass.plan.is_site_route(),
+    })))
 }

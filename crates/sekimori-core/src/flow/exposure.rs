@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Destination, Labels, Marking, Mentions, leaves};
+use crate::handoff::Flag;
 
 /// How many bytes of one reply's text are kept for a task's timeline.
 const MOST_TEXT: usize = 1 << 20;
@@ -17,6 +18,8 @@ pub struct Exposure {
     records: Vec<Seen>,
     excerpts: Vec<Excerpt>,
     bytes: usize,
+    /// The passages of a page that the detector marked.
+    pub(crate) flags: Vec<Flag>,
     /// The record that is being written.
     current: Option<Seen>,
     is_in_task: bool,
@@ -48,6 +51,15 @@ impl Seen {
 impl Exposure {
     pub(crate) fn new(is_in_task: bool) -> Self {
         Self { is_in_task, ..Self::default() }
+    }
+
+    /// Of what goes to a browser, and may reach the agent later.
+    pub fn of_labels(labels: Labels) -> Self {
+        Self { labels, ..Self::default() }
+    }
+
+    pub fn flags(&self) -> &[Flag] {
+        &self.flags
     }
 
     pub fn labels(&self) -> Labels {

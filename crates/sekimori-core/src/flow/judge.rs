@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Destination, Labels, Provenance, keys, leaves, scan};
+use super::{Destination, Labels, Provenance, URL, keys, leaves, scan};
 use crate::catalog::Tool;
 use crate::connector::{Argument, Role, Verb};
 
@@ -67,6 +67,20 @@ impl Flow {
             has_more: found.len() > MOST_DESTINATIONS,
             destinations: found.into_iter().take(MOST_DESTINATIONS).map(named).collect(),
         }
+    }
+
+    /// For people: where a request that no route names would have gone.
+    pub fn toward(url: &str, provenance: &Provenance) -> Self {
+        let destination = Destination::new(URL, url);
+        let holds_secret = provenance.finds_secret(|| with_decoded(url.to_owned()));
+        let named = Named {
+            trust: provenance.trust(&destination),
+            destination,
+            argument: "url".into(),
+            is_link: false,
+            holds_secret,
+        };
+        Self { destinations: vec![named], carries_secret: holds_secret, ..Self::of_view(provenance) }
     }
 
     /// What a record inside a reply is judged with: it is no call, so it goes nowhere.

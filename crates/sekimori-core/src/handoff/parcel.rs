@@ -23,7 +23,7 @@ pub struct Parcel {
 }
 
 /// A passage that the detector marked. It is a record for people, and no agent gets it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flag {
     pub concern: Concern,
     /// Its string's place in the data, as a JSON pointer.

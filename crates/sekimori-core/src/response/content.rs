@@ -1,7 +1,7 @@
 //! Passes a gate-only tool's content on: each block is rebuilt from the keys that MCP defines, with masks applied.
 
 use super::masked::write_masked;
-use super::{Answer, Body};
+use super::{Answer, Body, page};
 use crate::exchange::Pass;
 use crate::fault::Fault;
 use crate::json::{Json, close, write_string};
@@ -12,14 +12,17 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
     if !masks.is_empty() {
         pass.trace.note_transform("mask content".into());
     }
-    let blocks: Vec<_> = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
+    let mut blocks: Vec<_> = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
     let structured = answer.structured.filter(|_| !answer.is_error).map(|json| Json::parse(json, depth)).transpose()?;
     let structured = structured.filter(|value| matches!(value, Json::Object(_))).map(|value| {
         let mut out = String::new();
         write_masked(&value, masks, patterns, &mut out);
         out
     });
-    note(pass, &blocks, structured.as_deref());
+    match pass.plan.drives_browser() {
+        true => blocks.extend(page::note(pass, &blocks)),
+        false => note(pass, &blocks, structured.as_deref()),
+    }
     Ok(Body::Content { blocks, structured, is_error: answer.is_error })
 }
 

@@ -9,6 +9,7 @@ mod exposed;
 mod form;
 mod links;
 mod masked;
+mod page;
 mod pages;
 mod render;
 mod rows;

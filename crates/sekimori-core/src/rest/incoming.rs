@@ -60,7 +60,7 @@ fn add_parameter(arguments: &mut Arguments, name: &str, wire: &Wire, text: &str)
     Ok(())
 }
 
-fn add_body(arguments: &mut Arguments, wires: &[(&str, &Wire)], mut body: Value) -> Result<(), String> {
+pub(crate) fn add_body(arguments: &mut Arguments, wires: &[(&str, &Wire)], mut body: Value) -> Result<(), String> {
     for (name, wire) in wires {
         let Carrier::Body { at, also } = &wire.carrier else { continue };
         let mut places = [at].into_iter().chain(also);
@@ -79,7 +79,7 @@ fn add_body(arguments: &mut Arguments, wires: &[(&str, &Wire)], mut body: Value)
 }
 
 /// A value as the type that its argument has. SDKs write numbers as text and ids as numbers.
-fn typed(wire: &Wire, value: Value) -> Value {
+pub(crate) fn typed(wire: &Wire, value: Value) -> Value {
     match value {
         Value::String(text) if wire.has_type("array") => {
             text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
@@ -113,7 +113,7 @@ fn move_set_operations(body: &mut Arguments) {
     body.insert("update".into(), update.into());
 }
 
-fn unknown(name: &str) -> String {
+pub(crate) fn unknown(name: &str) -> String {
     let name: String = name.chars().take(100).collect();
     format!("`{}` is not something that this route takes", name.escape_debug())
 }

@@ -8,6 +8,7 @@ mod outgoing;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+pub(crate) use self::incoming::{add_body, typed, unknown};
 pub use self::outgoing::HttpCall;
 pub(crate) use self::outgoing::{call, link, segment};
 use crate::catalog::Service;

@@ -23,6 +23,7 @@ use crate::connector::{Returns, Verb};
 use crate::handoff::Contract;
 use crate::problem::Problem;
 use crate::rest::RestService;
+use crate::site::SiteService;
 use crate::trace::Trace;
 
 /// Connectors, pinned tools and policies, compiled together.
@@ -64,10 +65,13 @@ pub enum Guarantee {
 
 impl Guarantee {
     fn of<'a>(tool: &Tool, plans: impl IntoIterator<Item = &'a Arc<Plan>>) -> Self {
-        let is_masked = plans.into_iter().any(|plan| !plan.gate.may.content.masks.is_empty());
+        let plans: Vec<_> = plans.into_iter().collect();
+        let is_masked = plans.iter().any(|plan| !plan.gate.may.content.masks.is_empty());
+        let is_site = plans.iter().any(|plan| plan.is_site_route());
         match tool.spec.returns {
             Returns::Content if is_masked => Self::BestEffortMask,
             Returns::Content => Self::GateOnly,
+            _ if is_site => Self::GateOnly,
             Returns::Nothing | Returns::Records(_) => Self::Structural,
         }
     }
@@ -114,6 +118,10 @@ impl Rulebook {
     pub fn rest(&self, agent: &str, upstream: &str) -> Option<RestService<'_>> {
         let plan = self.plans(agent).find(|plan| plan.upstream() == upstream)?;
         RestService::new(&plan.outlook.service)
+    }
+
+    pub fn site(&self, upstream: &str) -> Option<SiteService<'_>> {
+        SiteService::new(self.services.iter().find(|service| service.name == upstream)?)
     }
 
     /// The name that agents see and the action, of a tool that goes by either, whoever may use it.

@@ -75,7 +75,17 @@ impl Plan {
 
     /// Whether the boundary may make a call again by itself, to check a quotation.
     pub fn can_be_refetched(&self) -> bool {
-        (!self.is_write() || self.tool.spec.is_repeatable) && self.contract().is_none()
+        let only_reads = !self.is_write() && !self.drives_browser();
+        (only_reads || self.tool.spec.is_repeatable) && self.contract().is_none() && !self.is_site_route()
+    }
+
+    /// Whether it is for a browser's requests, and so no tool of the agent's.
+    pub fn is_site_route(&self) -> bool {
+        self.outlook.service.site.is_some()
+    }
+
+    pub fn drives_browser(&self) -> bool {
+        self.outlook.service.is_browser
     }
 
     pub fn is_write(&self) -> bool {

@@ -107,6 +107,9 @@ impl Approvals {
     ) -> Result<Approval> {
         let entry = self.0.entry(id).await?;
         entry.status.admit(approver, digest, &[State::Pending])?;
+        if entry.status.admits_request {
+            return Err(ApprovalError::Invalid("a browser's request cannot be corrected; reject it instead".into()));
+        }
         let mut call = entry.content()?.call.clone();
         let names = call.arguments.keys().chain(arguments.keys());
         call.corrected.extend(names.filter(|name| call.arguments.get(*name) != arguments.get(*name)).cloned());

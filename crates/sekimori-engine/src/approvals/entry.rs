@@ -201,7 +201,7 @@ impl Engine {
 
     /// The step is in the ledger already, so it stands even if the audit log has just failed.
     pub(super) async fn audit_step(&self, entry: &Entry) {
-        self.add_step(&entry.event(), None, &Exposure::default(), None).await.ok();
+        self.add_step(&entry.event(), None, &Exposure::default(), None, None).await.ok();
         self.store.audit().append_durably(entry.event()).await.ok();
     }
 }

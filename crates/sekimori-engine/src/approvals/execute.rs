@@ -13,10 +13,10 @@ use tokio::time::{Instant, sleep};
 use super::ApprovalError;
 use super::entry::Entry;
 use super::recheck::Recheck;
-use crate::Engine;
 use crate::audited::{Audited, ending};
 use crate::reply::Refusal;
 use crate::steps::Steps;
+use crate::{Engine, Passage};
 
 const RENEWAL: Duration = Duration::from_secs(2);
 /// How often, a second apart, a result is offered to a store that is down before it is given up as `unknown`.
@@ -24,7 +24,11 @@ const RECORDING_TRIES: usize = 30;
 
 impl Engine {
     /// Fails, leaving the approval as it is, if it cannot be dispatched just now.
-    pub(super) async fn execute(self: &Arc<Self>, entry: &Entry) -> Result<(), ApprovalError> {
+    pub(super) async fn execute(
+        self: &Arc<Self>,
+        entry: &Entry,
+        passage: Option<&Arc<Passage>>,
+    ) -> Result<(), ApprovalError> {
         let subject = &entry.content()?.subject;
         let is_write = subject.verb != Verb::Read;
         self.store.audit().check()?;
@@ -44,7 +48,7 @@ impl Engine {
         let (lease, leased) = watch::channel(Instant::now() + LEASE);
         match self.amend(&entry.id, claim).await? {
             (claimed, Committed::Yes) => tokio::select! {
-                done = self.dispatch(&claimed, *steps, is_write, leased) => done,
+                done = self.dispatch(&claimed, *steps, is_write, leased, passage) => done,
                 never = self.keep_lease(&entry.id, lease) => match never {},
             },
             _ => Err(ApprovalError::Stale("writes are stopped, or another call on the same record is running")),
@@ -69,8 +73,10 @@ impl Engine {
         first: Steps,
         is_write: bool,
         lease: watch::Receiver<Instant>,
+        passage: Option<&Arc<Passage>>,
     ) -> Result<(), ApprovalError> {
-        let mut call = Audited::of(self, &entry.status.agent, entry.status.task.as_deref(), &entry.status.action);
+        let mut call = Audited::of(self, &entry.status.agent, entry.status.task.as_deref(), &entry.status.action)
+            .carrying(passage);
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(State::Executing.as_str()));
         let voters: Vec<_> = entry.status.votes.iter().map(|vote| vote.approver.as_str()).collect();
         call.event.approver = Some(voters.join(", ")).filter(|names| !names.is_empty());
@@ -80,7 +86,10 @@ impl Engine {
             Err(refusal) => Err(refusal),
         };
         let (result, steps) = match last {
-            Ok(Recheck::Same { cleared, mut steps, .. }) => (send(&mut steps, *cleared, is_write).await, *steps),
+            Ok(Recheck::Same { cleared, mut steps, .. }) => {
+                steps.carry(passage);
+                (send(&mut steps, *cleared, is_write).await, *steps)
+            }
             Ok(Recheck::Differs { reason, held }) => {
                 call.record(Outcome::Denied, Some("not sent: it did not pass the last check"), first.into_trace())
                     .await;

@@ -63,11 +63,18 @@ impl Engine {
     ) -> Reply {
         let entry = match self.open(held, asked, None).await {
             Ok(Ok(entry)) => entry,
+            Ok(Err(other)) if call.passage.is_some() => {
+                call.event.approval = Some(other.clone());
+                return call.finish(Err(Refusal::Pending(other)), trace).await;
+            }
             Ok(Err(other)) => return self.follow(call, caller, other).await,
             Err(refusal) => return call.finish(Err(refusal), trace).await,
         };
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
         call.record(Outcome::Pending, None, trace).await;
+        if entry.status.admits_request {
+            return Refusal::Pending(entry.id).into();
+        }
         match self.wait(caller, entry.id.clone()).await {
             Ok(ended) if ended.status.state.outcome() != Outcome::Pending => {
                 self.report(Audited::new(self, caller, STATUS_ACTION), ended).await
@@ -102,6 +109,7 @@ impl Engine {
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
         let (result, trace) = match entry.status.state.outcome() {
             Outcome::Done | Outcome::Failed => self.collect(&entry).await,
+            Outcome::Pending if awaits_request(&entry) => (Err(Refusal::Admitted(entry.id.clone())), Trace::default()),
             Outcome::Pending => (Err(Refusal::Pending(entry.id.clone())), Trace::default()),
             Outcome::Unknown => (Err(Refusal::Unknown("the approved call got no answer")), Trace::default()),
             Outcome::Denied | Outcome::Invalid => (Err(Refusal::Denied), Trace::default()),
@@ -148,7 +156,7 @@ impl Engine {
             let changed = self.ledger_changed.notified();
             let is_own = |it: &Entry| it.status.agent == caller.name() && it.status.task.as_deref() == caller.task_id();
             let entry = Some(self.entry(&id).await?).filter(is_own).ok_or(Refusal::Denied)?;
-            let is_waiting = entry.status.state.outcome() == Outcome::Pending;
+            let is_waiting = entry.status.state.outcome() == Outcome::Pending && !awaits_request(&entry);
             match entry.status.replaced_by.clone() {
                 Some(successor) => id = successor,
                 None if !is_waiting || Instant::now() >= deadline || self.stopping.is_cancelled() => return Ok(entry),
@@ -156,4 +164,8 @@ impl Engine {
             }
         }
     }
+}
+
+fn awaits_request(entry: &Entry) -> bool {
+    entry.status.admits_request && entry.status.is_ready(Timestamp::now())
 }

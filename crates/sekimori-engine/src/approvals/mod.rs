@@ -1,5 +1,6 @@
 //! Approvals: a held call is stored, people decide on it, and the boundary itself dispatches it, at most once.
 
+mod admit;
 mod decide;
 mod entry;
 mod error;
@@ -10,6 +11,7 @@ mod result;
 mod submit;
 mod worker;
 
+pub(crate) use self::admit::Admission;
 pub use self::decide::Approvals;
 pub use self::entry::Approval;
 pub(crate) use self::entry::parse;

@@ -64,7 +64,8 @@ impl Engine {
 
     async fn tend(self: Arc<Self>, id: String, dispatches: Arc<Semaphore>) {
         let work = async {
-            if !self.entry(&id).await?.status.is_ready(Timestamp::now()) {
+            let status = self.entry(&id).await?.status;
+            if status.admits_request || !status.is_ready(Timestamp::now()) {
                 return self.advance(&id, |status, now| status.lapse(now)).await.map(drop);
             }
             let _turn = self
@@ -73,7 +74,7 @@ impl Engine {
                 .await
                 .ok_or(ApprovalError::Stale("stopping"))?;
             let entry = self.entry(&id).await?;
-            if entry.status.is_ready(Timestamp::now()) { self.execute(&entry).await } else { Ok(()) }
+            if entry.status.is_ready(Timestamp::now()) { self.execute(&entry, None).await } else { Ok(()) }
         };
         if let Err(error) = work.await {
             tracing::debug!("approval {id} waits: {error}");

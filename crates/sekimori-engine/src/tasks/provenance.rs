@@ -8,7 +8,7 @@ use sekimori_store::tasks::Scope;
 use sekimori_store::{Event, Store, StoreError};
 
 use super::{Task, Tasks};
-use crate::Engine;
+use crate::{Caller, Engine};
 
 /// As many as there are labels, which sort first.
 const LABELS: usize = 2;
@@ -47,12 +47,24 @@ impl Engine {
         if !plan.reads_flow() && (task.is_none() || !plan.can_send()) {
             return Ok(None);
         }
-        let scope = Scope::of(plan.agent(), task.map(|task| &*task.id));
+        Ok(Some(earlier.into_iter().fold(self.marks_of(plan.agent(), task).await?, Provenance::no_better_than)))
+    }
+
+    pub(crate) async fn marks_of(&self, agent: &str, task: Option<&Task>) -> Result<Provenance, StoreError> {
+        let scope = Scope::of(agent, task.map(|task| &*task.id));
         let marks = self.store.tasks().marks(scope, Provenance::MOST_MARKS).await?;
         let request = task.and_then(|task| task.terms.as_ref()).map(|terms| &*terms.request);
-        Ok(Some(
-            earlier.into_iter().fold(Provenance::new(&scope.to_string(), request, &marks), Provenance::no_better_than),
-        ))
+        Ok(Provenance::new(&scope.to_string(), request, &marks))
+    }
+
+    /// Stores labels that belong to no step.
+    pub(crate) async fn mark(&self, caller: &Caller, exposure: &Exposure) -> Result<(), StoreError> {
+        let scope = Scope::of(caller.name(), caller.task_id());
+        let known = Tasks::labels_in(&self.store, scope).await?;
+        if known.and(exposure.labels()) != known {
+            self.store.tasks().add_marks(scope, &marks(scope, exposure)).await?;
+        }
+        Ok(())
     }
 
     /// Stores what an agent is about to be handed outside any task.

@@ -1,7 +1,7 @@
 //! A task's timeline: each call and decision, what it handed over, and where it would have gone.
 
 use jiff::Timestamp;
-use sekimori_core::{Excerpt, Exposure, Flow, Labels, Seen};
+use sekimori_core::{Excerpt, Exposure, Flag, Flow, Labels, Seen};
 use sekimori_store::Event;
 use sekimori_store::tasks::{NewStep, Scope};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::provenance::marks;
 use super::{Result, Task, Tasks};
-use crate::{Engine, Handoff};
+use crate::{Engine, Handoff, Visit};
 
 /// How many records and destinations a step names, and how many characters of each.
 const MOST_NAMED: usize = 20;
@@ -36,6 +36,10 @@ pub struct Moment {
     pub flow: Option<Flow>,
     /// The id of the handoff that this step is.
     pub handoff: Option<String>,
+    /// The browser's request that this step is.
+    pub request: Option<Visit>,
+    /// The passages of a page that the detector marked.
+    pub flags: Vec<Flag>,
 }
 
 /// What a step handed over, as it is stored.
@@ -51,7 +55,6 @@ pub(crate) struct Reading<Excerpts = Vec<Excerpt>> {
 impl Moment {
     fn of(event: &Event, flow: Option<&Flow>, exposure: &Exposure) -> Self {
         Self {
-            step: 0,
             at: Timestamp::now(),
             action: event.action.clone(),
             outcome: event.outcome.to_owned(),
@@ -65,8 +68,14 @@ impl Moment {
             records: exposure.records().iter().take(MOST_NAMED).cloned().collect(),
             more_records: exposure.records().len().saturating_sub(MOST_NAMED),
             flow: flow.map(abridged),
-            handoff: None,
+            flags: exposure.flags().to_vec(),
+            ..Self::default()
         }
+    }
+
+    /// For someone who may not read what the task was handed.
+    pub fn erase_passages(&mut self) {
+        self.flags.iter_mut().for_each(|flag| flag.passage.clear());
     }
 }
 
@@ -91,9 +100,10 @@ impl Engine {
         flow: Option<&Flow>,
         exposure: &Exposure,
         arguments: Option<Map<String, Value>>,
+        request: Option<Visit>,
     ) -> Result<()> {
         let Some(task) = &event.task else { return Ok(()) };
-        let moment = Moment::of(event, flow, exposure);
+        let moment = Moment { request, ..Moment::of(event, flow, exposure) };
         let reading =
             Reading { at: moment.at, action: moment.action.clone(), arguments, excerpts: exposure.excerpts() };
         let step = NewStep {

@@ -2,6 +2,7 @@
 //! away for now. Nothing is redirected, and no error's body goes back to the caller.
 
 mod call;
+mod relay;
 mod status;
 
 use std::{path::Path, sync::Arc, time::Duration};

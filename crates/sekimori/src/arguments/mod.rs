@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use http::Uri;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -57,6 +58,8 @@ pub(crate) enum Command {
     },
     /// Show how one call would be judged and shaped. Reads are run, writes are not
     Explain(Explain),
+    /// Open a site in Chromium, and print a draft connector of the routes that you use there
+    Observe(Observe),
     /// Read the audit log
     #[command(subcommand)]
     Audit(Audit),
@@ -110,6 +113,25 @@ pub(crate) struct Explain {
     /// Print one JSON object
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Observe {
+    /// The first page
+    #[arg(value_parser = web_url)]
+    pub(crate) url: Uri,
+    /// Let the browser reach this origin too, such as a sign-in service
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    pub(crate) also: Vec<Uri>,
+    /// Trust these certificates too
+    #[arg(long, value_name = "FILE")]
+    pub(crate) ca_file: Option<PathBuf>,
+    /// The browser's program [default: found on PATH]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) chromium: Option<PathBuf>,
+    /// Switches for Chromium
+    #[arg(last = true)]
+    pub(crate) switches: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -170,6 +192,11 @@ pub(crate) fn json_object(text: &str) -> Result<Map<String, Value>, Problem> {
     };
     Err(Problem::new(format!("the arguments are not a JSON object{cause}"))
         .hint(r#"quote them for the shell, as in '{"id": "C-1"}'"#))
+}
+
+fn web_url(text: &str) -> Result<Uri, &'static str> {
+    let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
+    text.parse().ok().filter(is_web).ok_or("expected a URL that begins with http:// or https://")
 }
 
 fn since(text: &str) -> Result<Timestamp, &'static str> {

@@ -7,6 +7,7 @@ mod decisions;
 mod demo;
 mod explain;
 mod labels;
+mod observe;
 mod password;
 mod pin;
 mod redact;
@@ -32,6 +33,7 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
             watch(async |stop| pin::run(&load()?, upstream.as_deref(), dry_run, &stop).await).await
         }
         Command::Explain(call) => watch(async |stop| explain::run(&load()?, &call, &stop).await).await,
+        Command::Observe(options) => watch(async |stop| observe::run(options, &stop).await).await,
         Command::Audit(command) => audit::run(&load()?, command).await,
         Command::Approvals(options) => approvals::run(&options, config).await,
         Command::Labels(command) => labels::run(&load()?, command).await,

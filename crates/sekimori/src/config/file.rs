@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::browser::BrowserFile;
 use super::handoffs::HandoffFile;
 use super::inbox::InboxFile;
 
@@ -95,6 +96,7 @@ pub(super) struct UpstreamFile {
     pub(super) prefix: Option<bool>,
     pub(super) timeout: Option<Text>,
     pub(super) start_timeout: Option<Text>,
+    pub(super) browser: Option<BrowserFile>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -130,6 +130,7 @@ fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<Ups
         prefix: None,
         timeout: None,
         start_timeout: None,
+        browser: None,
     };
     let Route::Web(mut web) = Route::read(name, &as_upstream, reader)? else { return None };
     web.api = Some(Api::A2a { base: url.get_ref().clone() });

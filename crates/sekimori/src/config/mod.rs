@@ -2,6 +2,7 @@
 //! for the ones that it uses.
 
 mod apps;
+mod browser;
 mod console;
 mod file;
 mod handoffs;

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use http::Uri;
+use sekimori_browser::BrowserSettings;
 use sekimori_core::{Adapter, BUNDLED, ConnectorOutline, Source, UpstreamSetup, bundled_connector, parse_duration};
 use sekimori_inbox::AGENT;
 use sekimori_upstream::{Api, Settings, Transport, Upstream};
 
+use super::browser::BrowserConfig;
 use super::file::{Text, UpstreamFile};
 use super::reader::{NamedFile, Place, Reader};
 use super::route::Route;
@@ -24,6 +27,7 @@ pub(crate) struct UpstreamConfig {
     prefix: bool,
     timeout: Duration,
     start_timeout: Duration,
+    browser: Option<BrowserConfig>,
 }
 
 /// A connector that ships in the binary.
@@ -103,6 +107,7 @@ impl UpstreamConfig {
             prefix: file.prefix.unwrap_or(true),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
+            browser: file.browser.as_ref().map(|file| BrowserConfig::read(file, reader)),
         })
     }
 
@@ -115,7 +120,18 @@ impl UpstreamConfig {
 
     pub(super) fn for_receiver(name: &str, place: Place, route: Route, timeout: Duration) -> Self {
         let (name, start_timeout) = (name.to_owned(), Duration::from_secs(60));
-        Self { name, place, route, timeout, start_timeout, rules: None, owner: None, identity: None, prefix: true }
+        Self {
+            name,
+            place,
+            route,
+            timeout,
+            start_timeout,
+            rules: None,
+            owner: None,
+            identity: None,
+            prefix: true,
+            browser: None,
+        }
     }
 
     /// The bundled connector that it uses or extends.
@@ -147,7 +163,8 @@ impl UpstreamConfig {
     fn transport(&self, config: &Config) -> Result<Transport> {
         let Some((connector, _)) = &self.rules else { return self.route.transport(&config.folder, true) };
         let outline = connector.outline()?;
-        let mut transport = self.route.transport(&config.folder, outline.is_rest || outline.adapter.is_some())?;
+        let mut transport =
+            self.route.transport(&config.folder, outline.is_rest || outline.is_site || outline.adapter.is_some())?;
         match (outline.adapter, connector, &mut transport) {
             (Some(Adapter::Gmail), _, Transport::Rest { api, .. }) => *api = Some(Api::GmailDrafts),
             (None, ..) | (_, Connector::Inbox(_), _) => {}
@@ -166,6 +183,31 @@ impl UpstreamConfig {
             max_response_bytes: config.limits.response_bytes,
             log: self.log(config),
         })
+    }
+
+    fn outline(&self) -> Result<Option<ConnectorOutline>> {
+        self.rules.as_ref().map(|(connector, _)| connector.outline()).transpose()
+    }
+
+    /// Its URL, if it is a website for browsers.
+    pub(super) fn site(&self) -> Result<Option<(&Uri, &Place)>> {
+        let Route::Web(web) = &self.route else { return Ok(None) };
+        Ok(self.outline()?.filter(|outline| outline.is_site).map(|_| (&web.url, &web.place)))
+    }
+
+    /// `None` unless it drives a browser.
+    pub(crate) fn browser(&self, driver: &Settings, config: &Config) -> Result<Option<BrowserSettings>> {
+        let is_browser = self.outline()?.is_some_and(|outline| outline.is_browser);
+        let refuse = |message| Err(self.place.problem(message).into());
+        match (&self.browser, &self.route) {
+            (None, _) if !is_browser => Ok(None),
+            (Some(_), _) if !is_browser => refuse("`browser` goes with the connector `playwright`"),
+            (browser, Route::Command { .. }) => {
+                let usual = BrowserConfig::default();
+                browser.as_ref().unwrap_or(&usual).settings(driver.clone(), &self.place, config).map(Some)
+            }
+            _ => refuse("the boundary launches the browser itself, so this upstream needs a `command`"),
+        }
     }
 
     pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {

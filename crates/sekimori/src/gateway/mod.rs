@@ -45,6 +45,7 @@ pub(crate) async fn run(
     if let Some((gateway, latecomers)) = problems.keep(started.flatten()) {
         problems.keep(work(&gateway).await);
         latecomers.abort();
+        upstreams.close_browsers().await;
         gateway.engine.drain().await;
         problems.keep(gateway.store.close().await);
     }
@@ -90,6 +91,7 @@ fn engine_settings(config: &Config, upstreams: &Upstreams) -> EngineSettings {
         keep_diffs: config.timing.keep_diffs,
         keep_tasks: config.timing.keep_tasks,
         apps: config.apps(),
+        browsers: upstreams.fleets.iter().map(|(name, it)| (name.clone(), Arc::new(it.clone()) as _)).collect(),
         rulebook_on_disk: Arc::new(move || on_disk.rulebook()),
     }
 }

@@ -1,10 +1,11 @@
 //! Starting, asking and stopping the configured upstreams, all in parallel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use sekimori_browser::Fleet;
 use sekimori_core::Problem;
 use sekimori_upstream::{Settings, Transport, Upstream};
 use tokio::time::timeout;
@@ -15,7 +16,11 @@ use crate::pins::Offers;
 use crate::problems::{Problems, Result};
 use crate::signals;
 
-pub(crate) struct Upstreams(Vec<(Upstream, Settings)>);
+pub(crate) struct Upstreams {
+    started: Vec<(Upstream, Settings)>,
+    /// A browser upstream's own program only lists the tools. Each browser has another.
+    pub(super) fleets: HashMap<String, Fleet>,
+}
 
 /// What came of asking upstreams for their tools.
 #[derive(Default)]
@@ -55,23 +60,24 @@ impl Upstreams {
     pub(crate) fn start(config: &Config, wanted: impl Fn(&str) -> bool) -> Result<Upstreams> {
         let mut problems = Problems::default();
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
-        let ready = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
-        let ready: Vec<(&UpstreamConfig, _)> = problems.or(ready)?;
+        let ready: Vec<_> = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
+        let browsers = ready.iter().filter_map(|(it, settings)| problems.keep(it.browser(settings, config))?);
+        let fleets = browsers.map(|settings| (settings.driver.name.clone(), Fleet::new(settings))).collect();
         let start = |(it, settings): (&UpstreamConfig, Settings)| Ok((it.start(settings.clone())?, settings));
-        ready.into_iter().map(start).collect::<Result<_>>().map(Upstreams)
+        Ok(Upstreams { started: problems.or(ready)?.into_iter().map(start).collect::<Result<_>>()?, fleets })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Upstream> {
-        self.0.iter().map(|(upstream, _)| upstream)
+        self.started.iter().map(|(upstream, _)| upstream)
     }
 
     pub(super) fn routes(&self) -> BTreeMap<String, Transport> {
-        self.0.iter().map(|(_, settings)| (settings.name.clone(), settings.transport.clone())).collect()
+        self.started.iter().map(|(_, settings)| (settings.name.clone(), settings.transport.clone())).collect()
     }
 
     /// Waits until each that is `wanted` answers or fails, or `patience` runs out.
     pub(super) async fn survey(&self, wanted: impl Fn(&str) -> bool, patience: Duration) -> Survey {
-        let asked = || self.0.iter().filter(|(upstream, _)| wanted(upstream.name()));
+        let asked = || self.started.iter().filter(|(upstream, _)| wanted(upstream.name()));
         let answers = join_all(asked().map(|(upstream, _)| timeout(patience, upstream.session())));
         let mut survey = Survey::default();
         for ((upstream, settings), answer) in asked().zip(answers.await) {
@@ -87,6 +93,10 @@ impl Upstreams {
             survey.unreachable.insert(name, Unreachable { cause, log: settings.log.clone() });
         }
         survey
+    }
+
+    pub(super) async fn close_browsers(&self) {
+        join_all(self.fleets.values().map(Fleet::stop)).await;
     }
 
     pub(crate) async fn stop(&self) {
