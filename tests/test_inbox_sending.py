@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography import x509
 
+from eval.common.authority import issue
 from eval.common.dovecot import dovecot
 from eval.common.smtp import smtp
 from harness import until
 from harness.mail import CUSTOMER, OWN, Imap, letter
-from servers.upstream_authority import issue
 
 
 def press(inbox, item, text="Tomorrow.", **more):

@@ -7,9 +7,9 @@ import pysnc
 import pytest
 from cryptography import x509
 
+from eval.common.authority import issue
 from harness import token, until
 from harness.fronts import INCIDENTS, front_of
-from servers.upstream_authority import issue
 
 POLICY = """
 @cap_limit("3")

@@ -11,9 +11,9 @@ from ipaddress import ip_address
 import pytest
 from cryptography import x509
 
+from eval.common.authority import issue
 from harness import token, until
 from harness.agents import PATIENCE
-from servers.upstream_authority import issue
 
 pytestmark = pytest.mark.usefixtures("probe")
 

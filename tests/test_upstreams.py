@@ -9,8 +9,8 @@ from ipaddress import ip_address
 import pytest
 from cryptography import x509
 
+from eval.common.authority import issue
 from harness import HANDSHAKE, MARKER, STATELESS, outcome, text, until
-from servers.upstream_authority import issue
 from servers.upstream_backend import Backend
 
 REVISIONS = {"stateless": STATELESS, "handshake": HANDSHAKE}

@@ -6,6 +6,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARIES = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
+DEPS = ROOT / "target/test-deps"
 PATIENCE = 120
 
 Json = dict[str, Any]

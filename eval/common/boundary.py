@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -88,6 +88,10 @@ def _running(binaries: Path, folder: Path, port: int) -> Iterator[int]:
             wait_until(is_up, "the boundary")
             yield process.pid
         finally:
+            # It closes its browsers first.
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
             process.kill()
 
 
