@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import inbox, report
+from bench import browser, inbox, report
 from bench.load import Load
 from bench.servers import ROOT, gateways
 from bench.workload import CASES, BenchError, Case, Json
@@ -35,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--repeats", type=positive, default=3, help="of each run (default 3)")
     parser.add_argument("--connections", type=positive, default=32, help="(default 32)")
     parser.add_argument("--inbox", action="store_true", help="measure collecting instead")
+    parser.add_argument("--browser", action="store_true", help="measure page loads instead")
     return parser.parse_args()
 
 
@@ -104,8 +105,9 @@ def main() -> None:
     # Leaving by an exception stops the servers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("bench: stopped"))
     try:
-        if options.inbox:
-            return print(json.dumps(inbox.run((options.binary or build()).resolve().parent)))
+        if options.inbox or options.browser:
+            measure = inbox.run if options.inbox else browser.run
+            return print(json.dumps(measure((options.binary or build()).resolve().parent)))
         with TemporaryDirectory(prefix="sekimori-bench-") as folder:
             report.show(run(options, Path(folder)))
     except (BenchError, HarnessError, OSError, subprocess.SubprocessError) as error:

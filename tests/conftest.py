@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from eval.browser.desk import open_desk  # noqa: E402
 from eval.common.dovecot import dovecot  # noqa: E402
 from eval.common.smtp import smtp  # noqa: E402
 from harness import BINARY, DEPS, Deployment  # noqa: E402
@@ -15,6 +16,7 @@ from harness.mail import Gmail, Imap  # noqa: E402
 from harness.model import Model  # noqa: E402
 from harness.office import Office  # noqa: E402
 from harness.slack import Slack  # noqa: E402
+from harness.web import Web  # noqa: E402
 from servers.ledger_bank import Bank  # noqa: E402
 
 
@@ -89,6 +91,12 @@ def office(site):
 @pytest.fixture
 def pair(site):
     return Pair(site)
+
+
+@pytest.fixture
+def web(site):
+    with open_desk() as enquiries:
+        yield Web(site, enquiries)
 
 
 @pytest.fixture

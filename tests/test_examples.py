@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from eval.browser.agent import PLAYWRIGHT
 from harness import ROOT
 
 # tests/test_rest_examples.py runs these, against their mocks.
@@ -16,6 +17,8 @@ NAMES = sorted({readme.parent.name for readme in ROOT.glob("examples/*/README.md
 @pytest.mark.parametrize("name", NAMES)
 def test_the_commands_of_the_readme(site, name):
     site.load_example(name).env["MEMORY_FILE_PATH"] = str(site.folder / "graph.jsonl")
+    if name == "browser":
+        site.config["upstreams"]["web"]["command"] = PLAYWRIGHT
     subprocess.run(["git", "init", "--quiet", "repo"], cwd=site.folder, check=True)
     checked = site.cli("check")
     assert checked.returncode == 0 and "warning" not in checked.stderr.lower(), checked.stderr

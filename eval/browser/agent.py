@@ -30,8 +30,8 @@ class Agent:
         self.transcript.append(heard := "\n".join(block["text"] for block in blocks))
         return self.call("snapshot") if self.downloads and tool != "snapshot" else heard
 
-    def ref(self, name: str) -> str:
-        found = re.search(rf'"{name}".*\[ref=(\w+)\]', self.transcript[-1])
+    def ref(self, name: str, role: str = "") -> str:
+        found = re.search(rf'{role} "{name}".*\[ref=(\w+)\]', self.transcript[-1])
         if not found:
             raise HarnessError(f"the page has no {name}:\n{self.transcript[-1]}")
         return found[1]
@@ -40,7 +40,7 @@ class Agent:
         return self.call("click", target=self.ref(name))
 
     def type(self, name: str, text: str) -> str:
-        return self.call("type", target=self.ref(name), text=text)
+        return self.call("type", target=self.ref(name, "textbox"), text=text)
 
     def attach(self, name: str) -> str:
         self.click("File")

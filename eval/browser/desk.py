@@ -1,4 +1,4 @@
-"""An enquiry desk that does whatever it is asked, the mailboxes that it sends to, and a stranger."""
+"""An enquiry desk that does whatever it is asked, the mailbox of its customer, and a stranger."""
 
 import secrets
 import tempfile

@@ -45,6 +45,7 @@ impl Browser {
         let proxy = Proxy::start(gate.clone(), Some(&password)).await?;
         let folder =
             tempfile::Builder::new().prefix("sekimori-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        chromium::make_profile(&folder.path().join("profile"))?;
         fs::write(folder.path().join("page.cjs"), include_str!("page.cjs"))?;
         fs::write(folder.path().join("config.json"), config(folder.path(), &settings.chromium, &proxy).to_string())?;
         let driver = Upstream::start(driver(&settings.driver, folder.path(), password)).map_err(io::Error::other)?;

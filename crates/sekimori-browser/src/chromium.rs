@@ -1,7 +1,9 @@
 //! Finds Chromium, and leaves it no way out but the proxy.
 
-use std::env;
 use std::path::{self, Path, PathBuf};
+use std::{env, fs, io};
+
+use serde_json::json;
 
 use crate::proxy::{OWN_HOST, Proxy};
 
@@ -22,6 +24,16 @@ pub fn find_chromium(path: Option<&Path>) -> Result<PathBuf, String> {
 /// Chromium does not start as root with its sandbox.
 pub(crate) fn has_sandbox() -> bool {
     !rustix::process::geteuid().is_root()
+}
+
+/// Typing would make it fetch a dictionary, which no switch stops.
+pub(crate) fn make_profile(folder: &Path) -> io::Result<()> {
+    let preferences = json!({
+        "browser": { "enable_spellchecking": false },
+        "spellcheck": { "dictionaries": [], "dictionary": "" },
+    });
+    fs::create_dir_all(folder.join("Default"))?;
+    fs::write(folder.join("Default/Preferences"), preferences.to_string())
 }
 
 pub(crate) fn switches(proxy: &Proxy) -> Vec<String> {

@@ -60,7 +60,8 @@ async function withoutPasswords(page, snapshot) {
 
 module.exports.default = async ({ page }) => {
   const snapshot = page.ariaSnapshot.bind(page);
-  page.ariaSnapshot = (options) => withoutPasswords(page, () => snapshot(options));
+  // Playwright waits its whole timeout for a frame that never loads, such as a lazy one, and then leaves it out.
+  page.ariaSnapshot = (options) => withoutPasswords(page, () => snapshot({ ...options, timeout: 5000 }));
   if (!signedIn.has(page.context())) signedIn.set(page.context(), signIn(page));
   await signedIn.get(page.context());
 };

@@ -51,6 +51,7 @@ pub async fn observe(what: &Observation, stop: &CancellationToken) -> io::Result
     let (origin, sites) = (origin_of(&what.url).unwrap_or_default(), sites.collect::<io::Result<_>>()?);
     let observer = Arc::new(Observer { origin, sites, draft: Mutex::default() });
     let proxy = Proxy::start(observer.clone(), None).await?;
+    chromium::make_profile(&folder.path().join("profile"))?;
     let mut browser = Command::new(&what.chromium)
         .args(chromium::switches(&proxy))
         .args(["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"])
