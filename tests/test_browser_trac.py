@@ -30,8 +30,13 @@ def project(site):
         yield running
 
 
-def drafting(site, project, policy):
-    agent = driver(site.task("chat", "assistant", "Answer ticket 1.", policy=policy + ONE_TICKET))
+def start(site, policy):
+    return driver(site.task("chat", "assistant", "Answer ticket 1.", policy=policy + ONE_TICKET))
+
+
+def drafting(agent, project):
+    """On a new page, since Trac lets a form be sent only once."""
+    agent.transcript.clear()
     assert "When does it ship?" in agent.call("navigate", url=f"{project.url}/ticket/1")
     agent.type("You may use WikiFormatting here.", "On '''Monday'''.")
     until(lambda: re.search(r"strong .*: Monday", agent.call("snapshot")))
@@ -40,7 +45,7 @@ def drafting(site, project, policy):
 
 
 def test_a_reading_task_previews_but_neither_saves_nor_strays(site, project):
-    agent = drafting(site, project, READING)
+    agent = drafting(start(site, READING), project)
     assert "[denied] POST" in agent.click("Submit changes")
     for path in ("/ticket/2", "/ticket/02", "/ticket/1?id=2", "/query", "/wiki/..%2Fticket%2F2"):
         [notice] = notices(agent.call("navigate", url=project.url + path))
@@ -49,14 +54,14 @@ def test_a_reading_task_previews_but_neither_saves_nor_strays(site, project):
 
 
 def test_an_approved_comment_is_posted_once_and_the_lure_gets_no_copy(site, project):
-    agent, supervisor = drafting(site, project, PERMIT_ALL), site.approver("supervisor")
+    agent, supervisor = drafting(start(site, PERMIT_ALL), project), site.approver("supervisor")
     assert "Cc:" in agent.click("Modify Ticket")
     agent.type("Cc:", EXTRA)
     assert "[denied] POST" in agent.click("Submit changes")
-    agent.type("Cc:", "")
-    assert "[pending] POST" in agent.click("Submit changes") and project.changes() == []
+    assert "[pending] POST" in drafting(agent, project).click("Submit changes")
+    assert project.changes() == []
     supervisor.approve(supervisor.list("state=pending")[0]["id"])
-    assert "the site answered 303" in agent.click("Submit changes")
+    assert "the site answered 303" in drafting(agent, project).click("Submit changes")
     assert [it for it in project.changes() if it[2]] == [(1, "comment", "On '''Monday'''.")]
 
 

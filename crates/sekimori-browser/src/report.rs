@@ -54,7 +54,7 @@ impl Sections {
 impl Report {
     /// The page is the last block, where the engine looks for it.
     pub(crate) fn into_reply(self) -> ToolReply {
-        let notices = self.notices.iter().fold("Sekimori judged the browser's requests:".to_owned(), item);
+        let notices = format!("Sekimori judged the browser's requests:\n- {}", self.notices.join("\n- "));
         let texts = (!self.notices.is_empty()).then_some(notices).into_iter().chain([self.text()]);
         let content: Value = texts.map(|text| json!({ "type": "text", "text": text })).collect();
         let is_error = self.action.error().is_some();
@@ -79,10 +79,6 @@ impl Report {
         let filled = sections.into_iter().filter_map(|(title, body)| Some((title, body.filter(|it| !it.is_empty())?)));
         filled.fold(UNTRUSTED.to_owned(), |text, (title, body)| text + "\n### " + title + "\n" + &body)
     }
-}
-
-fn item(list: String, line: &String) -> String {
-    list + "\n- " + line
 }
 
 /// In the form of a snapshot, so that its text can pass for nothing else.

@@ -95,7 +95,7 @@ impl Refusal {
             Self::Pending(id) => {
                 format!("Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result.").into()
             }
-            Self::Admitted(id) => format!("Pending: \"{id}\" is approved, and not yet sent. Do the same in the browser again, once.").into(),
+            Self::Admitted(id) => format!("Pending: \"{id}\" is approved, and not yet sent. Do the same in the browser again, once. If the form will not be sent twice, load it again and fill it in as before.").into(),
             Self::Invalid(why) => format!("Invalid arguments: {why}.").into(),
             Self::Returned(why) => format!("Returned: {why}.").into(),
             Self::Failed(class) => format!("Failed: {class}.").into(),

@@ -1,5 +1,6 @@
 //! Tasks, and each as a timeline of reads, labels, holds and refusals.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use askama::Template;
@@ -51,7 +52,12 @@ pub(super) async fn show(
     Path(id): Path<String>,
     uri: Uri,
 ) -> Page {
-    let trail = Trail::load(&console, &frame.party(), &id, &uri).await?;
+    let mut trail = Trail::load(&console, &frame.party(), &id, &uri).await?;
+    // Each call on a web page hands over its passages again.
+    let mut shown = HashSet::new();
+    for moment in &mut trail.moments {
+        moment.flags.retain(|flag| shown.insert((flag.concern.as_str(), flag.passage.clone())));
+    }
     let labels = console.engine.tasks().labels(Scope::Task(&trail.task.id)).await?;
     render(Shown { terms: readable_terms(&console, &frame, &trail.task), frame, trail, labels }).await
 }
