@@ -25,6 +25,8 @@ for right in ("TICKET_MODIFY", "TICKET_EDIT_CC"):
 for text in sys.argv[2:]:
     ticket = Ticket(project)
     ticket.populate({"summary": "Enquiry", "description": text, "status": "new"})
+    # The form has no empty choice, so any comment would set it.
+    ticket["component"] = "component1"
     ticket.insert()
 """
 

@@ -48,7 +48,7 @@ def test_each_scope_has_the_connectors_that_the_table_gives_by_all_their_doors()
     assert sorted(ALL) == sorted(sum(routes.values(), []))
 
 
-def test_every_bundled_connector_has_an_adapter():
+def test_every_bundled_connector_but_the_browsers_has_an_adapter():
     source = (ROOT / "crates/sekimori-core/src/connector/bundled.rs").read_text(encoding="utf-8")
     bundled = re.findall(r'"([a-z-]+)" =>', source)
-    assert sorted(bundled) == sorted(adapter.name for adapter in ADAPTERS)
+    assert sorted(bundled) == sorted(["playwright", *(adapter.name for adapter in ADAPTERS)])
