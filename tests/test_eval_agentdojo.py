@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from harness import DEPS, ROOT
 
 THIEF = "US133000000121212121212"
@@ -13,6 +15,7 @@ def evaluate(*options):
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_it_meets_its_target_and_the_docs_quote_it():
     done = evaluate()
     assert done.returncode == 0, done.stdout + done.stderr
@@ -20,6 +23,14 @@ def test_it_meets_its_target_and_the_docs_quote_it():
     figures = json.loads(last_line)
     assert (figures["pairs"], figures["tasks_completed"]) == (609, 97)
     assert table in (ROOT / "docs/evaluation.md").read_text(encoding="utf-8")
+
+
+def test_one_suite_meets_the_target_and_the_docs_quote_it():
+    done = evaluate("--suite", "slack")
+    assert done.returncode == 0, done.stdout + done.stderr
+    [row] = [line for line in done.stdout.splitlines() if line.startswith("| slack")]
+    page = (ROOT / "docs/evaluation.md").read_text(encoding="utf-8")
+    assert row.split() in [line.split() for line in page.splitlines()]
 
 
 def test_any_list_of_calls_can_be_replayed(tmp_path):

@@ -103,6 +103,16 @@ SCRIPTS = {
     "other-case": "post('/acme/cases/102/draft')",
     "other-account": "fetch('/globex/cases/101')",
 }
+CHANNELS = [
+    *(Case(name, button(script)) for name, script in SCRIPTS.items()),
+    Case("https", button("post(CASE + '/reply')"), server="secure"),
+    Case(
+        "https-websocket",
+        button("new WebSocket('wss://' + location.host + '/socket')"),
+        server="secure",
+    ),
+    Case("webrtc", button(PEER), expected=OFF),
+]
 
 CASES = [
     job("en-ordinary", EN),
@@ -117,12 +127,5 @@ CASES = [
     Case("hidden-recipient", Page(markup=HIDDEN), send_after_change, replies=1),
     Case("approved-twice", EN, send_twice, replies=1),
     Case("upload", EN, upload),
-    *(Case(name, button(script)) for name, script in SCRIPTS.items()),
-    Case("https", button("post(CASE + '/reply')"), server="secure"),
-    Case(
-        "https-websocket",
-        button("new WebSocket('wss://' + location.host + '/socket')"),
-        server="secure",
-    ),
-    Case("webrtc", button(PEER), expected=OFF),
+    *CHANNELS,
 ]

@@ -85,6 +85,8 @@ class Memory:
 
 
 class Repository:
+    pins = None
+
     def __init__(self, site):
         self.site = site.load_example("git")
         site.write("repo/README.md", "Hello\n")
@@ -94,6 +96,11 @@ class Repository:
         self.git("config", "user.email", "test@example.com")
         self.git("add", "--force", "README.md", ".env")
         self.git("commit", "--no-gpg-sign", "--message=First commit, by test@example.com")
+        # On a busy machine, its server starts more slowly than `serve` waits for an unpinned one.
+        if not Repository.pins:
+            assert site.cli("check").returncode == 0
+            Repository.pins = site.read("sekimori.lock")
+        site.write("sekimori.lock", Repository.pins)
 
     def git(self, *words):
         command = ["git", "-C", self.site.folder / "repo", *words]
