@@ -20,7 +20,7 @@ from eval.common.trac import trac
 
 LOADS, WARM_UP, ASSETS = 60, 5, 30
 TIMER = (
-    "<script>addEventListener('load', () => document.title = `${performance.now()} ms`)</script>"
+    "<script>addEventListener('load', () => document.title = performance.now() + ' ms')</script>"
 )
 GALLERY = '[site]\npages = ["/"]\nassets = ["/*.js"]'
 
