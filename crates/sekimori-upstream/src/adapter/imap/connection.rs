@@ -33,6 +33,7 @@ pub(super) struct Connection {
     log: Arc<PrivateLog>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Folder {
     /// When it changes, the folder's mail has been renumbered.
     pub validity: u32,

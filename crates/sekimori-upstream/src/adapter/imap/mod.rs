@@ -6,7 +6,7 @@ mod smtp;
 
 use std::{
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
@@ -25,6 +25,9 @@ use crate::{
     web::tls,
 };
 
+/// How long batches are read from a folder without opening it again.
+const RECENT: Duration = Duration::from_secs(1);
+
 pub(crate) struct Imap {
     mailbox: Mailbox,
     tls: Arc<ClientConfig>,
@@ -32,7 +35,15 @@ pub(crate) struct Imap {
     log: Arc<PrivateLog>,
     outages: Outages,
     /// Providers limit how often an account signs in.
-    idle: Mutex<Option<Connection>>,
+    idle: Mutex<Option<Opened>>,
+}
+
+/// A connection, and the folder that it has open.
+struct Opened {
+    connection: Connection,
+    name: String,
+    folder: Folder,
+    at: Instant,
 }
 
 impl Imap {
@@ -46,23 +57,39 @@ impl Imap {
     /// A connection that has failed, or whose work was dropped, is not used again.
     async fn with_folder<T>(
         &self,
-        name: &str,
+        opening: impl Future<Output = Result<Opened, Failure>>,
         work: impl AsyncFnOnce(&mut Connection, Folder) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let attempt = async {
-            let mut connection = self.connection().await?;
-            let folder = connection.examine(name).await?;
-            let done = work(&mut connection, folder).await?;
-            *lock(&self.idle) = Some(connection);
+            let mut opened = opening.await?;
+            let done = work(&mut opened.connection, opened.folder).await?;
+            *lock(&self.idle) = Some(opened);
             Ok(done)
         };
         let done = timeout(self.timeout, attempt).await.unwrap_or_else(|_| Err(Failure::unanswered()));
         done.inspect(|_| self.outages.answered()).inspect_err(|failure| self.outages.failed(failure))
     }
 
+    async fn open(&self, name: &str) -> Result<Opened, Failure> {
+        let mut connection = self.connection().await?;
+        let folder = connection.examine(name).await?;
+        Ok(Opened { connection, name: name.into(), folder, at: Instant::now() })
+    }
+
+    /// A server may scan the whole folder at each NOOP and EXAMINE, so one of each a batch makes a backlog quadratic.
+    async fn open_for_batch(&self, ids: &[String]) -> Result<Opened, Failure> {
+        let name = &self.mailbox.folder;
+        let will_do = |it: &mut Opened| it.name == *name && it.at.elapsed() < RECENT && place::covers(&it.folder, ids);
+        let recent = lock(&self.idle).take_if(will_do);
+        match recent {
+            Some(opened) => Ok(opened),
+            None => self.open(name).await,
+        }
+    }
+
     async fn connection(&self) -> Result<Connection, Failure> {
         let idle = lock(&self.idle).take();
-        if let Some(mut connection) = idle
+        if let Some(Opened { mut connection, .. }) = idle
             && timeout(self.timeout / 10, connection.is_alive()).await.unwrap_or(false)
         {
             return Ok(connection);
@@ -78,6 +105,18 @@ impl Imap {
         Message { anchor: id.clone(), id, at, place: name.into(), is_own, reply_to, unreadable, ..message }
     }
 
+    async fn messages(
+        &self,
+        opening: impl Future<Output = Result<Opened, Failure>>,
+        ids: &[String],
+    ) -> Result<Vec<Message>, Failure> {
+        let read = async |connection: &mut Connection, folder: Folder| {
+            let uids: Vec<_> = ids.iter().filter_map(|id| place::uid(&folder, id)).collect();
+            connection.fetch(&uids, |mail| self.message(&self.mailbox.folder, &folder, mail)).await
+        };
+        self.with_folder(opening, read).await
+    }
+
     /// The latest of a folder's mail that starts or names a thread.
     async fn members(&self, name: &str, thread: &str) -> Result<Vec<Message>, Failure> {
         // An id holds no quote, backslash or line break: `mail::read` leaves such a one out.
@@ -87,14 +126,14 @@ impl Imap {
             let latest = uids.rchunks(MOST_OF_A_THREAD).next().unwrap_or_default();
             connection.fetch(latest, |mail| self.message(name, &folder, mail)).await
         };
-        self.with_folder(name, read).await
+        self.with_folder(self.open(name), read).await
     }
 
     async fn original(&self, anchor: &str) -> Result<Option<Vec<u8>>, Failure> {
         let read = async |connection: &mut Connection, folder: Folder| {
             Ok(connection.fetch(place::uid(&folder, anchor).as_slice(), |mail| mail.raw.to_vec()).await?.pop())
         };
-        self.with_folder(&self.mailbox.folder, read).await
+        self.with_folder(self.open(&self.mailbox.folder), read).await
     }
 }
 
@@ -109,20 +148,16 @@ impl Source for Imap {
             let (more, cursor) = (cursor.is_behind(&folder), serde_json::json!(cursor).to_string());
             Ok(Changes { cursor, more, ids, ..Changes::default() })
         };
-        self.with_folder(&self.mailbox.folder, step).await
+        self.with_folder(self.open(&self.mailbox.folder), step).await
     }
 
     async fn read(&self, ids: &[String]) -> Result<Vec<Message>, Failure> {
-        let name = &self.mailbox.folder;
-        let read = async |connection: &mut Connection, folder: Folder| {
-            let uids: Vec<_> = ids.iter().filter_map(|id| place::uid(&folder, id)).collect();
-            connection.fetch(&uids, |mail| self.message(name, &folder, mail)).await
-        };
-        self.with_folder(name, read).await
+        self.messages(self.open_for_batch(ids), ids).await
     }
 
     async fn read_thread(&self, anchor: &str, with_messages: bool) -> Result<Option<Thread>, Failure> {
-        let Some(original) = self.read(&[anchor.into()]).await?.pop() else { return Ok(None) };
+        let mut found = self.messages(self.open(&self.mailbox.folder), &[anchor.into()]).await?;
+        let Some(original) = found.pop() else { return Ok(None) };
         let mut thread = Thread { id: anchor.into(), fingerprint: original.fingerprint, messages: Vec::new() };
         for name in [Some(&self.mailbox.folder), self.mailbox.sent_folder.as_ref()] {
             if let Some(name) = name.filter(|_| with_messages) {
@@ -142,7 +177,8 @@ impl Source for Imap {
         smtp.send(&outgoing).await.inspect_err(|failure| self.outages.failed(failure))?;
         // The reply has gone, whatever becomes of its copy.
         if let Some(name) = &self.mailbox.sent_folder {
-            self.with_folder(name, async |connection, _| connection.append(name, &outgoing.raw).await).await.ok();
+            let append = async |connection: &mut Connection, _| connection.append(name, &outgoing.raw).await;
+            self.with_folder(self.open(name), append).await.ok();
         }
         Ok(())
     }

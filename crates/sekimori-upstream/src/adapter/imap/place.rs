@@ -55,3 +55,20 @@ pub(super) fn id(folder: &Folder, uid: u32) -> String {
 pub(super) fn uid(folder: &Folder, id: &str) -> Option<u32> {
     id.strip_prefix(&format!("{}/", folder.validity))?.parse().ok()
 }
+
+/// Whether all of this mail had arrived when the folder was opened. A fetch would take later mail for gone.
+pub(super) fn covers(folder: &Folder, ids: &[String]) -> bool {
+    ids.iter().all(|id| uid(folder, id).is_some_and(|uid| uid <= folder.top))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_open_folder_covers_no_later_or_renumbered_mail() {
+        let folder = Folder { validity: 7, top: 20 };
+        let with = |id: &str| covers(&folder, &["7/1".into(), id.into()]);
+        assert_eq!([with("7/20"), with("7/21"), with("8/2")], [true, false, false]);
+    }
+}
