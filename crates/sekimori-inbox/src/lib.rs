@@ -76,7 +76,7 @@ impl Inbox {
                 self.repeat("erasing", ERASURE, || self.erase()),
             )
         };
-        shutdown.run_until_cancelled(work).await;
+        shutdown.run_until_cancelled(Box::pin(work)).await;
         self.hand_back_sources().await;
     }
 

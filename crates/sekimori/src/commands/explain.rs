@@ -26,7 +26,7 @@ pub(super) async fn run(config: &Config, call: &Explain, shutdown: &Cancellation
             None => gateway.caller(&call.agent)?,
         };
         let explaining = gateway.engine.explain(&caller, &call.tool, arguments);
-        let found = signals::unless(shutdown, explaining).await?;
+        let found = signals::unless(shutdown, Box::pin(explaining)).await?;
         if found.action.is_none() {
             let problem = Problem::new(format!("there is no tool `{}`", call.tool));
             return Err(problem.hint("`sekimori check` lists the tools").into());

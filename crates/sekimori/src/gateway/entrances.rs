@@ -60,7 +60,7 @@ impl Gateway<'_> {
     ) -> Result<()> {
         let stop = shutdown.child_token();
         let serving = async { tokio::join!(self.serve_agents(agents, &stop), self.serve_people(people, &stop)) };
-        let (agents, people) = self.tending(None, &stop, serving).await;
+        let (agents, people) = self.tending(None, &stop, Box::pin(serving)).await;
         agents.and(people)
     }
 
