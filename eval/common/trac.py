@@ -19,7 +19,9 @@ from trac.env import Environment
 from trac.perm import PermissionSystem
 from trac.ticket import Ticket
 
-project = Environment(sys.argv[1], create=True, options=[("header_logo", "src", "")])
+# Chromium asks for an icon some time after the load, so only some runs would see it.
+options = [("header_logo", "src", ""), ("project", "icon", "")]
+project = Environment(sys.argv[1], create=True, options=options)
 for right in ("TICKET_MODIFY", "TICKET_EDIT_CC"):
     PermissionSystem(project).grant_permission("anonymous", right)
 for text in sys.argv[2:]:
