@@ -39,6 +39,7 @@ class Agent:
 
     def __init__(self, version):
         self.version, self.heard, self.ids = version, [], itertools.count(1)
+        self.capabilities = {}
 
     def open(self, capabilities=None):
         """Opens as a client of its era does, and returns the server's result."""
@@ -54,7 +55,7 @@ class Agent:
         if self.version == STATELESS:
             params["_meta"] = params.get("_meta", {}) | {
                 "io.modelcontextprotocol/protocolVersion": STATELESS,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
             }
         return {"jsonrpc": "2.0", "method": method, "params": params, "id": next(self.ids)}
 
@@ -104,7 +105,8 @@ class HttpAgent(Agent):
         """Sends a message and returns the connection. A header set to None is left out."""
         sent = dict(self.headers)
         if self.version == STATELESS and isinstance(message, dict):
-            sent |= {"Mcp-Method": message["method"], "Mcp-Name": message["params"].get("name")}
+            names = (message["params"].get(key) for key in ("name", "uri", "taskId"))
+            sent |= {"Mcp-Method": message["method"], "Mcp-Name": next(filter(None, names), None)}
         sent = {name: value for name, value in (sent | (headers or {})).items() if value}
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         body = encode(message) if isinstance(message, dict) else message

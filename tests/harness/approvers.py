@@ -4,6 +4,7 @@ import http.client
 import json
 from contextlib import closing
 
+from . import openapi
 from .agents import PATIENCE, outcome, text, until
 
 
@@ -28,6 +29,7 @@ class Approver:
             response.text = response.read().decode()
         is_json = "json" in response.headers.get("Content-Type", "")
         response.json = json.loads(response.text) if is_json else None
+        openapi.check(method, path, body, response)
         return response
 
     def ask(self, method, path, body=None):

@@ -105,3 +105,13 @@ class Repository:
     def git(self, *words):
         command = ["git", "-C", self.site.folder / "repo", *words]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def conformant(site, policy, **keys):
+    """servers/conformant.py as the upstream `up`, with its resources and prompts."""
+    command, connector = (TESTS / f"servers/conformant.{kind}" for kind in ("py", "toml"))
+    site.add_upstream("up", connector, policy, command=[sys.executable, command], **keys)
+    # On a busy machine, it starts more slowly than `serve` waits for an unpinned server.
+    done = site.cli("check")
+    assert done.returncode == 0, done.stderr
+    return site

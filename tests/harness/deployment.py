@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tomllib
 from contextlib import ExitStack
@@ -129,7 +130,7 @@ class Deployment:
     def command(self, *words):
         """Saves the config, and returns the command line that uses it."""
         config = self.config | {"listen": f"127.0.0.1:{self.port}"}
-        if "approvers" in config or "apps" in config:
+        if {"approvers", "apps", "metrics", "oidc"} & set(config):
             config["console"] = f"127.0.0.1:{self.console_port}"
         lines = [f"{key} = {to_toml(value)}\n" for key, value in config.items()]
         return [str(BINARY), "-c", str(self.write(self.config_name, "".join(lines))), *words]
@@ -162,6 +163,23 @@ class Deployment:
             finally:
                 self.process.kill()
                 self.process = None
+
+    def reload(self):
+        """Saves the config, sends SIGHUP, and says whether `serve` took the files."""
+
+        def verdicts():
+            return re.findall(r"(not )?reloaded: version", self.stderr())
+
+        before = len(verdicts())
+        self.command()
+        self.process.send_signal(signal.SIGHUP)
+        return not until(lambda: verdicts()[before:])[0]
+
+    def lines(self, *words):
+        """What a command that must succeed prints with `--json`."""
+        done = self.cli(*words, "--json")
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
 
     def kill(self):
         """Ends `serve` with SIGKILL."""
@@ -207,9 +225,7 @@ class Deployment:
             return log.read()
 
     def audit(self):
-        done = self.cli("audit", "list", "--json")
-        assert done.returncode == 0, done.stderr
-        return [json.loads(line) for line in done.stdout.splitlines()]
+        return self.lines("audit", "list")
 
     def assert_marker_stayed_in(self):
         for agent in self.agents:

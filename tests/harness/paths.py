@@ -10,3 +10,5 @@ BINARY = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/sekimori"
 SEARCH_PATH = os.pathsep.join(
     [str(DEPS / "python/bin"), str(DEPS / "node/node_modules/.bin"), os.environ["PATH"]]
 )
+NODE_22 = DEPS / "node22/bin/node"
+NODE_MODULES = DEPS / "node/node_modules"

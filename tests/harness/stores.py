@@ -16,7 +16,7 @@ class Sqlite:
         self.path = folder / "state/sekimori.db"
 
     def column(self, query):
-        with closing(sqlite3.connect(self.path)) as database:
+        with closing(sqlite3.connect(self.path, isolation_level=None)) as database:
             return [str(row[0]) for row in database.execute(query)]
 
     def dump(self):

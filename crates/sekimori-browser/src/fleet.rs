@@ -20,8 +20,8 @@ use crate::{BrowserSettings, arguments};
 /// Only memory waits on this: each request asks for itself whether its task still runs.
 const POLL: Duration = Duration::from_secs(1);
 
-/// An agent, and its task.
-type User = (String, Option<String>);
+/// An agent, its task, and whom it acts for. A browser keeps the groups that it was opened with, so those count too.
+type User = (String, Option<String>, Option<(String, Vec<String>)>);
 
 #[derive(Clone)]
 pub struct Fleet {
@@ -93,5 +93,9 @@ impl Fleet {
 }
 
 fn user(caller: &Caller) -> User {
-    (caller.name().to_owned(), caller.task_id().map(str::to_owned))
+    (
+        caller.name().to_owned(),
+        caller.task_id().map(str::to_owned),
+        caller.user().map(|it| (it.name.clone(), it.groups.clone())),
+    )
 }

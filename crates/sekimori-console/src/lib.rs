@@ -11,26 +11,26 @@ mod trail;
 mod view;
 mod webhook;
 
-use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use sekimori_doors::serve_connections;
+use axum::routing::get;
+use hyper::body::Incoming;
 use sekimori_engine::{Approvals, Approver, Engine};
 use sekimori_inbox::{Desk, Inbox};
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 
 use self::entrance::Entrance;
 pub use self::entrance::{PasswordError, check_password_hash, hash_password};
 use self::refusal::Refusal;
-pub use self::settings::{ApproverLogin, ConsoleSettings};
-pub use self::webhook::{Endpoint, Outgoing, SigningKey, Webhook};
+pub use self::settings::{ApproverLogin, ConsoleSettings, SingleSignOn};
+pub use self::webhook::{SigningKey, Webhook};
+
+/// The description of `/api`.
+pub const OPENAPI: &str = include_str!("../openapi.yaml");
 
 /// What the handlers share.
 struct Console {
@@ -53,32 +53,30 @@ impl Console {
     }
 }
 
-/// Serves the pages and `/api` until `shutdown`, then waits for the requests in progress.
-pub async fn serve_console(
-    listener: TcpListener,
-    engine: Arc<Engine>,
-    inbox: Option<Arc<Inbox>>,
-    settings: ConsoleSettings,
-    shutdown: CancellationToken,
-) -> io::Result<()> {
-    let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine, inbox });
-    let router = pages::routes(&console).nest("/api", api::routes()).with_state(Arc::clone(&console));
-    serve_connections(listener, shutdown, move |request, peer| {
-        respond(Arc::clone(&console), router.clone(), request.map(Body::new), peer)
-    })
-    .await;
-    Ok(())
+/// Serves the pages, `/api` and `/metrics`.
+pub struct ConsoleDoor {
+    console: Arc<Console>,
+    router: Router,
 }
 
-async fn respond(console: Arc<Console>, mut router: Router, mut request: Request, peer: IpAddr) -> Response {
-    let mut response = match console.entrance.admit(request.headers(), peer) {
-        Ok(client) => {
-            request.extensions_mut().insert(client);
-            let Ok(response) = router.call(request).await;
-            response
-        }
-        Err(refusal) => api::Error(console.entrance.turn_away(refusal).await).into_response(),
-    };
-    entrance::protect(response.headers_mut());
-    response
+impl ConsoleDoor {
+    pub fn new(engine: Arc<Engine>, inbox: Option<Arc<Inbox>>, settings: ConsoleSettings) -> Self {
+        let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine, inbox });
+        let router = pages::routes(&console).nest("/api", api::routes()).route("/metrics", get(api::metrics));
+        Self { router: router.with_state(Arc::clone(&console)), console }
+    }
+
+    pub async fn respond(&self, request: http::Request<Incoming>, peer: IpAddr) -> Response {
+        let (mut request, entrance) = (request.map(Body::new), &self.console.entrance);
+        let mut response = match entrance.admit(request.headers(), peer) {
+            Ok(client) => {
+                request.extensions_mut().insert(client);
+                let Ok(response) = self.router.clone().call(request).await;
+                response
+            }
+            Err(refusal) => api::Error(entrance.turn_away(refusal).await).into_response(),
+        };
+        entrance::protect(response.headers_mut());
+        response
+    }
 }

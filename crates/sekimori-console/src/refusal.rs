@@ -19,6 +19,12 @@ pub(crate) enum Refusal {
     Token,
     #[error("an app's bearer token is required")]
     AppToken,
+    #[error("the bearer token of `metrics` is required")]
+    MetricsToken,
+    #[error("the identity provider did not sign this person in")]
+    Provider,
+    #[error("this person is in no group that has a role")]
+    NoRole,
     #[error("a session is required")]
     Session,
     #[error("the form does not belong to this session")]
@@ -54,8 +60,10 @@ impl Refusal {
         use ApprovalError::{Invalid, NotFound, NotPermitted, Stale, Unavailable, WrongRole};
         match self {
             Self::Forwarding | Self::Malformed(_) | Self::Approval(Invalid(_)) => StatusCode::BAD_REQUEST,
-            Self::Token | Self::AppToken | Self::Session | Self::Password => StatusCode::UNAUTHORIZED,
-            Self::Host | Self::OwnMachine | Self::Origin | Self::Forgery | Self::Approval(WrongRole) => {
+            Self::Token | Self::AppToken | Self::MetricsToken | Self::Provider | Self::Session | Self::Password => {
+                StatusCode::UNAUTHORIZED
+            }
+            Self::Host | Self::OwnMachine | Self::Origin | Self::Forgery | Self::NoRole | Self::Approval(WrongRole) => {
                 StatusCode::FORBIDDEN
             }
             Self::Path | Self::Approval(NotFound) => StatusCode::NOT_FOUND,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 use sekimori_core::Approver;
+use sekimori_oidc::RelyingParty;
 
 pub struct ApproverLogin {
     pub approver: Approver,
@@ -12,6 +13,20 @@ pub struct ApproverLogin {
     pub token: Option<SecretString>,
     /// For the pages: an argon2 hash as a PHC string.
     pub password_hash: Option<SecretString>,
+}
+
+/// Approvers who sign in at the identity provider.
+pub struct SingleSignOn {
+    pub client: RelyingParty,
+    pub name_claim: String,
+    pub groups_claim: String,
+    /// Each role, and the groups that have it.
+    pub roles: Vec<(String, Vec<String>)>,
+}
+
+impl SingleSignOn {
+    /// Where the provider sends people back to.
+    pub const CALLBACK: &str = "/sign-in/callback";
 }
 
 pub struct ConsoleSettings {
@@ -24,6 +39,10 @@ pub struct ConsoleSettings {
     /// Whether loopback names are served.
     pub loopback: bool,
     pub session_length: Duration,
+    pub has_tls: bool,
+    pub single_sign_on: Option<SingleSignOn>,
+    /// For `/metrics`.
+    pub metrics_token: Option<SecretString>,
     /// For the demo: a code, and the approver whom `GET /enter?code=…` signs in, once.
     pub demo_sign_in: Option<(SecretString, String)>,
 }

@@ -18,19 +18,24 @@ mod policy;
 mod problem;
 mod query;
 mod record;
+mod rehearsal;
 mod response;
 mod rest;
 mod rulebook;
 mod secret;
 mod setup;
 mod site;
+mod spanned;
 mod trace;
 
 pub use self::approval::{
     Approver, Attachment, Dependency, Difference, LEASE, Message, Objection, Recipient, State, Status, Step, Subject,
     SubjectKind, Vote, call_key, digest_of,
 };
-pub use self::connector::{Adapter, BUNDLED, ConnectorOutline, Verb, bundled_connector, inbox_connectors};
+pub use self::catalog::Offering;
+pub use self::connector::{
+    Adapter, BUNDLED, ConnectorOutline, Verb, bundled_connector, connector_schema, inbox_connectors,
+};
 pub use self::detect::{Concern, Passage, detect};
 pub use self::duration::parse_duration;
 pub use self::exchange::{
@@ -43,12 +48,14 @@ pub use self::handoff::{
     Claim, Contract, ContractSetup, Doubt, FINDINGS_SCHEMA, Flag, OnDetection, Parcel, SourceText,
 };
 pub use self::pattern::Pattern;
-pub use self::policy::Tier;
+pub use self::policy::{Question, Solution, Solver, Tier, Witness};
 pub use self::problem::{Problem, Source, parse_toml};
+pub use self::rehearsal::{Rehearsal, Samples};
 pub use self::response::{Answer, Body, Shaped};
 pub use self::rest::{HttpCall, RestRequest, RestService, Routed};
-pub use self::rulebook::{Ability, Decision, Guarantee, Plan, Rulebook, ToolSummary};
+pub use self::rulebook::{Ability, Change, Decision, Direction, Guarantee, Inspection, Plan, Rulebook, ToolSummary};
 pub use self::secret::redact;
-pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup};
+pub use self::setup::{AgentSetup, Limits, Setup, UpstreamSetup, User};
 pub use self::site::{FormValue, SiteBody, SiteRequest, SiteRoute, SiteService};
+pub use self::spanned::Spanned;
 pub use self::trace::{Outcome, Reason, RuleNote, Standing, Trace};

@@ -29,7 +29,7 @@ impl Source {
     }
 
     /// `file:line` of a byte offset.
-    pub(crate) fn place(&self, offset: usize) -> String {
+    pub fn place(&self, offset: usize) -> String {
         let line = self.text().bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         format!("{}:{line}", self.name())
     }

@@ -1,5 +1,7 @@
 //! Everything that a rulebook is compiled from, already read into memory.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::handoff::ContractSetup;
@@ -8,6 +10,8 @@ use crate::problem::Source;
 
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
+    /// What the audit log calls this set of files.
+    pub version: String,
     pub upstreams: Vec<UpstreamSetup>,
     pub agents: Vec<AgentSetup>,
     pub contracts: Vec<ContractSetup>,
@@ -50,6 +54,15 @@ pub struct AgentSetup {
     pub name: String,
     pub groups: Vec<String>,
     pub policy: Option<Source>,
+}
+
+/// The person on whose behalf an agent acts, as the identity provider says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct User {
+    pub name: String,
+    #[serde(default)]
+    pub groups: Vec<String>,
 }
 
 /// Bounds on the work that one call can cause.

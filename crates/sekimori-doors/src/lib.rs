@@ -7,9 +7,11 @@ mod mcp;
 mod refusal;
 mod stdio;
 
-pub use crate::http::{AllowList, HttpSettings, Throttle, Tls, TlsError, Tokens, Turn, serve_connections, serve_http};
+pub use crate::http::{
+    AccessTokens, AgentDoor, AllowList, HttpSettings, Throttle, Tls, TlsError, Tokens, Turn, serve_connections,
+};
 pub use crate::mcp::parse_json;
-pub use crate::stdio::serve_stdio;
+pub use crate::stdio::{relay_stdio, serve_stdio};
 
 /// Bounds on one message from an agent.
 #[derive(Clone, Copy, Debug)]

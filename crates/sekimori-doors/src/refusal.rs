@@ -6,9 +6,12 @@ use std::borrow::Cow;
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use crate::mcp::TASKS;
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum Refusal {
     Unauthenticated,
+    AccessToken(&'static str),
     HostNotAllowed,
     OriginNotAllowed,
     NoSuchPath,
@@ -28,6 +31,7 @@ pub(crate) enum Refusal {
     BadMeta(&'static str),
     HeaderMismatch(&'static str),
     UnsupportedVersion { requested: String, supported: &'static [&'static str] },
+    NeedsTasks,
     NoSuchMethod,
     BadParams(&'static str),
 }
@@ -36,7 +40,9 @@ const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
+pub(crate) const INTERNAL_ERROR: i32 = -32603;
 const HEADER_MISMATCH: i32 = -32020;
+const MISSING_CAPABILITY: i32 = -32021;
 const UNSUPPORTED_VERSION: i32 = -32022;
 
 impl Refusal {
@@ -44,6 +50,7 @@ impl Refusal {
     pub(crate) fn reason(&self) -> &'static str {
         match self {
             Self::Unauthenticated => "unauthenticated",
+            Self::AccessToken(why) => why,
             Self::HostNotAllowed => "host not allowed",
             Self::OriginNotAllowed => "origin not allowed",
             Self::NoSuchPath => "no such path",
@@ -60,13 +67,14 @@ impl Refusal {
             Self::NotJsonRpc(_) | Self::BadMeta(_) | Self::BadParams(_) => "malformed message",
             Self::HeaderMismatch(_) => "header mismatch",
             Self::UnsupportedVersion { .. } => "unsupported protocol version",
+            Self::NeedsTasks => "capability not declared",
             Self::NoSuchMethod => "no such method",
         }
     }
 
     pub(crate) fn status(&self) -> StatusCode {
         match self {
-            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::Unauthenticated | Self::AccessToken(_) => StatusCode::UNAUTHORIZED,
             Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
             Self::NoSuchPath | Self::NoSuchMethod => StatusCode::NOT_FOUND,
             Self::HttpMethod => StatusCode::METHOD_NOT_ALLOWED,
@@ -87,6 +95,9 @@ impl Refusal {
                 let data = json!({ "supported": supported, "requested": requested });
                 json!({ "code": code, "message": message, "data": data })
             }
+            Self::NeedsTasks => {
+                json!({ "code": code, "message": message, "data": { "requiredCapabilities": { "extensions": { TASKS: {} } } } })
+            }
             _ => json!({ "code": code, "message": message }),
         }
     }
@@ -94,6 +105,7 @@ impl Refusal {
     fn code(&self) -> i32 {
         match self {
             Self::NotUtf8 { .. } | Self::NotJson { .. } => PARSE_ERROR,
+            Self::NeedsTasks => MISSING_CAPABILITY,
             Self::NoSuchMethod => METHOD_NOT_FOUND,
             Self::BadMeta(_) | Self::BadParams(_) => INVALID_PARAMS,
             Self::HeaderMismatch(_) => HEADER_MISMATCH,
@@ -105,6 +117,7 @@ impl Refusal {
     pub(crate) fn message(&self) -> Cow<'static, str> {
         match self {
             Self::Unauthenticated => "An agent's bearer token is required".into(),
+            Self::AccessToken(why) => format!("The access token is refused: {why}").into(),
             Self::HostNotAllowed => "The Host header is not in allowed_hosts".into(),
             Self::OriginNotAllowed => "The Origin header is not in allowed_origins".into(),
             Self::NoSuchPath => "Nothing is served at this path; MCP is at /mcp, and REST under /rest/UPSTREAM/".into(),
@@ -123,6 +136,7 @@ impl Refusal {
             Self::NotJsonRpc(why) | Self::BadMeta(why) | Self::BadParams(why) => (*why).into(),
             Self::HeaderMismatch(name) => format!("The {name} header must appear once and match the body").into(),
             Self::UnsupportedVersion { .. } => "Unsupported protocol version".into(),
+            Self::NeedsTasks => "The request must declare the tasks extension".into(),
             Self::NoSuchMethod => "Method not found".into(),
         }
     }

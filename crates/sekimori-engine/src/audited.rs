@@ -2,6 +2,7 @@
 //! hands over is stored before that leaves.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use sekimori_core::{Body, Exposure, Fault, Outcome, Plan, Shaped, Standing, Trace};
 use sekimori_store::Event;
@@ -9,6 +10,7 @@ use serde_json::{Map, Value};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::reply::{Refusal, Reply};
+use crate::telemetry::Span;
 use crate::{Caller, Engine, Passage};
 
 /// The outcome of a write's first entry, which is on disk before the write leaves.
@@ -19,6 +21,8 @@ pub(crate) struct Audited {
     pub(crate) engine: Arc<Engine>,
     /// The entry so far.
     pub(crate) event: Event,
+    pub(crate) span: Span,
+    began: Instant,
     is_owed: bool,
     /// Whether its step has been stored, or is not wanted.
     pub(crate) is_on_timeline: bool,
@@ -32,14 +36,14 @@ pub(crate) struct Audited {
 
 impl Audited {
     pub(crate) fn new(engine: &Arc<Engine>, caller: &Caller, action: &str) -> Self {
-        Self::of(engine, caller.name(), caller.task_id(), action)
+        Self::of(engine, Event { version: Some(engine.version()), ..caller.event(action) }, &caller.span)
     }
 
-    pub(crate) fn of(engine: &Arc<Engine>, agent: &str, task: Option<&str>, action: &str) -> Self {
-        let (agent, task) = (Some(agent.to_owned()), task.map(str::to_owned));
-        let (engine, event) = (engine.clone(), Event { agent, task, action: action.to_owned(), ..Event::default() });
+    pub(crate) fn of(engine: &Arc<Engine>, event: Event, parent: &Span) -> Self {
         Self {
-            engine,
+            engine: engine.clone(),
+            span: parent.call(&event.action),
+            began: Instant::now(),
             event,
             is_owed: true,
             is_on_timeline: false,
@@ -83,12 +87,18 @@ impl Audited {
     pub(crate) async fn record(&mut self, outcome: Outcome, reason: Option<&'static str>, trace: Trace) -> bool {
         self.is_owed = false;
         let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, &trace);
+        self.observe(&event);
         let visit = self.passage.as_ref().map(|passage| passage.conclude(&event));
         if !self.is_on_timeline {
             // It hands nothing over, so no verdict depends on it.
             self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default(), None, visit).await.ok();
         }
         self.engine.store.audit().append(event).await.is_ok()
+    }
+
+    fn observe(&self, event: &Event) {
+        self.span.end(event);
+        self.engine.settings.metrics.iter().for_each(|metrics| metrics.count_call(event, self.began.elapsed()));
     }
 
     /// Stores a reply's labels. If that fails the agent gets none of it, and of a write only that it happened.
@@ -143,12 +153,13 @@ impl Drop for Audited {
         let Some(runtime) = self.is_owed.then(tokio::runtime::Handle::try_current).and_then(Result::ok) else { return };
         let outcome = if self.is_dispatched_write { Outcome::Unknown } else { Outcome::Failed };
         let event = entry(std::mem::take(&mut self.event), outcome.as_str(), Some("cancelled"), &Trace::default());
+        self.observe(&event);
         let store = self.engine.store.clone();
         self.engine.work.spawn_on(async move { store.audit().append(event).await }, &runtime);
     }
 }
 
-fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: &Trace) -> Event {
+pub(crate) fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: &Trace) -> Event {
     let deciding = trace.rules.iter().filter(|rule| rule.standing != Standing::Missed);
     let rules = deciding.map(|rule| rule.name().to_owned()).collect();
     Event { outcome, reason, rules, transformed: trace.transformed.clone(), ..event }

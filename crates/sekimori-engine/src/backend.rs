@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use sekimori_core::{Answer, HttpCall, Request};
+use sekimori_core::{Answer, HttpCall, Offering, Request};
 use sekimori_upstream::{Delivery, Failure, FailureKind, RestCall, Session, ToolReply, Upstream};
 use serde_json::{Map, Value};
 
@@ -105,7 +105,11 @@ impl Backend {
                 .fetch(call.ok_or(Refusal::Failed("an id cannot be put into the upstream's path"))?)
                 .await);
         }
-        let result = session.call(request.tool(), request.arguments()).await;
+        let result = match Offering::of(request.tool()) {
+            (Offering::Tool, name) => session.call(name, request.arguments()).await,
+            (Offering::Prompt, name) => session.get_prompt(name, request.arguments()).await,
+            (Offering::Resource, _) => session.read_resource(&request.uri().ok_or(Refusal::Denied)?).await,
+        };
         if let Ok(ToolReply { is_error: true, content: Some(detail), .. }) = &result {
             self.upstream.note(&format!("{} answered with an error", request.tool()), detail);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{Cleared, Plan, Shaped, Trace};
+use sekimori_core::{Cleared, Offering, Plan, Shaped, Trace};
 use serde_json::{Map, Value};
 
 use crate::approvals::{Asked, STATUS_TOOL};
@@ -18,9 +18,35 @@ impl Engine {
         if tool == STATUS_TOOL {
             return self.status(caller, &arguments).await;
         }
+        self.ask(caller, Offering::Tool, tool, arguments).await
+    }
+
+    pub async fn read_resource(self: &Arc<Self>, caller: &Caller, uri: &str) -> Reply {
+        let rulebook = self.rulebook();
+        let (name, variables) = rulebook.resource(uri).unwrap_or_default();
+        self.ask(caller, Offering::Resource, name, variables).await
+    }
+
+    pub async fn get_prompt(self: &Arc<Self>, caller: &Caller, name: &str, arguments: Map<String, Value>) -> Reply {
+        self.ask(caller, Offering::Prompt, &[Offering::Prompt.prefix(), name].concat(), arguments).await
+    }
+
+    async fn ask(
+        self: &Arc<Self>,
+        caller: &Caller,
+        kind: Offering,
+        tool: &str,
+        arguments: Map<String, Value>,
+    ) -> Reply {
         let plan = match self.plan(caller, tool).await {
+            Ok(plan) if plan.offering() != kind => return self.turn_down(caller, tool, Refusal::NoSuchTool).await,
             Ok(plan) => plan,
-            Err(refusal) => return self.turn_down(caller, tool, refusal).await,
+            Err(refusal) => {
+                if refusal == Refusal::NoSuchTool {
+                    self.trial(caller, tool, &arguments).await.into_iter().for_each(|trial| trial.conclude(Tape::Off));
+                }
+                return self.turn_down(caller, tool, refusal).await;
+            }
         };
         let mut call = Audited::new(self, caller, plan.action());
         call.keep_for_refetching(&plan, &arguments);
@@ -85,11 +111,13 @@ impl Engine {
         arguments: Map<String, Value>,
         asked: Option<Asked>,
     ) -> Reply {
+        let trial = self.trial(caller, plan.action(), &arguments).await;
         let mut steps = match Steps::decode(self, plan, arguments, caller.background(), Tape::Off).await {
             Ok(steps) => steps,
             Err(refusal) => return call.finish(Err(refusal), Trace::default()).await,
         };
-        steps.carry(call.passage.as_ref());
+        steps.carry(&call);
+        trial.into_iter().for_each(|trial| steps.shadow(trial));
         let result = match (steps.gate().await, asked) {
             (Ok(Gated::Cleared(cleared)), _) if plan.is_write() => {
                 let write = self.work.spawn(write(call, steps, *cleared));

@@ -1,10 +1,13 @@
-//! An identified agent, and the task that its credential binds it to.
+//! An identified agent, and the task or the user that its credential binds it to.
 
 use std::sync::Arc;
 
+use sekimori_core::User;
+use sekimori_store::Event;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::tasks::{Background, RecentLabels, Task};
+use crate::telemetry::Span;
 
 /// Only the engine makes one, and only for an agent in the config.
 #[derive(Clone, Debug)]
@@ -13,17 +16,50 @@ pub struct Caller {
     in_flight: Arc<Semaphore>,
     recent_labels: Arc<RecentLabels>,
     task: Option<Arc<Task>>,
+    user: Option<Arc<User>>,
+    pub(crate) span: Span,
+    /// Whether it asks after its held calls by itself, so that they need not wait.
+    pub(crate) polls: bool,
 }
 
 impl Caller {
     pub(crate) fn new(name: &str, calls_in_flight: usize) -> Self {
         let in_flight = Arc::new(Semaphore::new(calls_in_flight.min(Semaphore::MAX_PERMITS)));
-        Self { name: name.into(), in_flight, recent_labels: Arc::default(), task: None }
+        Self {
+            name: name.into(),
+            in_flight,
+            recent_labels: Arc::default(),
+            task: None,
+            user: None,
+            span: Span::default(),
+            polls: false,
+        }
     }
 
     /// Its places for calls in flight stay the agent's, so more tasks give it no more.
     pub(crate) fn within(self, task: Task) -> Self {
         Self { task: Some(Arc::new(task)), ..self }
+    }
+
+    pub fn on_behalf_of(self, user: Option<User>) -> Self {
+        Self { user: user.map(Arc::new), ..self }
+    }
+
+    /// Its calls' spans will be in the trace that this W3C `traceparent` names.
+    pub fn traced(self, traceparent: &str) -> Self {
+        Self { span: Span::remote(traceparent), ..self }
+    }
+
+    pub fn polling(self) -> Self {
+        Self { polls: true, ..self }
+    }
+
+    pub fn user(&self) -> Option<&User> {
+        self.user.as_deref()
+    }
+
+    pub fn user_name(&self) -> Option<&str> {
+        self.user().map(|user| &*user.name)
     }
 
     pub fn name(&self) -> &str {
@@ -34,12 +70,18 @@ impl Caller {
         self.task().map(|task| &*task.id)
     }
 
+    /// The start of an audit entry for its call.
+    pub(crate) fn event(&self, action: &str) -> Event {
+        let (task, user) = (self.task_id().map(str::to_owned), self.user_name().map(str::to_owned));
+        Event { agent: Some(self.name().to_owned()), task, user, action: action.into(), ..Event::default() }
+    }
+
     pub(crate) fn task(&self) -> Option<&Task> {
         self.task.as_deref()
     }
 
     pub(crate) fn background(&self) -> Background<'_> {
-        Background { task: self.task(), earlier: None }
+        Background { task: self.task(), user: self.user(), earlier: None }
     }
 
     pub(crate) fn recent_labels(&self) -> &RecentLabels {

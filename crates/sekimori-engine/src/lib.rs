@@ -11,10 +11,12 @@ mod explain;
 mod files;
 mod handoff;
 mod reply;
+mod shadow;
 mod spending;
 mod steps;
 mod tape;
 mod tasks;
+mod telemetry;
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
@@ -26,8 +28,8 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use sekimori_core::{
     Ability, Approver, Attachment, Body, Contract, Dependency, Destination, Difference, Flow, Guarantee, Labels,
-    Message, Named, Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped, State,
-    Status, Step, Subject, SubjectKind, Tier, Trust, Verb, Vote,
+    Message, Named, Offering, Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped,
+    State, Status, Step, Subject, SubjectKind, Tier, Trust, User, Verb, Vote,
 };
 use sekimori_core::{Plan, SealKey};
 pub use sekimori_store::tasks::Scope;
@@ -39,7 +41,7 @@ use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::approvals::{Approval, ApprovalError, Approvals, STATUS_TOOL};
+pub use self::approvals::{Approval, ApprovalError, Approvals, Progress, STATUS_TOOL, Ticket};
 use self::backend::Backend;
 pub use self::browsing::{BrowserError, Browsers, Intent, Passage, Relayed, Visit};
 pub use self::caller::Caller;
@@ -49,6 +51,7 @@ use self::reply::Refusal;
 pub use self::reply::Reply;
 use self::tasks::Narrowed;
 pub use self::tasks::{App, Moment, Origin, Party, Task, TaskError, Tasks, Terms};
+pub use self::telemetry::{Metrics, trace_with};
 
 /// How long a listing of tools waits for an upstream that is still starting, to see whether they have changed.
 const LISTING_WAIT: Duration = Duration::from_secs(3);
@@ -67,6 +70,7 @@ pub struct EngineSettings {
     /// How long after a task's end its request, timeline and texts are kept.
     pub keep_tasks: Duration,
     pub apps: Vec<App>,
+    pub metrics: Option<Arc<Metrics>>,
     /// By upstream.
     pub browsers: HashMap<String, Arc<dyn Browsers>>,
     /// The rulebook that the operator's files make now, the same `Arc` while they are unchanged; `None` if
@@ -78,6 +82,8 @@ pub struct Engine {
     /// For calls that make further calls.
     this: Weak<Engine>,
     rulebook: RwLock<Arc<Rulebook>>,
+    /// The one that is tried in shadow.
+    candidate: RwLock<Option<Arc<Rulebook>>>,
     callers: HashMap<String, Caller>,
     upstreams: HashMap<String, Upstream>,
     store: Store,
@@ -99,6 +105,7 @@ impl Engine {
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
             callers,
+            candidate: RwLock::default(),
             rulebook: RwLock::new(Arc::new(rulebook)),
             upstreams: upstreams.into_iter().map(|upstream| (upstream.name().to_owned(), upstream)).collect(),
             store,
@@ -125,24 +132,35 @@ impl Engine {
         self.store.audit().check().is_ok()
     }
 
-    /// The MCP definitions of the tools that an agent has. Those of an upstream that is down stay listed.
-    pub async fn tools(&self, caller: &Caller) -> Vec<Arc<Value>> {
+    /// Whether an agent has any of a kind, before a task narrows it.
+    pub fn offers(&self, caller: &Caller, kind: Offering) -> bool {
+        self.rulebook().plans(caller.name()).any(|plan| plan.offering() == kind)
+    }
+
+    /// The MCP definitions of what an agent has of a kind. Those of an upstream that is down stay listed.
+    pub async fn listing(&self, caller: &Caller, kind: Offering) -> Vec<Arc<Value>> {
         let Some(rulebook) = self.rulebook_for(caller).await else { return Vec::new() };
-        let plans: Vec<_> = rulebook.plans(caller.name()).collect();
+        let plans: Vec<_> = rulebook.plans(caller.name()).filter(|plan| plan.offering() == kind).collect();
         let listings = plans.chunk_by(|a, b| a.upstream() == b.upstream()).map(|plans| self.definitions(plans));
         let mut tools = join_all(listings).await.concat();
-        tools.extend(plans.iter().any(|plan| plan.can_be_held()).then(approvals::status_tool));
+        let has_status = kind == Offering::Tool && rulebook.plans(caller.name()).any(|plan| plan.can_be_held());
+        tools.extend(has_status.then(approvals::status_tool));
         tools
+    }
+
+    /// Counts a message that a door turned away, where that is not audited.
+    pub fn count_refusal(&self, reason: &'static str) {
+        self.settings.metrics.iter().for_each(|metrics| metrics.refused.count(reason));
     }
 
     /// Audits a message that a door turned away.
     pub async fn refuse(&self, caller: Option<&Caller>, reason: &'static str) {
-        let (agent, outcome) = match caller {
-            Some(caller) => (Some(caller.name().to_owned()), Outcome::Invalid),
-            None => (None, Outcome::Denied),
+        self.count_refusal(reason);
+        let (event, outcome) = match caller {
+            Some(caller) => (caller.event(""), Outcome::Invalid),
+            None => (Event::default(), Outcome::Denied),
         };
-        let task = caller.and_then(Caller::task_id).map(str::to_owned);
-        let event = Event { agent, task, outcome: outcome.as_str(), reason: Some(reason), ..Event::default() };
+        let event = Event { version: Some(self.version()), outcome: outcome.as_str(), reason: Some(reason), ..event };
         // The message is refused either way, and the store reports its own failures.
         self.store.audit().append(event).await.ok();
     }
@@ -177,6 +195,10 @@ impl Engine {
     /// The rulebook that calls are judged under, before any task narrows it.
     pub fn rulebook(&self) -> Arc<Rulebook> {
         self.rulebook.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn version(&self) -> Arc<str> {
+        self.rulebook.read().unwrap_or_else(PoisonError::into_inner).version().clone()
     }
 
     /// It is kept in the store, so that a cursor outlives a restart and works on any replica.

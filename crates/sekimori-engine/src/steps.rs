@@ -3,18 +3,23 @@
 use std::sync::Arc;
 
 use jiff::civil::DateTime;
-use sekimori_core::{Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, RecordLookup, Shaped, Stop, Trace};
+use sekimori_core::{
+    Cleared, Exchange, Fault, FileLookup, Held, Lookup, Plan, RecordLookup, SealKey, Shaped, Stop, Trace,
+};
 use sekimori_upstream::ToolReply;
 use serde_json::{Map, Value};
 
+use crate::audited::Audited;
 use crate::backend::{Backend, answer};
 use crate::browsing::Driver;
 use crate::files::{Files, Spellings};
 use crate::handoff::Courier;
 use crate::reply::Refusal;
+use crate::shadow::Trial;
 use crate::tape::Tape;
 use crate::tasks::Background;
-use crate::{Engine, Passage, Task};
+use crate::telemetry::Span;
+use crate::{Engine, Passage};
 
 pub(crate) struct Steps {
     exchange: Exchange,
@@ -22,6 +27,8 @@ pub(crate) struct Steps {
     /// The upstream's folders, once a look-up has needed them.
     files: Option<Arc<Files>>,
     tape: Tape,
+    span: Span,
+    trial: Option<Box<Trial>>,
 }
 
 /// What answers a call's requests.
@@ -34,7 +41,7 @@ enum Server {
 }
 
 impl Server {
-    async fn of(engine: &Engine, plan: &Plan, task: Option<&Task>) -> Result<Self, Refusal> {
+    async fn of(engine: &Engine, plan: &Plan, Background { task, user, .. }: Background<'_>) -> Result<Self, Refusal> {
         if let Some(contract) = plan.contract() {
             return Ok(Self::Handoff(Courier::new(engine, contract, task)?.into()));
         }
@@ -42,9 +49,30 @@ impl Server {
         let backend = backend.ok_or(Refusal::Withheld)?;
         if plan.drives_browser() {
             let caller = task.map_or_else(|| engine.caller(plan.agent()), |task| engine.bind(task.clone()));
+            let caller = caller.map(|caller| caller.on_behalf_of(user.cloned()));
             return Ok(Self::Browser(Driver::new(engine, plan.upstream(), caller).ok_or(Refusal::TaskEnded)?.into()));
         }
         Ok(if plan.is_site_route() { Self::Site(backend, None) } else { Self::Upstream(backend) })
+    }
+}
+
+impl Engine {
+    /// A call, with all that bears on it beside its records.
+    pub(crate) async fn exchange(
+        &self,
+        plan: &Arc<Plan>,
+        arguments: Map<String, Value>,
+        now: DateTime,
+        key: Option<SealKey>,
+        background: Background<'_>,
+    ) -> Result<Exchange, Refusal> {
+        let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
+        background.task.inspect(|task| exchange.set_task(&task.id));
+        background.user.inspect(|user| exchange.set_user(user));
+        if let Some(provenance) = self.provenance(plan, background).await? {
+            exchange.set_provenance(provenance);
+        }
+        Ok(exchange)
     }
 }
 
@@ -74,30 +102,33 @@ impl Steps {
         background: Background<'_>,
         tape: Tape,
     ) -> Result<Self, Refusal> {
-        let server = Server::of(engine, plan, background.task).await?;
+        let server = Server::of(engine, plan, background).await?;
         let now = tape.time().unwrap_or_else(|| engine.now());
         let key = if plan.seals_cursors() { Some(engine.seal_key().await?) } else { None };
-        let mut exchange = Exchange::decode(plan.clone(), arguments, now, key).map_err(Refusal::Invalid)?;
-        background.task.inspect(|task| exchange.set_task(&task.id));
-        if let Some(provenance) = engine.provenance(plan, background).await? {
-            exchange.set_provenance(provenance);
-        }
+        let mut exchange = engine.exchange(plan, arguments, now, key, background).await?;
         tape.files().iter().cloned().for_each(|(query, facts)| exchange.found_files(query, facts));
         // A tape tells of a handoff that has been made, whatever has become of its receiver.
         if let (Server::Handoff(courier), true) = (&server, plan.is_write() && !matches!(tape, Tape::Playing(_))) {
             let role = courier.admit(exchange.arguments()).await?;
             exchange.insist(role.as_slice());
         }
-        Ok(Self { exchange, server, files: None, tape })
+        Ok(Self { exchange, server, files: None, tape, span: Span::default(), trial: None })
+    }
+
+    /// Keeps what the upstream says, for a candidate policy to be tried on when the call is over.
+    pub(crate) fn shadow(&mut self, trial: Box<Trial>) {
+        (self.trial, self.tape) = (Some(trial), Tape::shadowing());
     }
 
     pub(crate) fn insist(&mut self, roles: &[String]) {
         self.exchange.insist(roles);
     }
 
-    pub(crate) fn carry(&mut self, passage: Option<&Arc<Passage>>) {
+    /// Takes a call's span, and its request if it is a browser's.
+    pub(crate) fn carry(&mut self, call: &Audited) {
+        self.span = call.span.clone();
         if let Server::Site(_, carried) = &mut self.server {
-            *carried = passage.cloned();
+            carried.clone_from(&call.passage);
         }
     }
 
@@ -162,6 +193,9 @@ impl Steps {
     }
 
     pub(crate) fn into_trace(self) -> Trace {
+        if let Some(trial) = self.trial {
+            trial.conclude(self.tape);
+        }
         self.exchange.into_trace()
     }
 
@@ -174,6 +208,7 @@ impl Steps {
     }
 
     async fn send(&mut self, cleared: &Cleared, is_write: bool) -> Result<ToolReply, Refusal> {
+        let _span = self.span.upstream("dispatch");
         let reply = match (self.tape.reply(cleared), &mut self.server) {
             (Some(recorded), _) => recorded,
             (None, Server::Handoff(courier)) => courier.serve(cleared.request()).await?,
@@ -201,6 +236,7 @@ impl Steps {
             Stop::Denied | Stop::Held(_) => return Err(Refusal::Denied),
             Stop::Failed(fault) => return Err(fault.into()),
         };
+        let _span = self.span.upstream("look-up");
         let mut of_records = Vec::new();
         for lookup in lookups {
             match lookup {

@@ -1,5 +1,6 @@
 //! What the upstream said while an approved call ran. Its result is shaped when it is collected, under the
-//! policy of that time, by taking the call through its steps again with these answers.
+//! policy of that time, by taking the call through its steps again with these answers. A candidate policy is
+//! tried in the same way.
 
 use bytes::Bytes;
 use jiff::civil::DateTime;
@@ -25,6 +26,9 @@ pub(crate) struct Recording {
     files: Vec<(FileQuery, Option<Vec<FileFacts>>)>,
     /// The answers to the call itself: one, or one for each page.
     replies: Vec<(String, Answer)>,
+    /// Whether it keeps every answer, as a candidate policy needs.
+    #[serde(skip)]
+    is_whole: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,12 +64,20 @@ impl From<&Answer> for ToolReply {
 }
 
 fn key(request: &Request) -> String {
-    call_key("", None, request.tool(), &Value::Object(request.arguments().clone()))
+    call_key("", None, None, request.tool(), &Value::Object(request.arguments().clone()))
 }
 
 impl Tape {
     pub(crate) fn recording(at: DateTime) -> Self {
         Self::Recording(Recording { at, ..Recording::default() })
+    }
+
+    pub(crate) fn shadowing() -> Self {
+        Self::Recording(Recording { is_whole: true, ..Recording::default() })
+    }
+
+    pub(crate) fn rewound(self) -> Self {
+        if let Self::Recording(recording) = self { Self::Playing(recording) } else { self }
     }
 
     pub(crate) fn time(&self) -> Option<DateTime> {
@@ -97,6 +109,14 @@ impl Tape {
         )
     }
 
+    /// The answer to this very request, or to the first if this is one too; else `None`.
+    pub(crate) fn recorded_reply(&self, cleared: &Cleared, is_first: bool) -> Option<ToolReply> {
+        let Self::Playing(Recording { replies, .. }) = self else { return None };
+        let wanted = key(cleared.request());
+        let exact = replies.iter().find(|(key, _)| *key == wanted);
+        exact.or(replies.first().filter(|_| is_first)).map(|(_, answer)| answer.into())
+    }
+
     pub(crate) fn note_lookup(&mut self, request: &Request, reply: &ToolReply) {
         if let Some(recording) = self.before_dispatch() {
             recording.lookups.push((key(request), reply.into()));
@@ -112,7 +132,7 @@ impl Tape {
     pub(crate) fn note_reply(&mut self, cleared: &Cleared, reply: &ToolReply) {
         let Self::Recording(recording) = self else { return };
         // A larger read holds all that the one before it did.
-        recording.replies.retain(|_| cleared.is_paged());
+        recording.replies.retain(|_| cleared.is_paged() || recording.is_whole);
         recording.replies.push((key(cleared.request()), reply.into()));
     }
 
@@ -125,7 +145,7 @@ impl Tape {
     /// What shaping looks up is asked again when the result is collected, since it may be hidden by then.
     fn before_dispatch(&mut self) -> Option<&mut Recording> {
         match self {
-            Self::Recording(recording) if recording.replies.is_empty() => Some(recording),
+            Self::Recording(recording) if recording.replies.is_empty() || recording.is_whole => Some(recording),
             _ => None,
         }
     }

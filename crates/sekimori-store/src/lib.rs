@@ -14,11 +14,11 @@ mod migrations;
 mod sessions;
 pub mod tasks;
 
-pub use audit::{Audit, Break, Entries, Entry, Event, Filter, Found, Head, History, Search, Verdict};
+pub use audit::{Audit, Break, Entries, Entry, Event, Export, Filter, Found, Head, History, Search, Verdict, Verifier};
 pub use error::StoreError;
 pub use ledger::{Allowance, Batch, Charge, Committed, Ledger, Listing, NewApproval, Row, Stored, Switch};
 pub use location::{Location, PostgresUrl};
-pub use sessions::Sessions;
+pub use sessions::{Holder, Sessions};
 
 use database::Database;
 

@@ -4,13 +4,14 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use crate::database::{Database, Lock};
 
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 7] = [
     include_str!("../migrations/0001_audit.sql"),
     include_str!("../migrations/0002_ledger.sql"),
     include_str!("../migrations/0003_keys.sql"),
     include_str!("../migrations/0004_inbox.sql"),
     include_str!("../migrations/0005_tasks.sql"),
     include_str!("../migrations/0006_handoffs.sql"),
+    include_str!("../migrations/0007_groups.sql"),
 ];
 const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 

@@ -13,23 +13,34 @@ pub struct Sessions {
     database: Database,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holder {
+    pub name: String,
+    /// At the identity provider, when they signed in there.
+    pub groups: Vec<String>,
+}
+
 impl Sessions {
     pub(crate) fn new(database: Database) -> Sessions {
         Sessions { database }
     }
 
     /// Starts a session, and forgets those that have expired.
-    pub async fn open(&self, digest: &str, approver: &str, expires_at: i64) -> Result<(), StoreError> {
+    pub async fn open(&self, digest: &str, holder: &Holder, expires_at: i64) -> Result<(), StoreError> {
         let prune = query("DELETE FROM sessions WHERE expires_at <= $1").bind(Timestamp::now().as_millisecond());
-        let insert = query("INSERT INTO sessions (digest, approver, expires_at) VALUES ($1, $2, $3)");
-        self.database.change(vec![prune, insert.bind(without_nul(digest)).bind(approver).bind(expires_at)]).await?;
+        let insert =
+            query("INSERT INTO sessions (digest, approver, provider_groups, expires_at) VALUES ($1, $2, $3, $4)");
+        let groups = serde_json::json!(holder.groups).to_string();
+        let insert = insert.bind(without_nul(digest)).bind(&holder.name).bind(groups).bind(expires_at);
+        self.database.change(vec![prune, insert]).await?;
         Ok(())
     }
 
-    /// The approver, while the session lasts.
-    pub async fn find(&self, digest: &str, now: i64) -> Result<Option<String>, StoreError> {
-        let find = query_as("SELECT approver FROM sessions WHERE digest = $1 AND expires_at > $2");
-        Ok(self.database.first(find.bind(without_nul(digest)).bind(now)).await?.map(|(approver,)| approver))
+    /// Whose it is, while it lasts.
+    pub async fn find(&self, digest: &str, now: i64) -> Result<Option<Holder>, StoreError> {
+        let find = query_as("SELECT approver, provider_groups FROM sessions WHERE digest = $1 AND expires_at > $2");
+        let found: Option<(String, String)> = self.database.first(find.bind(without_nul(digest)).bind(now)).await?;
+        Ok(found.map(|(name, groups)| Holder { name, groups: serde_json::from_str(&groups).unwrap_or_default() }))
     }
 
     pub async fn close(&self, digest: &str) -> Result<(), StoreError> {

@@ -55,14 +55,17 @@ async fn discover(link: &Link, patience: Duration, deadline: Instant) -> bool {
     if !found.supported_versions.iter().any(|name| name == revision.name()) {
         return false;
     }
-    let announces = found.capabilities.pointer("/tools/listChanged") == Some(&Value::Bool(true));
-    !(announces && link.is_local()) || subscribe(link, deadline).await.is_ok()
+    let announces =
+        |kind: &&str| found.capabilities.pointer(&format!("/{kind}/listChanged")) == Some(&Value::Bool(true));
+    let kinds: Vec<_> = ["tools", "resources", "prompts"].into_iter().filter(announces).collect();
+    kinds.is_empty() || !link.is_local() || subscribe(link, &kinds, deadline).await.is_ok()
 }
 
-/// In the stateless era a change of tools is announced only to a client that asked. The request
+/// In the stateless era a change of a list is announced only to a client that asked. The request
 /// stays open for as long as the child runs.
-async fn subscribe(link: &Link, deadline: Instant) -> Result<(), Failure> {
-    let params = json!({"notifications": {"toolsListChanged": true}});
+async fn subscribe(link: &Link, kinds: &[&str], deadline: Instant) -> Result<(), Failure> {
+    let wanted: Value = kinds.iter().map(|kind| (format!("{kind}ListChanged"), true)).collect();
+    let params = json!({"notifications": wanted});
     let request = link.request(Revision::STATELESS, "subscriptions/listen", params)?;
     link.tell(request.revision, request.body, deadline).await
 }

@@ -100,7 +100,9 @@ impl Message {
                 let id = serde_json::from_str(id).ok()?;
                 Some(Self::Request { answer: outgoing::answer(&id, method) })
             }
-            None if method == "notifications/tools/list_changed" => Some(Self::ToolsChanged),
+            None if method.starts_with("notifications/") && method.ends_with("/list_changed") => {
+                Some(Self::ToolsChanged)
+            }
             None => Some(Self::Ignored),
         }
     }
@@ -118,7 +120,7 @@ impl Answer {
         }
     }
 
-    /// Reads the result again as a `T`. Only the handshake and the tool list pay for this.
+    /// Reads the result again as a `T`. A tool's call does not pay for this.
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Option<T> {
         #[derive(Deserialize)]
         struct Whole<T> {

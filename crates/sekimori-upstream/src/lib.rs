@@ -11,6 +11,7 @@ mod log;
 mod oauth;
 mod outages;
 mod outgoing;
+mod reach;
 mod rest;
 mod secrets;
 mod session;
@@ -26,10 +27,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use adapter::{Api, MailServer, Mailbox, Security};
 pub use failure::{Delivery, Failure, FailureKind};
+pub use reach::reach;
 pub use rest::RestCall;
 pub use session::{Session, ToolReply};
-pub use settings::{OAuth, RefreshToken, Settings, StartError, Transport};
+pub use settings::{Extras, OAuth, RefreshToken, Settings, StartError, Transport};
 pub use upstream::Upstream;
+pub use web::{Outgoing, WebClient};
 
 /// No critical section in this crate can leave its data half changed, so poison is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -22,7 +22,7 @@ pub(crate) struct PrivateLog {
 impl PrivateLog {
     pub(crate) fn open(settings: &Settings) -> Result<Self, StartError> {
         let path = settings.log.clone();
-        let log = Self { path, secrets: Secrets::of(&settings.transport), writing: Mutex::new(()) };
+        let log = Self { path, secrets: Secrets::of(settings), writing: Mutex::new(()) };
         match log.create() {
             Ok(()) => Ok(log),
             Err(reason) => Err(StartError::Log { path: log.path, reason }),

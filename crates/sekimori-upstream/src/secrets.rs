@@ -7,7 +7,7 @@ use http::{HeaderName, Uri};
 use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Transport, lock};
+use crate::{Settings, Transport, lock};
 
 /// Scrubbing a value such as `1` would shred the log and hide nothing.
 const SHORTEST: usize = 4;
@@ -21,8 +21,8 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    pub(crate) fn of(transport: &Transport) -> Self {
-        let values = match transport {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        let mut values: Vec<String> = match &settings.transport {
             Transport::Stdio { env, .. } => {
                 env.iter().flat_map(|(_, value)| value.expose_secret().lines()).map(String::from).collect()
             }
@@ -37,6 +37,7 @@ impl Secrets {
             }
             Transport::Mail(mailbox) => vec![mailbox.password.expose_secret().to_owned()],
         };
+        values.extend(settings.hidden.iter().map(|value| value.expose_secret().to_owned()));
         Self { configured: values.iter().flat_map(|value| forms(value)).collect(), learned: Mutex::default() }
     }
 

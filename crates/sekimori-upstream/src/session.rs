@@ -1,14 +1,19 @@
 //! A connected upstream with a fixed list of tools, and the calls made to it.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json, value::RawValue};
 use tokio::time::Instant;
 
 use crate::{
-    Failure, FailureKind, RestCall, adapter::Adapter, link::Link, outgoing::Revision, rest::RestClient,
+    Failure, FailureKind, RestCall,
+    adapter::Adapter,
+    incoming::Answer,
+    link::Link,
+    outgoing::{Request, Revision},
+    rest::RestClient,
     streamable::Mirrors,
 };
 
@@ -89,6 +94,23 @@ impl Session {
         }
     }
 
+    /// The reply's `content` is the resource's contents.
+    pub async fn read_resource(&self, uri: &str) -> Result<ToolReply, Failure> {
+        self.as_mcp()?.fetch("resources/read", uri, json!({ "uri": uri }), "contents").await
+    }
+
+    /// The reply's `content` is the prompt's messages.
+    pub async fn get_prompt(&self, name: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
+        self.as_mcp()?.fetch("prompts/get", name, json!({ "name": name, "arguments": arguments }), "messages").await
+    }
+
+    fn as_mcp(&self) -> Result<&Mcp, Failure> {
+        let Protocol::Mcp(mcp) = &self.protocol else {
+            return Err(Failure::not_sent(FailureKind::Unsupported, "this upstream is no MCP server"));
+        };
+        Ok(mcp)
+    }
+
     /// Sends a REST request: a write at most once, a read perhaps again if the service turns it away.
     pub async fn fetch(&self, call: RestCall) -> Result<ToolReply, Failure> {
         match &self.protocol {
@@ -125,20 +147,27 @@ impl Mcp {
         if let Some(mirrors) = &self.mirrors {
             request.mirrored = mirrors.headers(tool, arguments)?;
         }
-        match self.link.ask(request, Instant::now() + self.timeout).await {
-            Ok(answer) => Ok(ToolReply {
-                is_error: answer.is_error,
-                structured: answer.structured,
-                content: answer.content,
-                count: None,
-            }),
-            Err(failure) => {
-                if failure.ends_session() {
-                    self.link.signals().lose(failure.clone());
-                }
-                Err(failure)
-            }
+        let answer = self.ask(request).await?;
+        Ok(ToolReply { is_error: answer.is_error, structured: answer.structured, content: answer.content, count: None })
+    }
+
+    /// The list under `key` in the result takes the place of a tool's content.
+    async fn fetch(&self, method: &'static str, name: &str, params: Value, key: &str) -> Result<ToolReply, Failure> {
+        let mut request = self.link.request(self.revision, method, params)?;
+        if let Some(mirrors) = &self.mirrors {
+            request.mirrored = mirrors.name(name)?;
         }
+        let list = self.ask(request).await?.parse().and_then(|mut all: HashMap<String, Box<RawValue>>| all.remove(key));
+        let list = list.ok_or_else(|| Failure::malformed("the result lacks its content"))?;
+        Ok(ToolReply { is_error: false, structured: None, content: Some(list.get().to_owned().into()), count: None })
+    }
+
+    async fn ask(&self, request: Request) -> Result<Answer, Failure> {
+        self.link.ask(request, Instant::now() + self.timeout).await.inspect_err(|failure| {
+            if failure.ends_session() {
+                self.link.signals().lose(failure.clone());
+            }
+        })
     }
 }
 

@@ -19,6 +19,16 @@ pub struct Settings {
     pub max_response_bytes: usize,
     /// The private log, for the child's stderr and the upstream's error text.
     pub log: PathBuf,
+    /// Parts of the command or the URL that are secret, to be kept out of that log.
+    pub hidden: Vec<SecretString>,
+    pub extras: Extras,
+}
+
+/// What an MCP server is asked to list beside its tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Extras {
+    pub resources: bool,
+    pub prompts: bool,
 }
 
 #[derive(Clone)]

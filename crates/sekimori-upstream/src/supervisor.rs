@@ -143,7 +143,7 @@ impl Supervisor {
         deadline: Instant,
     ) -> Result<Connected, Failure> {
         let notices = link.signals().notices();
-        match list_tools(&link, revision, deadline).await {
+        match list_tools(&link, revision, self.settings.extras, deadline).await {
             Ok(tools) => {
                 if self.reported.take().is_some() {
                     tracing::info!("upstream {} is connected", self.settings.name);
@@ -171,7 +171,8 @@ impl Supervisor {
             }
             sleep(BETWEEN_LISTINGS).await;
             notices = link.signals().notices();
-            match list_tools(&link, revision, Instant::now() + self.settings.start_timeout).await {
+            match list_tools(&link, revision, self.settings.extras, Instant::now() + self.settings.start_timeout).await
+            {
                 Ok(tools) if tools == session.tools() => {}
                 Ok(tools) => session = offering(tools),
                 Err(failure) => return failure,

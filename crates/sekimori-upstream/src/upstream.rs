@@ -73,6 +73,11 @@ impl Upstream {
         self.0.is_local
     }
 
+    /// Whether it is connected just now. A REST service always counts as that.
+    pub fn is_up(&self) -> bool {
+        matches!(&*self.0.state.borrow(), State::Ready { session, .. } if !session.is_lost())
+    }
+
     /// The live session. This waits for an attempt that is under way, and fails at once between
     /// attempts. A failure here is always `NotSent`.
     pub async fn session(&self) -> Result<Arc<Session>, Failure> {

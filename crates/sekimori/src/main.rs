@@ -1,6 +1,8 @@
 //! The `sekimori` binary: arguments, config loading, wiring and printing.
 
 mod arguments;
+mod checkpoints;
+mod clients;
 mod commands;
 mod config;
 mod gateway;
@@ -8,8 +10,9 @@ mod output;
 mod pins;
 mod problems;
 mod signals;
+mod solver;
+mod telemetry;
 
-use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -20,12 +23,7 @@ use problems::{Context, Result};
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(arguments.log)
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    telemetry::start_logging(arguments.log, arguments.log_format);
     match run(arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(problems) => {
@@ -37,7 +35,10 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Result<()> {
     let runtime = tokio::runtime::Runtime::new().context("cannot start")?;
+    let traces = telemetry::start_tracing(runtime.handle())?;
     let result = runtime.block_on(commands::run(arguments.command, &arguments.config));
+    // A failure to send has been logged.
+    traces.iter().for_each(|provider| drop(provider.shutdown()));
     // A read of stdin cannot be cancelled, and must not keep the process alive.
     runtime.shutdown_timeout(Duration::from_millis(250));
     result

@@ -87,3 +87,9 @@ impl Style {
         format!("\x1b[{}m{text}\x1b[0m", self as u8)
     }
 }
+
+/// A name as a key in TOML, in quotes if it needs them.
+pub(crate) fn toml_key(name: &str) -> String {
+    let line = toml::Table::from_iter([(name.to_owned(), 0.into())]).to_string();
+    line.trim_end().trim_end_matches(" = 0").to_owned()
+}

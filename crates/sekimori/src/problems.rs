@@ -2,10 +2,13 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use miette::GraphicalReportHandler;
+use miette::{Diagnostic, GraphicalReportHandler, Severity};
 use sekimori_core::Problem;
 use sekimori_store::StoreError;
+
+static AS_LOGS: AtomicBool = AtomicBool::new(false);
 
 pub(crate) type Result<T> = std::result::Result<T, Problems>;
 
@@ -44,7 +47,19 @@ impl Display for Problems {
     }
 }
 
+/// Keeps stderr to one JSON object a line.
+pub(crate) fn report_as_logs() {
+    AS_LOGS.store(true, Ordering::Relaxed);
+}
+
 pub(crate) fn report(problem: &Problem) {
+    if AS_LOGS.load(Ordering::Relaxed) {
+        let hint = problem.help().map(|hint| hint.to_string());
+        return match problem.severity() {
+            Some(Severity::Warning) => tracing::warn!(hint, "{problem}"),
+            _ => tracing::error!(hint, "{problem}"),
+        };
+    }
     // Wrapping could split `file:line`, which editors and scripts look for.
     let handler = GraphicalReportHandler::new().with_wrap_lines(false);
     let mut text = String::new();

@@ -85,8 +85,16 @@ fn site(url: &Uri, what: &Observation, log: PathBuf) -> io::Result<(String, Upst
         api: None,
     };
     let name = origin.clone();
-    let settings =
-        Settings { name, transport, timeout: TIMEOUT, start_timeout: TIMEOUT, max_response_bytes: BODY_BYTES, log };
+    let settings = Settings {
+        name,
+        transport,
+        timeout: TIMEOUT,
+        start_timeout: TIMEOUT,
+        max_response_bytes: BODY_BYTES,
+        log,
+        hidden: Vec::new(),
+        extras: Default::default(),
+    };
     Ok((origin, Upstream::start(settings).map_err(io::Error::other)?))
 }
 

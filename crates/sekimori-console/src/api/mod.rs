@@ -12,9 +12,9 @@ use axum::extract::{FromRequestParts, Path, Request, State};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use http::Uri;
-use http::header::{LINK, WWW_AUTHENTICATE};
+use http::header::{CONTENT_TYPE, LINK, WWW_AUTHENTICATE};
 use http::request::Parts;
+use http::{HeaderMap, Uri};
 use jiff::Timestamp;
 use sekimori_core::Approver;
 use sekimori_engine::Party;
@@ -43,6 +43,12 @@ pub(crate) fn routes() -> Router<Arc<Console>> {
         .fallback(async |_: AnyBearer| Error(Refusal::Path))
 }
 
+pub(crate) async fn metrics(State(console): State<Arc<Console>>, headers: HeaderMap) -> Result<Response, Error> {
+    console.entrance.scraper(&headers).await?;
+    let text = console.engine.metrics().await.ok_or(Refusal::Unavailable)?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+}
+
 /// A refusal as `{"error": "words"}`.
 pub(crate) struct Error(pub(crate) Refusal);
 
@@ -54,7 +60,8 @@ impl<E: Into<Refusal>> From<E> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let challenge = matches!(self.0, Refusal::Token | Refusal::AppToken).then_some((WWW_AUTHENTICATE, "Bearer"));
+        let challenge = matches!(self.0, Refusal::Token | Refusal::AppToken | Refusal::MetricsToken)
+            .then_some((WWW_AUTHENTICATE, "Bearer"));
         (self.0.status(), AppendHeaders(challenge), Json(json!({ "error": self.0.to_string() }))).into_response()
     }
 }

@@ -18,6 +18,8 @@ pub(super) enum Cookie {
     Session,
     /// Ties the sign-in form to the browser that asked for it.
     SignIn,
+    /// Ties a sign-in at the provider to the browser that began it.
+    Provider,
 }
 
 impl Cookie {
@@ -28,6 +30,8 @@ impl Cookie {
             (Self::Session, true) => "__Host-sekimori-session",
             (Self::SignIn, false) => "sekimori-sign-in",
             (Self::SignIn, true) => "__Host-sekimori-sign-in",
+            (Self::Provider, false) => "sekimori-provider",
+            (Self::Provider, true) => "__Host-sekimori-provider",
         }
     }
 

@@ -4,6 +4,7 @@ mod attempts;
 mod client;
 mod cookie;
 mod passwords;
+mod provider;
 mod session;
 mod sign_in;
 
@@ -25,7 +26,7 @@ use self::passwords::Verifier;
 pub use self::passwords::{PasswordError, check_password_hash, hash_password};
 pub(crate) use self::session::Session;
 use crate::refusal::Refusal;
-use crate::settings::ConsoleSettings;
+use crate::settings::{ConsoleSettings, SingleSignOn};
 
 const PROTECTION: [(&str, &str); 7] = [
     (
@@ -49,6 +50,9 @@ pub(crate) struct Entrance {
     loopback: bool,
     tokens: Tokens<Approver>,
     apps: Tokens<String>,
+    scraper: Option<Tokens<()>>,
+    single_sign_on: Option<SingleSignOn>,
+    has_tls: bool,
     people: HashMap<String, Person>,
     verifier: Verifier,
     session_length: Duration,
@@ -57,6 +61,11 @@ pub(crate) struct Entrance {
     /// Apart, so that a flood of other refusals cannot keep failed sign-ins out of the audit log.
     strangers: Throttle,
     failed_sign_ins: Throttle,
+}
+
+pub(crate) struct WaysIn {
+    pub(crate) password: bool,
+    pub(crate) provider: bool,
 }
 
 struct Person {
@@ -75,6 +84,9 @@ impl Entrance {
             loopback: settings.loopback,
             tokens: Tokens::new(tokens.collect()),
             apps: Tokens::new(settings.apps),
+            scraper: settings.metrics_token.map(|token| Tokens::new(vec![((), token)])),
+            single_sign_on: settings.single_sign_on,
+            has_tls: settings.has_tls,
             verifier: Verifier::new(logins.iter().find_map(|login| login.password_hash.clone())),
             people: logins
                 .into_iter()
@@ -91,7 +103,8 @@ impl Entrance {
 
     /// The checks that every request passes, whatever its credential.
     pub(crate) fn admit(&self, headers: &HeaderMap, peer: IpAddr) -> Result<Client, Refusal> {
-        let client = Client::find(headers, peer, &self.trusted_proxies, client::is_own)?;
+        let mut client = Client::find(headers, peer, &self.trusted_proxies, client::is_own)?;
+        client.is_secure |= self.has_tls;
         if self.remote_hosts.lists_host(headers) {
             if client::is_own(client.address) {
                 return Err(Refusal::OwnMachine);
@@ -117,11 +130,26 @@ impl Entrance {
         }
     }
 
+    pub(crate) async fn scraper(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        match self.scraper.as_ref().ok_or(Refusal::Path)?.identify(headers) {
+            Some(()) => Ok(()),
+            None => Err(self.turn_away(Refusal::MetricsToken).await),
+        }
+    }
+
+    pub(crate) fn ways_in(&self) -> WaysIn {
+        let provider = self.single_sign_on.is_some();
+        WaysIn { provider, password: !provider || self.people.values().any(|it| it.password_hash.is_some()) }
+    }
+
     /// Audits a refusal, in fixed words and within a bound on volume, and hands it back.
     pub(crate) async fn turn_away(&self, refusal: Refusal) -> Refusal {
         let (throttle, reason) = match refusal {
             Refusal::Password => (&self.failed_sign_ins, "sign-in failed"),
             Refusal::Throttled => (&self.failed_sign_ins, "sign-in throttled"),
+            Refusal::Provider => (&self.failed_sign_ins, "sign-in at the provider failed"),
+            Refusal::NoRole => (&self.failed_sign_ins, "sign-in failed: no group has a role"),
+            Refusal::MetricsToken => (&self.strangers, "console: no token for metrics"),
             Refusal::Host => (&self.strangers, "console: host not allowed"),
             Refusal::OwnMachine => (&self.strangers, "console: a remote name used from this machine"),
             Refusal::Origin => (&self.strangers, "console: origin not allowed"),

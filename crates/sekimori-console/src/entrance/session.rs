@@ -1,5 +1,5 @@
-//! Sessions. The store has only a digest of each, which also covers the approver's password hash: a session
-//! cannot be found once the password has changed.
+//! Sessions. The store has only a digest of each, which also covers the approver's password hash or the
+//! provider's issuer: a session cannot be found once that has changed.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderValue};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use sekimori_core::Approver;
-use sekimori_store::Event;
+use sekimori_store::{Event, Holder};
 
 use super::cookie::{Cookie, Secret};
 use super::{Client, Entrance, Person};
@@ -23,42 +23,58 @@ pub(crate) struct Session {
 impl Entrance {
     pub(crate) async fn session(&self, headers: &HeaderMap, client: Client) -> Result<Option<Session>, Refusal> {
         let Some((secret, person)) = self.claim(headers, client) else { return Ok(None) };
-        let digest = digest(&secret, person)?;
+        let digest = self.digest(&secret, person)?;
         let holder = self.store.sessions().find(&digest, Timestamp::now().as_millisecond()).await?;
-        let session = Session { approver: person.approver.clone(), secret, digest, client };
-        Ok((holder.as_ref() == Some(&session.approver.name)).then_some(session))
+        let approver = holder.and_then(|holder| match person {
+            Some(person) => Some(person.approver.clone()).filter(|approver| approver.name == holder.name),
+            None => self.single_sign_on.as_ref()?.approver(&holder),
+        });
+        Ok(approver.map(|approver| Session { approver, secret, digest, client }))
     }
 
     /// Returns the cookie that removes the session's.
     pub(crate) async fn sign_out(&self, session: &Session) -> Result<HeaderValue, Refusal> {
         self.store.sessions().close(&session.digest).await?;
         // The session has ended either way.
-        self.store.audit().append(event(&session.approver, "signed out")).await.ok();
+        self.store.audit().append(event(&session.approver.name, "signed out")).await.ok();
         Cookie::Session.set("", Duration::ZERO, session.client)
     }
 
-    /// Returns the new session's cookie.
-    pub(super) async fn open_session(&self, person: &Person, client: Client) -> Result<HeaderValue, Refusal> {
-        let (secret, name) = (Secret::random()?, &person.approver.name);
+    /// Returns the new session's cookie. `person` is `None` for someone whom the provider has vouched for.
+    pub(super) async fn open_session(
+        &self,
+        holder: &Holder,
+        person: Option<&Person>,
+        client: Client,
+    ) -> Result<HeaderValue, Refusal> {
+        let secret = Secret::random()?;
         let length = i64::try_from(self.session_length.as_millis()).unwrap_or(i64::MAX);
         let expires_at = Timestamp::now().as_millisecond().saturating_add(length);
-        self.store.audit().append_durably(event(&person.approver, "signed in")).await?;
-        self.store.sessions().open(&digest(&secret, person)?, name, expires_at).await?;
-        Cookie::Session.set(&format!("{}.{}", secret.to_hex(), hex::encode(name)), self.session_length, client)
+        self.store.audit().append_durably(event(&holder.name, "signed in")).await?;
+        self.store.sessions().open(&self.digest(&secret, person)?, holder, expires_at).await?;
+        let name = person.map(|person| hex::encode(&person.approver.name)).unwrap_or_default();
+        Cookie::Session.set(&format!("{}.{name}", secret.to_hex()), self.session_length, client)
     }
 
-    /// Whose session the cookie says it is.
-    fn claim(&self, headers: &HeaderMap, client: Client) -> Option<(Secret, &Person)> {
+    /// Whose session the cookie says it is: an approver's in the config, or with no name, someone's from the provider.
+    fn claim(&self, headers: &HeaderMap, client: Client) -> Option<(Secret, Option<&Person>)> {
         let (secret, name) = Cookie::Session.read(headers, client)?.split_once('.')?;
         let name = String::from_utf8(hex::decode(name).ok()?).ok()?;
-        Some((Secret::parse(secret)?, self.people.get(&name)?))
+        Some((Secret::parse(secret)?, if name.is_empty() { None } else { Some(self.people.get(&name)?) }))
+    }
+
+    fn digest(&self, secret: &Secret, person: Option<&Person>) -> Result<String, Refusal> {
+        match person {
+            Some(person) => {
+                secret.derive(&["session", person.password_hash.as_ref().map_or("", ExposeSecret::expose_secret)])
+            }
+            None => {
+                secret.derive(&["provider", self.single_sign_on.as_ref().map_or("", |it| it.client.provider.issuer())])
+            }
+        }
     }
 }
 
-fn digest(secret: &Secret, person: &Person) -> Result<String, Refusal> {
-    secret.derive(&["session", person.password_hash.as_ref().map_or("", ExposeSecret::expose_secret)])
-}
-
-fn event(approver: &Approver, reason: &'static str) -> Event {
-    Event { approver: Some(approver.name.clone()), outcome: "done", reason: Some(reason), ..Event::default() }
+fn event(approver: &str, reason: &'static str) -> Event {
+    Event { approver: Some(approver.to_owned()), outcome: "done", reason: Some(reason), ..Event::default() }
 }

@@ -1,9 +1,10 @@
-//! The two ways to a session: a name and a password, or the demo's code. Each returns the session's cookie.
+//! The ways to a session for an approver in the config: a name and a password, or the demo's code. Each returns the session's cookie.
 
 use std::sync::atomic::Ordering;
 
 use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_store::Holder;
 use subtle::ConstantTimeEq;
 
 use super::{Client, Entrance, Person, attempts};
@@ -17,7 +18,7 @@ impl Entrance {
         client: Client,
     ) -> Result<HeaderValue, Refusal> {
         match self.authenticate(name, password, client).await {
-            Ok(person) => self.open_session(person, client).await,
+            Ok(person) => self.admit_person(person, client).await,
             Err(refusal) => Err(self.turn_away(refusal).await),
         }
     }
@@ -27,10 +28,15 @@ impl Entrance {
         let is_right = bool::from(code.expose_secret().as_bytes().ct_eq(offered.as_bytes()));
         match self.people.get(name) {
             Some(person) if is_right && !self.demo_used.swap(true, Ordering::Relaxed) => {
-                self.open_session(person, client).await
+                self.admit_person(person, client).await
             }
             _ => Err(self.turn_away(Refusal::Password).await),
         }
+    }
+
+    async fn admit_person(&self, person: &Person, client: Client) -> Result<HeaderValue, Refusal> {
+        self.open_session(&Holder { name: person.approver.name.clone(), groups: Vec::new() }, Some(person), client)
+            .await
     }
 
     async fn authenticate(&self, name: &str, password: SecretString, client: Client) -> Result<&Person, Refusal> {

@@ -23,8 +23,8 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 
-use crate::Console;
 use crate::refusal::Refusal;
+use crate::{Console, SingleSignOn};
 
 type Page = Result<Response, Refusal>;
 
@@ -50,6 +50,8 @@ pub(crate) fn routes(console: &Arc<Console>) -> Router<Arc<Console>> {
         .layer(from_fn_with_state(Arc::clone(console), frame::require_session));
     Router::new()
         .route("/sign-in", get(sign_in::show).post(sign_in::submit))
+        .route("/sign-in/provider", get(sign_in::to_provider))
+        .route(SingleSignOn::CALLBACK, get(sign_in::from_provider))
         .route("/enter", get(sign_in::enter_demo))
         .route("/assets/{name}", get(assets::serve))
         .layer(axum::middleware::map_response(async |response| frame::explain(response, None).await))

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::frame::Framed;
 use super::{Page, render};
-use crate::entrance::{Client, Secret};
+use crate::entrance::{Client, Secret, WaysIn};
 use crate::refusal::Refusal;
 use crate::{Console, body};
 
@@ -22,6 +22,7 @@ struct SignIn {
     form_token: String,
     next: String,
     refusal: Option<Refusal>,
+    ways: WaysIn,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,12 +38,18 @@ struct Form {
 #[serde(default)]
 struct Link {
     code: String,
+    state: String,
     next: String,
 }
 
-pub(super) async fn show(Extension(client): Extension<Client>, headers: HeaderMap, uri: Uri) -> Page {
+pub(super) async fn show(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Page {
     let link: Link = body::query(&uri)?;
-    form(Secret::of_sign_in(&headers, client), client, &link.next, None).await
+    form(&console, Secret::of_sign_in(&headers, client), client, &link.next, None).await
 }
 
 pub(super) async fn submit(
@@ -59,7 +66,33 @@ pub(super) async fn submit(
     };
     match signed_in {
         Ok(cookie) => Ok(go_on(cookie, &next)),
-        Err(refusal) => form(secret, client, &next, Some(refusal)).await,
+        Err(refusal) => form(&console, secret, client, &next, Some(refusal)).await,
+    }
+}
+
+/// A link, since a form may not lead to another site.
+pub(super) async fn to_provider(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    uri: Uri,
+) -> Page {
+    let link: Link = body::query(&uri)?;
+    match console.entrance.begin_at_provider(local(&link.next), client).await {
+        Ok((cookie, url)) => Ok(([(SET_COOKIE, cookie)], Redirect::to(&url)).into_response()),
+        Err(refusal) => form(&console, None, client, &link.next, Some(refusal)).await,
+    }
+}
+
+pub(super) async fn from_provider(
+    State(console): State<Arc<Console>>,
+    Extension(client): Extension<Client>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Page {
+    let Link { state, code, .. } = body::query(&uri)?;
+    match console.entrance.finish_at_provider(&headers, &state, &code, client).await {
+        Ok((cookie, next)) => Ok(go_on(cookie, &next)),
+        Err(refusal) => form(&console, None, client, "/", Some(console.entrance.turn_away(refusal).await)).await,
     }
 }
 
@@ -81,10 +114,16 @@ pub(super) async fn sign_out(State(console): State<Arc<Console>>, Extension(fram
     Ok(go_on(console.entrance.sign_out(&frame.session).await?, "/sign-in"))
 }
 
-async fn form(secret: Option<Secret>, client: Client, next: &str, refusal: Option<Refusal>) -> Page {
+async fn form(console: &Console, secret: Option<Secret>, client: Client, next: &str, refusal: Option<Refusal>) -> Page {
     let secret = secret.map_or_else(Secret::random, Ok)?;
     let status = refusal.as_ref().map_or(StatusCode::OK, Refusal::status);
-    let page = render(SignIn { form_token: secret.form_token()?, next: local(next).to_owned(), refusal }).await?;
+    let page = render(SignIn {
+        form_token: secret.form_token()?,
+        next: local(next).to_owned(),
+        refusal,
+        ways: console.entrance.ways_in(),
+    })
+    .await?;
     Ok((status, [(SET_COOKIE, secret.sign_in_cookie(client)?)], page).into_response())
 }
 

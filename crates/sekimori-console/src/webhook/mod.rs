@@ -1,7 +1,6 @@
 //! Notice of each new hold, by a signed POST. Holds are taken from the ledger's outbox, so it does
 //! not matter which process made one, or whether that process still runs.
 
-mod client;
 mod notice;
 mod signature;
 
@@ -11,10 +10,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use sekimori_core::{State, Status};
 use sekimori_engine::Engine;
+use sekimori_upstream::{Outgoing, WebClient};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-pub use self::client::{Endpoint, Outgoing};
 pub use self::signature::SigningKey;
 
 const POLL: Duration = Duration::from_millis(500);
@@ -26,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 const REPLY_BYTES: usize = 1 << 20;
 
 pub struct Webhook {
-    pub endpoint: Endpoint,
+    pub endpoint: WebClient,
     pub key: SigningKey,
     /// Where links lead, with no final slash.
     pub console_url: String,
@@ -71,7 +70,8 @@ impl Webhook {
     async fn post(&self, id: &str, status: &Status) -> Result<(), String> {
         let body = notice::body(id, status, &self.console_url).to_string();
         let headers = self.key.headers(id, Timestamp::now(), &body).map_err(|error| error.to_string())?;
-        let outgoing = Outgoing { path: "", headers, json: Some(body), timeout: TIMEOUT, reply_bytes: REPLY_BYTES };
+        let outgoing =
+            Outgoing { path: "", headers, body: Some(body.into()), timeout: TIMEOUT, reply_bytes: REPLY_BYTES };
         match self.endpoint.send(outgoing).await?.status() {
             status if status.is_success() => Ok(()),
             status => Err(format!("it answered {status}")),

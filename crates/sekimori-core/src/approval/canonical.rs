@@ -14,8 +14,8 @@ pub fn digest_of(value: &Value) -> String {
 }
 
 /// What identical calls have in common.
-pub fn call_key(agent: &str, task: Option<&str>, action: &str, arguments: &Value) -> String {
-    digest_of(&json!([agent, task, action, arguments]))
+pub fn call_key(agent: &str, task: Option<&str>, user: Option<&str>, action: &str, arguments: &Value) -> String {
+    digest_of(&json!([agent, task, user, action, arguments]))
 }
 
 pub(crate) fn normal(value: &Value) -> Value {

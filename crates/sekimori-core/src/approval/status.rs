@@ -20,6 +20,8 @@ pub struct Status {
     pub state: State,
     pub agent: String,
     pub task: Option<String>,
+    #[serde(default)]
+    pub user: Option<String>,
     pub action: String,
     pub digest: String,
     pub roles: Vec<String>,
@@ -75,6 +77,7 @@ impl Status {
             state,
             agent: subject.agent.clone(),
             task: subject.task.clone(),
+            user: subject.user.clone(),
             action: subject.action.clone(),
             digest: subject.digest(),
             roles: subject.roles.clone(),

@@ -13,6 +13,9 @@ use crate::connector::Verb;
 pub struct Subject {
     pub agent: String,
     pub task: Option<String>,
+    /// On whose behalf the agent acts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     pub action: String,
     pub verb: Verb,
     /// The targets' type.

@@ -3,7 +3,9 @@
 mod argument_type;
 mod input_schema;
 mod names;
+mod offering;
 mod signature;
+mod uri_template;
 
 use std::sync::Arc;
 
@@ -11,7 +13,9 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
 pub(crate) use self::input_schema::inlined;
+pub use self::offering::Offering;
 pub(crate) use self::signature::Signature;
+use self::uri_template::UriTemplate;
 use crate::connector::{ANY, Argument, Connector, Finder, RecordType, RecordTypes, Rest, Role, ToolSpec, Website};
 use crate::handoff::Contract;
 use crate::problem::Problem;
@@ -45,6 +49,8 @@ pub(crate) struct Tool {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) pinned: Value,
     pub(crate) signature: Signature,
+    /// Of a resource.
+    pub(crate) uri: Option<UriTemplate>,
 }
 
 impl Service {
@@ -71,6 +77,31 @@ impl Service {
 }
 
 impl Tool {
+    fn new(
+        upstream: &UpstreamSetup,
+        name: &str,
+        spec: &Arc<ToolSpec>,
+        pinned: &Value,
+        warn: &mut dyn FnMut(&str),
+    ) -> Result<Self, String> {
+        let (action, uri) = (format!("{}.{name}", upstream.name), offering::template(name, pinned)?);
+        let (kind, own) = Offering::of(name);
+        let exposed = match kind {
+            Offering::Resource => action.clone(),
+            _ if upstream.prefix => format!("{}{}_{own}", kind.prefix(), upstream.name),
+            _ => name.to_owned(),
+        };
+        let signature = match kind {
+            Offering::Tool => Signature::new(pinned, spec, warn)?,
+            _ => Signature::new(&offering::as_tool(pinned, uri.as_ref()), spec, warn)?,
+        };
+        Ok(Self { name: name.to_owned(), exposed, action, spec: spec.clone(), pinned: pinned.clone(), signature, uri })
+    }
+
+    pub(crate) fn offering(&self) -> Offering {
+        Offering::of(&self.name).0
+    }
+
     /// The name of the argument with a role, if the upstream takes it.
     pub(crate) fn argument(&self, role: &Role) -> Option<&str> {
         let argument = self.spec.argument(role)?;
@@ -107,6 +138,7 @@ pub(crate) fn load(upstreams: &[UpstreamSetup], warnings: &mut Vec<Problem>) -> 
         }
     }
     let mut tools: Vec<_> = loaded.iter_mut().flat_map(|(_, tools, _)| tools).collect();
+    tools.retain(|tool| tool.offering() != Offering::Resource);
     names::make_unique(&mut tools, warnings);
     let services = loaded.into_iter().map(|(upstream, tools, connector)| Service {
         name: upstream.name.clone(),
@@ -129,21 +161,19 @@ fn bind(upstream: &UpstreamSetup, connector: &Connector, warnings: &mut Vec<Prob
     let mut warn = |tool: &str, message: &str| {
         warnings.push(Problem::new(format!("{}.{} {message}", upstream.name, tool.escape_debug())).warning());
     };
-    for name in connector.tools.keys().filter(|name| *name != ANY && !named.iter().any(|(known, _)| known == name)) {
+    for name in connector
+        .tools
+        .keys()
+        .filter(|name| Offering::of(name).1 != ANY && !named.iter().any(|(known, _)| known == name))
+    {
         warn(name, "is in the connector, but not among the upstream's pinned tools");
     }
     let mut tools = Vec::new();
     for (name, pinned) in named {
-        let Some(spec) = connector.tools.get(name).or(connector.tools.get(ANY)) else { continue };
-        match Signature::new(pinned, spec, &mut |message| warn(name, message)) {
-            Ok(signature) => tools.push(Tool {
-                name: name.to_owned(),
-                exposed: if upstream.prefix { format!("{}_{name}", upstream.name) } else { name.to_owned() },
-                action: format!("{}.{name}", upstream.name),
-                spec: spec.clone(),
-                pinned: pinned.clone(),
-                signature,
-            }),
+        let any = format!("{}{ANY}", Offering::of(name).0.prefix());
+        let Some(spec) = connector.tools.get(name).or(connector.tools.get(&any)) else { continue };
+        match Tool::new(upstream, name, spec, pinned, &mut |message| warn(name, message)) {
+            Ok(tool) => tools.push(tool),
             Err(cause) => warn(name, &format!("is left out: {cause}")),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use super::Tool;
+use super::{Offering, Tool};
 use crate::problem::Problem;
 
 const LONGEST: usize = 64;
@@ -12,9 +12,12 @@ const LONGEST: usize = 64;
 const RESERVED: &str = "sekimori_";
 
 pub(super) fn make_unique(tools: &mut [&mut Tool], warnings: &mut Vec<Problem>) {
-    let prefixed = |tool: &Tool| tool.action.replacen('.', "_", 1);
+    let prefixed = |tool: &Tool| {
+        let (upstream, (kind, own)) = (tool.action.split('.').next().unwrap_or_default(), Offering::of(&tool.name));
+        format!("{}{upstream}_{own}", kind.prefix())
+    };
     rename_clashes(tools, warnings, prefixed);
-    for tool in tools.iter_mut() {
+    for tool in tools.iter_mut().filter(|tool| tool.offering() == Offering::Tool) {
         if !(1..=LONGEST).contains(&tool.exposed.len()) || !tool.exposed.chars().all(is_allowed) {
             tool.exposed = hashed(tool);
         }
@@ -46,5 +49,5 @@ fn is_allowed(c: char) -> bool {
 fn hashed(tool: &Tool) -> String {
     let digest: String = hex::encode(Sha256::digest(&tool.action)).chars().take(8).collect();
     let stem = tool.exposed.chars().map(|c| if is_allowed(c) { c } else { '_' }).take(LONGEST - 9);
-    format!("{}_{digest}", stem.collect::<String>())
+    format!("{}{}_{digest}", tool.offering().prefix(), stem.collect::<String>())
 }

@@ -54,6 +54,11 @@ impl Signature {
         Ok(Self { attributes: Attribute::all_of(&schema), schema, paths, is_open, pinned })
     }
 
+    /// The arguments that pass.
+    pub(crate) fn names(&self) -> impl Iterator<Item = String> {
+        self.paths.iter().map(Path::to_string).chain(self.is_open.then(|| "*".to_owned()))
+    }
+
     /// The schema of the value at a path.
     pub(crate) fn at(&self, path: &Path) -> Option<&Value> {
         path.steps().try_fold(&self.schema, |schema, step| match step {

@@ -1,10 +1,12 @@
 //! What a connector tells an approver about a tool: what else it depends on, what follows, and whom it writes to.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::file::{EffectFile, Name, ToolFile, WordOr};
 use super::{Field, Loader, Operation, Path, Role, ToolSpec, Verb};
+use crate::Spanned;
 use crate::json::Json;
 use crate::problem::Problem;
 
@@ -34,7 +36,7 @@ pub(crate) enum Piece {
 }
 
 /// Where the parts of an outgoing message are in the arguments.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct MessageParts {
     pub(crate) recipients: Vec<Path>,
@@ -44,7 +46,7 @@ pub(crate) struct MessageParts {
     pub(crate) attachments: Option<AttachmentParts>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AttachmentParts {
     pub(crate) name: Option<Path>,
@@ -103,12 +105,7 @@ impl Loader<'_> {
         }
     }
 
-    fn effect(
-        &self,
-        file: &toml::Spanned<WordOr<EffectFile>>,
-        tool: &ToolSpec,
-        fields: &[Field],
-    ) -> Result<Effect, Problem> {
+    fn effect(&self, file: &Spanned<WordOr<EffectFile>>, tool: &ToolSpec, fields: &[Field]) -> Result<Effect, Problem> {
         let (text, field, becomes) = match file.get_ref() {
             WordOr::Word(text) => (text, None, None),
             WordOr::Table(table) => {

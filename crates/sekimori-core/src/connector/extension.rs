@@ -3,10 +3,12 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::{ConnectorFile, QueryFile, RecordFile, RestFile};
 use super::{BUNDLED, bundled_connector};
+use crate::catalog::Offering;
 use crate::problem::{Problem, Source, parse_toml};
 
 /// What must be known of a connector before it is loaded.
@@ -21,10 +23,12 @@ pub struct ConnectorOutline {
     /// Whether its upstream is a website, which only a browser reaches.
     pub is_site: bool,
     pub is_browser: bool,
+    /// What it names of an MCP server's.
+    pub offerings: Vec<Offering>,
 }
 
 /// Built-in code that serves a connector's tools, for a service whose formats data cannot describe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Adapter {
     /// It reads mail and makes drafts, and cannot send.
@@ -39,6 +43,7 @@ impl ConnectorOutline {
             is_rest: file.is_rest(),
             is_site: file.site.is_some(),
             is_browser: file.browser,
+            offerings: file.tools.keys().map(|name| Offering::of(name.get_ref()).0).collect(),
             adapter: file.adapter,
             extends: file.extends.map(|name| name.into_inner()),
         })

@@ -1,6 +1,7 @@
 //! What a connector says about one field of a record.
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Path;
@@ -44,7 +45,7 @@ pub(crate) struct Field {
     pub(crate) marking: Marking,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     String,
@@ -82,7 +83,7 @@ impl Nesting {
 }
 
 /// The end of a field's range that a clamp moves values toward.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Side {
     Lower,

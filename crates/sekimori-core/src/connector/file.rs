@@ -1,38 +1,44 @@
-//! A connector's TOML as it is written, before its names are resolved.
+//! A connector's TOML as it is written, before its names are resolved. The comments on keys go into its JSON Schema.
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
-use toml::Spanned;
 
 use super::{Adapter, Codec, Kind, Language, MessageParts, Path, RestCodec, Side, SiteFile, Verb};
+use crate::Spanned;
 
 pub(super) type Name = Spanned<String>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "Sekimori connector")]
 pub(super) struct ConnectorFile {
     pub(super) version: Option<Spanned<u32>>,
+    /// The bundled connector that this file is laid over.
     pub(super) extends: Option<Name>,
     pub(super) adapter: Option<Adapter>,
     #[serde(default)]
     pub(super) browser: bool,
     pub(super) rest: Option<RestFile>,
     pub(super) site: Option<SiteFile>,
+    /// The kinds of record that policies speak about.
     #[serde(default)]
     pub(super) records: IndexMap<Name, RecordFile>,
+    /// Nested values that have no id, such as comments.
     #[serde(default)]
     pub(super) parts: IndexMap<Name, IndexMap<Name, FieldFile>>,
+    /// By the upstream's name for each, or `*` for all others.
     #[serde(default)]
     pub(super) tools: IndexMap<Name, ToolFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RestFile {
     pub(super) codec: Option<RestCodec>,
@@ -43,18 +49,21 @@ pub(super) struct RestFile {
     pub(super) replies: IndexMap<Name, ReplyFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "snake_case")]
 pub(super) enum ReplyFile {
     Body(Value),
     FieldsOf(Name),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RecordFile {
+    /// The field that identifies a record.
     pub(super) id: Option<Name>,
+    /// The field by which approvers know it.
     pub(super) label: Option<Name>,
+    /// The tool that finds a record by its id.
     pub(super) lookup: Option<Spanned<WordOr<PathLookupFile>>>,
     pub(super) selector: Option<Path>,
     pub(super) link: Option<Name>,
@@ -66,7 +75,7 @@ pub(super) struct RecordFile {
     pub(super) fields: IndexMap<Name, FieldFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct QueryFile {
     pub(super) language: Option<Language>,
@@ -78,29 +87,37 @@ pub(super) struct QueryFile {
     pub(super) spans: IndexMap<Name, Vec<Name>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PathLookupFile {
     pub(super) codec: Name,
     pub(super) roots: Name,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FieldFile {
     #[serde(rename = "type")]
     pub(super) kind: Option<Kind>,
+    /// Instead of `type`: a nested record.
     pub(super) record: Option<Name>,
+    /// It holds ids of this record type.
     pub(super) refers: Option<Name>,
+    /// A name for `@field_group`.
     pub(super) group: Option<String>,
+    /// Where the value is; by default the field's name.
     pub(super) path: Option<Path>,
+    /// It may be missing or null.
     #[serde(default)]
     pub(super) optional: bool,
     #[serde(default)]
     pub(super) partial: bool,
+    /// All its values, lowest first.
     #[serde(default)]
     pub(super) order: Vec<String>,
+    /// The side that `@clamp` moves values toward.
     pub(super) safe: Option<Side>,
+    /// What a create that omits it stores.
     pub(super) default: Option<Value>,
     pub(super) if_missing: Option<Value>,
     #[serde(default)]
@@ -128,26 +145,35 @@ pub(super) struct FieldFile {
     pub(super) secret: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ToolFile {
     pub(super) verb: Verb,
     pub(super) description: Option<String>,
+    /// Its records, or "content" to pass the upstream's content with only masks applied.
     pub(super) returns: Option<WordOr<ReturnsFile>>,
+    /// The record type that it makes.
     pub(super) creates: Option<Name>,
+    /// Fields of its targets that it gives away in a form that cannot be shaped.
     pub(super) reveals: Option<Vec<Name>>,
+    /// Fields that change as a side effect.
     #[serde(default)]
     pub(super) affects: Vec<Name>,
+    /// Fields that it sets by itself.
     #[serde(default)]
     pub(super) implies: IndexMap<Name, Value>,
+    /// By path, or `*` for all.
     #[serde(default)]
     pub(super) args: IndexMap<Name, ArgumentFile>,
+    /// Further fields whose value must still hold when an approved call is sent.
     #[serde(default)]
     pub(super) depends_on: Vec<Name>,
+    /// What else the backend does, for approvers.
     #[serde(default)]
     pub(super) effects: Vec<Spanned<WordOr<EffectFile>>>,
     pub(super) transition: Option<Name>,
     pub(super) message: Option<MessageParts>,
+    /// For a REST service: a method and a path.
     pub(super) route: Option<Name>,
     #[serde(default)]
     pub(super) also: Vec<Name>,
@@ -166,7 +192,7 @@ pub(super) struct ToolFile {
     pub(super) secret: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EffectFile {
     pub(super) text: String,
@@ -174,16 +200,19 @@ pub(super) struct EffectFile {
     pub(super) becomes: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReturnsFile {
     pub(super) record: Name,
+    /// Where the record or the list is.
     #[serde(default)]
     pub(super) at: Path,
+    /// Where the count of records goes.
     pub(super) total: Option<Path>,
     pub(super) total_header: Option<String>,
     #[serde(default)]
     pub(super) total_at_end: bool,
+    /// Where the cursor for the next page is.
     pub(super) next: Option<Path>,
     pub(super) start: Option<Path>,
     pub(super) length: Option<Path>,
@@ -203,7 +232,7 @@ pub(super) struct ReturnsFile {
     pub(super) links: Option<LinksFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LinksFile {
     pub(super) field: Name,
@@ -213,24 +242,31 @@ pub(super) struct LinksFile {
     pub(super) text: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ArgumentFile {
+    /// It is the id of a record of this type.
     pub(super) target: Option<Name>,
+    /// It filters a listing on this field.
     pub(super) equals: Option<Name>,
+    /// It asks any other question of these fields.
     pub(super) searches: Option<Vec<Name>>,
+    /// It is a listing's length.
     #[serde(default)]
     pub(super) limit: bool,
     #[serde(default)]
     pub(super) offset: bool,
     #[serde(default)]
     pub(super) cursor: bool,
+    /// It is this field's new value.
     pub(super) sets: Option<Name>,
     pub(super) adds: Option<Name>,
     pub(super) removes: Option<Name>,
+    /// It changes this field in some other way.
     pub(super) changes: Option<Name>,
     #[serde(default)]
     pub(super) moves: bool,
+    /// Leaving it out leaves the field alone.
     #[serde(default)]
     pub(super) absence_safe: bool,
     pub(super) default: Option<Value>,
@@ -256,13 +292,14 @@ pub(super) struct ArgumentFile {
     pub(super) also: Vec<Path>,
     #[serde(default)]
     pub(super) in_query: bool,
+    /// The kind of destination that it names.
     pub(super) destination: Option<Name>,
     pub(super) field: Option<String>,
     #[serde(default)]
     pub(super) files: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ViaFile {
     pub(super) tool: Name,
@@ -270,7 +307,10 @@ pub(super) struct ViaFile {
     pub(super) value: Name,
 }
 
-/// A string or a table. Unlike an untagged enum, it keeps the table's own errors and their lines.
+/// A string or a table.
+// Unlike an untagged enum, it keeps the table's own errors and their lines.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
 pub(super) enum WordOr<T> {
     Word(String),
     Table(T),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::file::{Name, ToolFile};
 use super::{ANY, Field, Loader, Operation, Path, RecordType, RecordTypes, Returns, Role, ToolSpec, Verb};
+use crate::catalog::Offering;
 use crate::json::Json;
 use crate::problem::Problem;
 
@@ -93,6 +94,11 @@ impl Loader<'_> {
         let per_record = |path: &Path| path.enters_items() && item_list.is_some_and(|list| list.keys == path.keys);
         let set_twice = sets().any(|a| sets().filter(|b| a.role == b.role).count() > 1);
         require(!tool.any_argument || !names_records, "a tool that names records must name each argument")?;
+        let is_plain_read = tool.verb == Verb::Read && !names_records && matches!(tool.returns, Returns::Content);
+        require(
+            Offering::of(name.get_ref()).0 == Offering::Tool || is_plain_read,
+            "a resource or a prompt has `verb = \"read\"` and `returns = \"content\"`, and names no record",
+        )?;
         require(tool.verb != Verb::Read || !writes, "a read changes nothing")?;
         require(targets == 0 || can_look_up || tool.reads_by_id(), "the record that it targets needs a `lookup`")?;
         require(!set_twice, "two arguments set one field; say `changes` instead")?;

@@ -87,6 +87,11 @@ impl Connector {
     }
 }
 
+/// The JSON Schema of a connector's file, for editors.
+pub fn connector_schema() -> schemars::Schema {
+    schemars::schema_for!(ConnectorFile)
+}
+
 /// Resolves a connector file's names, reporting mistakes at their lines.
 struct Loader<'a> {
     source: &'a Source,

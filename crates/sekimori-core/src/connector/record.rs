@@ -1,5 +1,6 @@
 //! What a connector says about a kind of record.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Field, Layout};
@@ -44,7 +45,7 @@ pub(crate) struct Vocabulary {
     pub(crate) spans: Vec<(String, Vec<usize>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Language {
     Jql,

@@ -1,5 +1,6 @@
 //! What a connector says about a REST service: its routes, and where each argument travels.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,7 +19,7 @@ pub(crate) struct Rest {
 }
 
 /// A service whose requests have a second spelling.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RestCodec {
     Jira,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use regex::RegexSet;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::{Name, ToolFile};
@@ -15,7 +16,7 @@ use crate::problem::Problem;
 pub(crate) const PAGE: &str = "page";
 pub(crate) const ASSET: &str = "asset";
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SiteFile {
     #[serde(default)]

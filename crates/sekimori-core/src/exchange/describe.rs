@@ -25,6 +25,7 @@ pub(super) fn subject(pass: &Pass<'_>, cleared: &Cleared, changes: &[Change]) ->
     Subject {
         agent: plan.outlook.agent.clone(),
         task: pass.occasion.task.clone(),
+        user: pass.occasion.user.as_ref().map(|user| user.name.clone()),
         action: plan.tool.action.clone(),
         verb: spec.verb,
         record: spec.subject.as_ref().map(|kind| kind.name.clone()),

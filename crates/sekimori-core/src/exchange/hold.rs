@@ -10,6 +10,7 @@ use super::{Cleared, Halt, Pass, budget, describe};
 use crate::approval::{DEFAULT_TIMEOUT, Subject};
 use crate::flow::Flow;
 use crate::policy::Annotations;
+use crate::setup::User;
 
 /// A call that is permitted, but not yet.
 #[derive(Debug)]
@@ -18,6 +19,7 @@ pub struct Held {
     subject: Subject,
     judged_at: DateTime,
     flow: Option<Flow>,
+    user: Option<User>,
     pub(crate) is_browsers: bool,
 }
 
@@ -34,6 +36,10 @@ impl Held {
     /// Where its values came from.
     pub fn flow(&self) -> Option<&Flow> {
         self.flow.as_ref()
+    }
+
+    pub fn user(&self) -> Option<&User> {
+        self.user.as_ref()
     }
 
     /// The arguments that were clamped or dropped.
@@ -91,6 +97,7 @@ pub(super) fn conclude(
         subject,
         judged_at: pass.occasion.now,
         flow: pass.trace.flow.clone(),
+        user: pass.occasion.user.clone(),
         is_browsers: pass.plan.is_site_route(),
     })))
 }

@@ -44,6 +44,7 @@ use crate::policy::Restrictions;
 use crate::query::Query;
 use crate::response::{self, Answer, Shaped};
 use crate::rulebook::Plan;
+use crate::setup::User;
 use crate::trace::Trace;
 
 pub struct Exchange {
@@ -62,6 +63,7 @@ struct Occasion {
     now: DateTime,
     insisted: Vec<String>,
     task: Option<String>,
+    user: Option<User>,
     /// Without it, a rule that reads `context.flow` fails.
     provenance: Option<Provenance>,
 }
@@ -110,6 +112,11 @@ impl Cleared {
         matches!(self.request.tool.spec.returns, Returns::Content)
     }
 
+    /// Whether rules have yet to see its target, as with a read by id that no look-up came before.
+    pub fn is_judged_on_reply(&self) -> bool {
+        self.request.tool.spec.reads_by_id() && self.targets.is_empty()
+    }
+
     /// Whether a write may have happened although the upstream answers with an error.
     pub fn has_unsure_errors(&self) -> bool {
         self.request.tool.spec.has_unsure_errors
@@ -147,6 +154,10 @@ impl Exchange {
         self.occasion.task = Some(task.to_owned());
     }
 
+    pub fn set_user(&mut self, user: &User) {
+        self.occasion.user = Some(user.clone());
+    }
+
     /// A plan that [reads the flow](Plan::reads_flow) needs this.
     pub fn set_provenance(&mut self, provenance: Provenance) {
         self.trace.flow = Some(Flow::of(&self.plan.tool, &self.arguments, &provenance));
@@ -180,6 +191,10 @@ impl Exchange {
     /// Takes the answer to a question about files: `None` if it was refused.
     pub fn found_files(&mut self, query: FileQuery, facts: Option<Vec<FileFacts>>) {
         self.found.files.insert(query, facts);
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     pub fn arguments(&self) -> &Value {

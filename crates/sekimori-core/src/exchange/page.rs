@@ -73,7 +73,7 @@ impl Walk {
         let seal = Seal {
             key: key.ok_or("cursors cannot be sealed")?,
             asked: query.to_string().len(),
-            query: call_key(&plan.outlook.agent, None, plan.action(), &query),
+            query: call_key(&plan.outlook.agent, None, None, plan.action(), &query),
         };
         let place = cursor.map_or(Some(Place::default()), |cursor| seal.open(cursor.as_str()?));
         let place =

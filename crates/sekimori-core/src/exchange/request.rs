@@ -11,7 +11,7 @@ use crate::rest::{self, HttpCall};
 /// A call for an upstream. Only this crate makes one: a look-up, or a call that has passed the gate.
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub(super) tool: Arc<Tool>,
+    pub(crate) tool: Arc<Tool>,
     pub(super) arguments: Map<String, Value>,
 }
 
@@ -38,6 +38,11 @@ impl Request {
     /// The definition that the upstream must still give the tool.
     pub fn pinned(&self) -> &Value {
         &self.tool.pinned
+    }
+
+    /// The URI to read; `None` if it is for no resource, or a value cannot stay in its place.
+    pub fn uri(&self) -> Option<String> {
+        self.tool.uri.as_ref()?.expand(&self.arguments)
     }
 
     /// The request for a REST upstream; `None` for any other, or if an id cannot stay in its place in the path.

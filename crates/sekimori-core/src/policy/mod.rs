@@ -1,5 +1,6 @@
 //! Cedar policies: loading and validating them, slicing them by agent and action, and judging with a slice.
 
+mod analysis;
 mod annotations;
 mod condition;
 mod filter;
@@ -17,12 +18,15 @@ mod validate;
 mod values;
 mod verdict;
 
+pub(crate) use self::analysis::{Formula, Limit, Model, Prover};
+pub use self::analysis::{Question, Solution, Solver, Witness};
 pub(crate) use self::annotations::{Annotations, Budget, Vocabulary};
 pub(crate) use self::filter::{Filter, Test};
 pub(crate) use self::judge::Judge;
 pub(crate) use self::lint::Lint;
 pub(crate) use self::restrictions::{Restrictions, Term, Treatment};
 pub(crate) use self::rule::{PolicyFile, Rule};
+pub(crate) use self::schema::generate as json_schema;
 pub(crate) use self::setting::Setting;
 pub use self::slice::Tier;
 pub(crate) use self::slice::{SharedRules, Slice, SlicedRule};

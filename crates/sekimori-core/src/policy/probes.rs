@@ -4,20 +4,16 @@
 use std::sync::LazyLock;
 
 use cedar_policy::{AuthorizationError, Authorizer, Entities, Policy, PolicyId, PolicySet, Request};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::syntax::fail_on_unknown;
+use super::syntax::{fail_on_unknown, policy_of};
 use super::verdict::Match;
 
 static AUTHORIZER: LazyLock<Authorizer> = LazyLock::new(Authorizer::new);
 
 pub(super) fn probe(mut condition: Value) -> Result<Policy, String> {
     fail_on_unknown(&mut condition);
-    let any = json!({ "op": "All" });
-    let conditions = json!([{ "kind": "when", "body": condition }]);
-    let tree =
-        json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
-    Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
+    policy_of(condition)
 }
 
 /// Probes, each with the position at which its outcome is recorded.

@@ -102,7 +102,7 @@ impl Rule {
         let scope = ["principal", "action"].into_iter().filter_map(|variable| scope_entities(&tree, variable));
         let scope =
             scope.chain(["principal", "resource"].into_iter().filter_map(|variable| scope_type(&tree, variable)));
-        let body = balanced(&all_of(scope_entities(&tree, "resource").into_iter().chain(clauses(&tree))));
+        let body = body(&tree);
         let reads = Reads::of(&body).map_err(|whole| {
             let hint = "read its parts by name, as in `resource.team` or `context.args has limit`";
             text.problem(&[], format!("this rule uses `{whole}` as a whole")).hint(hint)
@@ -142,6 +142,11 @@ impl Rule {
         };
         format!("{effect}{}", self.annotations)
     }
+}
+
+/// What is left to test of a rule once slicing has settled its scope.
+pub(super) fn body(tree: &Value) -> Value {
+    balanced(&all_of(scope_entities(tree, "resource").into_iter().chain(clauses(tree))))
 }
 
 /// For a rule that also reads the context, the parts of its condition that are about the resource.

@@ -1,9 +1,11 @@
 //! Generates the Cedar schema that policies are validated against.
 
+use cedar_policy::Schema;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::{ArgumentType, Attribute, Service, Tool};
 use crate::connector::{Field, Kind, RecordType, Verb};
+use crate::problem::Problem;
 
 pub(super) const AGENT: &str = "Agent";
 pub(super) const GROUP: &str = "Group";
@@ -25,8 +27,14 @@ pub(super) fn resource_type(service: &Service, record: Option<&RecordType>) -> S
     record.map_or_else(|| TOOL.to_owned(), |record| format!("{}::{}", service.name, record.name))
 }
 
+/// The schema, parsed.
+pub(crate) fn schema(services: &[&Service]) -> Result<Schema, Problem> {
+    Schema::from_json_value(generate(services))
+        .map_err(|error| Problem::new(format!("the connectors do not make a Cedar schema: {error}")))
+}
+
 /// The schema in Cedar's JSON form.
-pub(super) fn generate(services: &[&Service]) -> Value {
+pub(crate) fn generate(services: &[&Service]) -> Value {
     let mut actions: Map<_, _> = VERBS.into_iter().map(|verb| (verb.to_string(), verb_group(verb))).collect();
     let mut namespaces = Map::new();
     for service in services {
@@ -65,6 +73,7 @@ fn action(verb: Verb, resources: Vec<String>, arguments: &[Attribute]) -> Value 
         "now": { "type": "Record", "attributes": now },
         "flow": { "type": "Record", "attributes": flow },
         "destinations": { "type": "Record", "attributes": { "values": strings, "domains": strings } },
+        "user": { "type": "Record", "required": false, "attributes": { "name": { "type": "String" }, "groups": strings } },
     });
     json!({
         "memberOf": [{ "id": verb.to_string() }],
@@ -79,7 +88,8 @@ fn action(verb: Verb, resources: Vec<String>, arguments: &[Attribute]) -> Value 
 fn entity(record: &RecordType) -> Value {
     let attribute = |field: &Field| Some((field.name.clone(), attribute(&field_type(field)?, !field.optional)));
     let attributes: Map<_, _> = record.fields.iter().filter_map(attribute).collect();
-    json!({ "shape": { "type": "Record", "attributes": attributes } })
+    let folders = Vec::from_iter(record.is_file().then_some(&record.name));
+    json!({ "memberOfTypes": folders, "shape": { "type": "Record", "attributes": attributes } })
 }
 
 /// The type under which rules see a field, if they can.

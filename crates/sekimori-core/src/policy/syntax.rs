@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use cedar_policy::{Policy, PolicyId};
 use serde_json::{Value, json};
 
 pub(super) fn operator(expression: &Value) -> Option<(&str, &Value)> {
@@ -67,6 +68,7 @@ impl Reads {
                 self.context = true;
                 self.arguments.extend(attribute());
             }
+            ("has", Some("context")) if attribute_name(operands) == Some("user") => self.context = true,
             (".", Some("context")) if !is_arguments(expression) => {
                 self.context = true;
                 self.flow |= matches!(attribute_name(operands), Some("flow" | "destinations"));
@@ -112,6 +114,15 @@ pub(super) fn fail_on_unknown(expression: &mut Value) {
     }
 }
 
+/// A `permit` of any scope.
+pub(super) fn policy_of(condition: Value) -> Result<Policy, String> {
+    let any = json!({ "op": "All" });
+    let conditions = json!([{ "kind": "when", "body": condition }]);
+    let tree =
+        json!({ "effect": "permit", "principal": any, "action": any, "resource": any, "conditions": conditions });
+    Policy::from_json(Some(PolicyId::new("probe")), tree).map_err(|error| error.to_string())
+}
+
 pub(super) fn all_of(expressions: impl IntoIterator<Item = Value>) -> Value {
     let and = |left, right| json!({ "&&": { "left": left, "right": right } });
     expressions.into_iter().reduce(and).unwrap_or_else(|| json!({ "Value": true }))
@@ -126,7 +137,7 @@ pub(super) fn balanced(expression: &Value) -> Value {
     }
 }
 
-fn joined(join: &str, terms: &[&Value]) -> Value {
+pub(super) fn joined(join: &str, terms: &[&Value]) -> Value {
     match terms.split_at(terms.len() / 2) {
         ([], only) => only.first().copied().map(balanced).unwrap_or_default(),
         (left, right) => json!({ join: { "left": joined(join, left), "right": joined(join, right) } }),

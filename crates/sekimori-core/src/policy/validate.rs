@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use cedar_policy::{EntityUid, PolicyId, Schema, ValidationMode, ValidationWarning, Validator};
+use cedar_policy::{EntityUid, PolicyId, ValidationMode, ValidationWarning, Validator};
 
 use super::rule::{PolicyFile, Rule};
-use super::schema::{ACTION, AGENT, GROUP, TOOL, generate};
+use super::schema::{ACTION, AGENT, GROUP, TOOL, schema};
 use crate::catalog::Service;
 use crate::problem::Problem;
 use crate::setup::AgentSetup;
@@ -17,11 +17,9 @@ pub(crate) fn validate(
     agents: &[AgentSetup],
     warnings: &mut Vec<Problem>,
 ) -> Vec<Problem> {
-    let schema = match Schema::from_json_value(generate(services)) {
+    let schema = match schema(services) {
         Ok(schema) => schema,
-        Err(error) => {
-            return vec![Problem::new(format!("the connectors do not make a Cedar schema: {error}"))];
-        }
+        Err(problem) => return vec![problem],
     };
     let all_pinned = services.iter().all(|service| service.is_pinned);
     let checked: Vec<&Rule> =

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cedar_policy::{Context, Entity, EntityId, EntityUid, RestrictedExpression as Expression};
+use cedar_policy::{
+    Context, Entity, EntityId, EntityUid, ExpressionConstructionError, RestrictedExpression as Expression,
+};
 use jiff::civil::DateTime;
 use serde_json::Value;
 
@@ -13,11 +15,18 @@ use crate::connector::RecordType;
 use crate::flow::{Flow, Labels};
 use crate::json::Json;
 use crate::record::{Record, Slot};
+use crate::setup::User;
 
 pub(super) const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
-/// `context` for one call. Should it not be built, it is empty, and every rule that reads it fails.
-pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime, flow: Option<&Flow>) -> Context {
+/// `context` for one call. Should it not be built, it is empty, and every rule that reads a part of it fails.
+pub(crate) fn context(
+    attributes: &[Attribute],
+    arguments: &Value,
+    now: DateTime,
+    flow: Option<&Flow>,
+    user: Option<&User>,
+) -> Context {
     let argument = |attribute: &Attribute| {
         let given = arguments.get(&attribute.name).map(Json::from);
         Some(known_or_marked(&attribute.name, member(attribute, given.as_ref())?))
@@ -30,11 +39,16 @@ pub(crate) fn context(attributes: &[Attribute], arguments: &Value, now: DateTime
             ("weekday".into(), Expression::new_string(weekday.to_string())),
         ]);
         let args = Expression::new_record(attributes.iter().filter_map(argument));
-        let known = [("args", args.ok()), ("now", now.ok())];
+        let known = [("args", args.ok()), ("now", now.ok()), ("user", user.map(person).transpose().ok()?)];
         let known = known.into_iter().chain([("flow", flow.and_then(facts)), ("destinations", flow.and_then(sets))]);
         Context::from_pairs(known.filter_map(|(name, value)| Some((name.to_owned(), value?)))).ok()
     };
     build().unwrap_or_else(Context::empty)
+}
+
+fn person(User { name, groups }: &User) -> Result<Expression, ExpressionConstructionError> {
+    let groups = Expression::new_set(groups.iter().cloned().map(Expression::new_string));
+    Expression::new_record([("name".into(), Expression::new_string(name.clone())), ("groups".into(), groups)])
 }
 
 fn facts(flow: &Flow) -> Option<Expression> {

@@ -2,17 +2,32 @@
 
 use super::masked::write_masked;
 use super::{Answer, Body, page};
+use crate::catalog::Offering;
 use crate::exchange::Pass;
 use crate::fault::Fault;
 use crate::json::{Json, close, write_string};
 use crate::pattern::{Masks, Patterns};
+
+const ROLES: [&str; 2] = ["user", "assistant"];
 
 pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Result<Body, Fault> {
     let (patterns, depth) = (&pass.plan.outlook.patterns, pass.plan.outlook.limits.depth);
     if !masks.is_empty() {
         pass.trace.note_transform("mask content".into());
     }
-    let mut blocks: Vec<_> = answer.blocks(depth)?.iter().filter_map(|block| rebuild(block, masks, patterns)).collect();
+    let (mut blocks, mut roles) = (Vec::new(), Vec::new());
+    for item in answer.blocks(depth)? {
+        match pass.plan.offering() {
+            Offering::Tool => blocks.extend(rebuild(&item, masks, patterns)),
+            Offering::Resource => blocks.extend(rebuild_as("resource", &item, masks, patterns)),
+            Offering::Prompt => {
+                let role = ROLES.into_iter().find(|role| item.get("role").and_then(Json::as_str) == Some(role));
+                let message = role.zip(item.get("content").and_then(|block| rebuild(block, masks, patterns)));
+                roles.extend(message.as_ref().map(|(role, _)| *role));
+                blocks.extend(message.map(|(_, block)| block));
+            }
+        }
+    }
     let structured = answer.structured.filter(|_| !answer.is_error).map(|json| Json::parse(json, depth)).transpose()?;
     let structured = structured.filter(|value| matches!(value, Json::Object(_))).map(|value| {
         let mut out = String::new();
@@ -23,7 +38,7 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
         true => blocks.extend(page::note(pass, &blocks)),
         false => note(pass, &blocks, structured.as_deref()),
     }
-    Ok(Body::Content { blocks, structured, is_error: answer.is_error })
+    Ok(Body::Content { blocks, roles, structured, is_error: answer.is_error })
 }
 
 /// Images and the like bring their labels, but have no text to keep.
@@ -39,7 +54,13 @@ fn note(pass: &mut Pass<'_>, blocks: &[String], structured: Option<&str>) {
 
 /// `None` for a kind of block that MCP does not define.
 fn rebuild(block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String> {
-    let kind = block.get("type")?.as_str()?;
+    match block.get("type")?.as_str()? {
+        "resource" => rebuild_as("resource", block.get("resource")?, masks, patterns),
+        kind => rebuild_as(kind, block, masks, patterns),
+    }
+}
+
+fn rebuild_as(kind: &str, block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String> {
     let members = |object: &Json<'_>, keys: &[&str], out: &mut String| {
         for (key, value) in keys.iter().filter_map(|key| Some((key, object.get(key).filter(|v| v.as_str().is_some())?)))
         {
@@ -58,7 +79,7 @@ fn rebuild(block: &Json<'_>, masks: Masks, patterns: &Patterns) -> Option<String
         "resource_link" => members(block, &["type", "uri", "name", "title", "description", "mimeType"], &mut out),
         "resource" => {
             out.push_str(r#""type":"resource","resource":{"#);
-            members(block.get("resource")?, &["uri", "mimeType", "text", "blob"], &mut out);
+            members(block, &["uri", "mimeType", "text", "blob"], &mut out);
             close(&mut out, '}');
         }
         _ => return None,

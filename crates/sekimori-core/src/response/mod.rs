@@ -33,12 +33,13 @@ pub struct Shaped {
     exposure: Exposure,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Body {
     /// The JSON text of an object.
     Value(String),
     /// A gate-only tool's own content, as JSON texts.
-    Content { blocks: Vec<String>, structured: Option<String>, is_error: bool },
+    /// A resource's contents are blocks too, and so are a prompt's messages, each of which has a role.
+    Content { blocks: Vec<String>, roles: Vec<&'static str>, structured: Option<String>, is_error: bool },
 }
 
 impl Shaped {

@@ -18,7 +18,7 @@ use crate::setup::{AgentSetup, Setup};
 type Files<'a> = IndexMap<&'a str, (Arc<PolicyFile>, Vec<&'a Service>)>;
 
 /// Cedar recurses deeply on a long rule, and the caller's thread may have little stack.
-const STACK: usize = 64 << 20;
+pub(super) const STACK: usize = 64 << 20;
 
 impl Rulebook {
     pub fn compile(setup: &Setup) -> Result<Self, Vec<Problem>> {
@@ -43,8 +43,13 @@ impl Rulebook {
 
     fn of(setup: &Setup, contracts: &[Arc<Contract>]) -> Result<Self, Vec<Problem>> {
         let patterns = Arc::new(Patterns::new(&setup.patterns).map_err(|message| vec![Problem::new(message)])?);
-        let shared =
-            Shared { patterns, limits: setup.limits, roles: setup.roles.clone(), agents: setup.agents.clone() };
+        let shared = Shared {
+            version: setup.version.as_str().into(),
+            patterns,
+            limits: setup.limits,
+            roles: setup.roles.clone(),
+            agents: setup.agents.clone(),
+        };
         let mut warnings = Vec::new();
         let with_contract = |service: Service| {
             Arc::new(Service { contract: contracts.iter().find(|it| it.name == service.name).cloned(), ..service })

@@ -19,6 +19,7 @@ pub(super) type Remit = Vec<(Arc<Service>, Vec<(Tier, Arc<PolicyFile>)>)>;
 /// What the config says that holds for every policy, a task's too.
 #[derive(Debug)]
 pub(super) struct Shared {
+    pub(super) version: Arc<str>,
     pub(super) patterns: Arc<Patterns>,
     pub(super) limits: Limits,
     pub(super) roles: Vec<String>,

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::Plan;
-use crate::connector::{Field, Kind, Links, Returns, Role, Rows, Section, Verb};
+use crate::catalog::Offering;
+use crate::connector::{Field, Kind, Links, Path, Returns, Role, Rows, Section, Verb};
 use crate::policy::Slice;
 use crate::query;
 
@@ -11,6 +12,31 @@ use crate::query;
 const NOTICE: &str = "Policy may limit this tool's results.";
 
 pub(super) fn of(plan: &Plan) -> Value {
+    if plan.offering() == Offering::Tool { of_tool(plan) } else { of_listed(plan) }
+}
+
+/// A resource's or a prompt's.
+fn of_listed(plan: &Plan) -> Value {
+    let texts = |object: &Value, keys: &[&str]| -> Map<_, _> {
+        keys.iter().filter_map(|key| Some((key.to_string(), object.get(key)?.as_str()?.into()))).collect()
+    };
+    let (tool, listed) = (&plan.tool, plan.tool.pinned.get("listed").unwrap_or(&Value::Null));
+    let mut members = texts(listed, &["uri", "uriTemplate", "name", "title", "description", "mimeType"]);
+    members.extend(tool.spec.description.clone().map(|text| ("description".into(), text.into())));
+    if let (Offering::Prompt, name) = Offering::of(&tool.exposed) {
+        let argument = |listed: &Value| {
+            let name = listed.get("name")?.as_str().filter(|name| tool.signature.at(&Path::key(name)).is_some())?;
+            let mut members = texts(listed, &["name", "title", "description"]);
+            members.insert("required".into(), tool.signature.is_required(name).into());
+            Some(Value::Object(members))
+        };
+        let arguments = listed.get("arguments").and_then(Value::as_array).into_iter().flatten().filter_map(argument);
+        members.extend([("name".into(), name.into()), ("arguments".into(), arguments.collect())]);
+    }
+    Value::Object(members)
+}
+
+fn of_tool(plan: &Plan) -> Value {
     let (tool, spec) = (&plan.tool, &plan.tool.spec);
     let pinned_text = |key: &str| tool.pinned.get(key).and_then(Value::as_str);
     let description = spec.description.as_deref().or(pinned_text("description")).unwrap_or_default();

@@ -1,10 +1,12 @@
 //! Everything that is decided at load: for each agent, the tools that it has and a plan for each.
 
 mod advice;
+mod compare;
 mod compile;
 mod cut;
 mod decisions;
 mod definition;
+mod inspect;
 mod outlook;
 mod plan;
 mod review;
@@ -13,14 +15,19 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde_json::{Map, Value};
 
+pub use self::compare::{Change, Direction};
 use self::cut::{Remit, Shared};
 pub use self::decisions::{Ability, Decision};
+pub use self::inspect::Inspection;
 pub(crate) use self::outlook::Outlook;
+use self::outlook::Route;
 pub use self::plan::Plan;
 use crate::catalog::{Service, Tool};
 use crate::connector::{Returns, Verb};
 use crate::handoff::Contract;
+use crate::policy::{Model, Setting, json_schema};
 use crate::problem::Problem;
 use crate::rest::RestService;
 use crate::site::SiteService;
@@ -88,8 +95,22 @@ impl fmt::Display for Guarantee {
 }
 
 impl Rulebook {
+    /// What the audit log calls the files that it was made of.
+    pub fn version(&self) -> &Arc<str> {
+        &self.shared.version
+    }
+
     pub fn warnings(&self) -> &[Problem] {
         &self.warnings
+    }
+
+    pub fn upstreams(&self) -> impl Iterator<Item = &str> {
+        self.services.iter().map(|service| service.name.as_str())
+    }
+
+    /// The upstreams whose tools are not known yet.
+    pub fn unpinned(&self) -> impl Iterator<Item = &str> {
+        self.services.iter().filter(|service| !service.is_pinned).map(|service| service.name.as_str())
     }
 
     pub fn agents(&self) -> impl Iterator<Item = &str> {
@@ -130,6 +151,22 @@ impl Rulebook {
         Some((&found.exposed, &found.action))
     }
 
+    /// The name that a URI is gated under, and its variables. A resource of its own beats a template, whoever may read
+    /// it, and a URI that could mean two things means neither.
+    pub fn resource(&self, uri: &str) -> Option<(&str, Map<String, Value>)> {
+        let find = |uri: &str| {
+            let mut found: Vec<_> =
+                self.tools().filter_map(|it| Some((it, it.uri.as_ref()?, it.uri.as_ref()?.values(uri)?))).collect();
+            if found.iter().any(|(_, template, _)| template.is_fixed()) {
+                found.retain(|(_, template, _)| template.is_fixed());
+            }
+            found.pop().filter(|_| found.is_empty())
+        };
+        let (_, template, values) = find(uri)?;
+        let (tool, _, values) = find(&template.expand(&values)?)?;
+        Some((&tool.exposed, values))
+    }
+
     /// Why an agent has no plan for a tool, given by the name that agents see.
     pub fn why_not(&self, agent: &str, tool: &str) -> Trace {
         let routes = self.outlooks.get(agent).into_iter().flatten().flat_map(|outlook| &outlook.routes);
@@ -142,6 +179,23 @@ impl Rulebook {
 
     pub fn summary(&self) -> Vec<ToolSummary> {
         self.tools().map(|tool| self.summarise(tool)).collect()
+    }
+
+    /// What its policies are validated against, in Cedar's JSON form.
+    pub fn cedar_schema(&self) -> Value {
+        json_schema(&self.services.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+
+    /// Every route of an agent's, and the way to its model, which takes time to make.
+    fn routes<'a>(&'a self, agent: &str) -> impl Iterator<Item = (&'a Route, impl Fn() -> Model<'a>)> {
+        let found = self.shared.agents.iter().find(|known| known.name == agent).zip(self.outlooks.get(agent));
+        let outlooks = found.into_iter().flat_map(|(agent, outlooks)| outlooks.iter().map(move |it| (agent, &**it)));
+        outlooks.flat_map(|(agent, Outlook { service, routes, patterns, .. }): (_, &Outlook)| {
+            routes.iter().map(move |route| {
+                let setting = move || Setting::new(agent, service, route.tool.as_ref(), route.slice.record.as_ref());
+                (route, move || Model::new(service, &route.slice, &setting(), patterns))
+            })
+        })
     }
 
     fn tools(&self) -> impl Iterator<Item = &Tool> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::{Outlook, definition};
-use crate::catalog::Tool;
+use crate::catalog::{Offering, Tool};
 use crate::connector::{Argument, Path, Role, Verb};
 use crate::handoff::{Contract, OnDetection};
 use crate::policy::{Filter, Slice, Term};
@@ -66,6 +66,10 @@ impl Plan {
     /// `upstream.tool`.
     pub fn action(&self) -> &str {
         &self.tool.action
+    }
+
+    pub fn offering(&self) -> Offering {
+        self.tool.offering()
     }
 
     /// The contract, if this is one of its tools.

@@ -26,21 +26,10 @@ const LINGER: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Hands each request and its peer's address to `respond` until `shutdown`, then waits for the requests in progress.
+/// `tls` is asked for each connection. A handshake runs in its connection's task, so a slow one holds up no other.
 pub async fn serve_connections<F, B>(
     listener: TcpListener,
-    shutdown: CancellationToken,
-    respond: impl Fn(Request<Incoming>, IpAddr) -> F + Clone + Send + 'static,
-) where
-    F: Future<Output = Response<B>> + Send + 'static,
-    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
-{
-    accept_all(listener, None, shutdown, respond).await;
-}
-
-/// Each handshake runs in its connection's task, so a slow one holds up no other.
-pub(super) async fn accept_all<F, B>(
-    listener: TcpListener,
-    tls: Option<Tls>,
+    tls: impl Fn() -> Option<Tls>,
     shutdown: CancellationToken,
     respond: impl Fn(Request<Incoming>, IpAddr) -> F + Clone + Send + 'static,
 ) where
@@ -53,7 +42,7 @@ pub(super) async fn accept_all<F, B>(
             Ok((stream, peer)) => {
                 let respond = respond.clone();
                 let respond = move |request| respond(request, peer.ip());
-                connections.spawn(serve(stream, tls.clone(), respond, shutdown.child_token()));
+                connections.spawn(serve(stream, tls(), respond, shutdown.child_token()));
             }
             // Typically out of file descriptors, which ends when some connection does.
             Err(error) => {

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use http::{HeaderMap, HeaderValue, Method};
+use http::header::WWW_AUTHENTICATE;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use hyper::body::Incoming;
-use sekimori_engine::{Caller, Engine, TaskError};
+use sekimori_engine::{Caller, Engine};
+use sekimori_oidc::OidcError;
 
+use super::access_tokens::{AccessTokens, METADATA};
 use super::response::{self, Response};
 use super::throttle::{Throttle, Turn};
 use super::tokens::{Tokens, offered};
@@ -18,9 +21,11 @@ use crate::refusal::Refusal;
 
 const HEALTH_PATH: &str = "/healthz";
 
-pub(super) struct Door {
+/// Serves `/mcp`, `/rest/…`, `/a2a/…` and `/healthz`.
+pub struct AgentDoor {
     engine: Arc<Engine>,
     tokens: Tokens<Caller>,
+    access_tokens: Option<AccessTokens>,
     allowed: AllowList,
     limits: DoorLimits,
     has_tls: bool,
@@ -34,6 +39,7 @@ pub(super) struct Door {
 struct RequestKey {
     agent: String,
     task: Option<String>,
+    user: Option<String>,
     session: HeaderValue,
     id: Id,
 }
@@ -44,45 +50,79 @@ impl RequestKey {
         Some(Self {
             agent: caller.name().to_owned(),
             task: caller.task_id().map(str::to_owned),
+            user: caller.user_name().map(str::to_owned),
             session,
             id: id.clone(),
         })
     }
 }
 
-impl Door {
-    pub(super) fn new(engine: Arc<Engine>, settings: HttpSettings, has_tls: bool) -> Self {
+/// Why a request has no caller.
+#[derive(Clone, Copy)]
+enum Stranger {
+    Unknown,
+    /// Its access token is not good, for this reason.
+    Refused(&'static str),
+    /// Nothing can be said of its token just now. A 401 would tell its client to give the token up.
+    Unchecked(&'static str),
+}
+
+impl AgentDoor {
+    /// Requests that are still running in the door that this `replaces` can be cancelled through it.
+    pub fn new(engine: Arc<Engine>, settings: HttpSettings, replaces: Option<&Self>) -> Self {
+        let callers = settings.tokens.into_iter().filter_map(|(agent, token)| Some((engine.caller(&agent)?, token)));
         Self {
-            engine,
-            tokens: Tokens::new(settings.tokens),
+            tokens: Tokens::new(callers.collect()),
+            access_tokens: settings.access_tokens,
             allowed: AllowList::new(settings.allowed_hosts, settings.allowed_origins),
             limits: settings.limits,
-            has_tls,
-            in_flight: InFlight::new(),
+            has_tls: settings.has_tls,
+            in_flight: replaces.map_or_else(InFlight::new, |door| door.in_flight.clone()),
             strangers: Throttle::default(),
+            engine,
         }
     }
 
-    pub(super) async fn respond(&self, request: http::Request<Incoming>) -> Response {
-        let identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
-        let Ok(caller) = identified else { return response::health(false) };
-        let caller = caller.as_deref();
+    pub async fn respond(&self, request: http::Request<Incoming>) -> Response {
+        let mut identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
+        if let (Ok(caller), Ok(Some(parent))) = (&mut identified, headers::single(request.headers(), headers::TRACE)) {
+            *caller = Cow::Owned(Caller::clone(caller).traced(parent));
+        }
+        let (caller, stranger) = (identified.as_deref().ok(), identified.as_ref().err().copied());
+        if let Some(Stranger::Unchecked(why)) = stranger {
+            return response::unavailable(why);
+        }
         let allow = if request.uri().path() == HEALTH_PATH { "GET, HEAD" } else { "POST" };
-        match self.route(caller, request).await {
-            Ok(response) => response,
-            Err(rejection) => {
-                self.audit(caller, rejection.refusal.reason()).await;
-                response::rejected(&rejection, allow)
-            }
+        let mut rejection = match self.route(caller, request).await {
+            Ok(response) => return response,
+            Err(rejection) => rejection,
+        };
+        if let (Refusal::Unauthenticated, Some(Stranger::Refused(why))) = (&rejection.refusal, stranger) {
+            rejection.refusal = Refusal::AccessToken(why);
         }
+        self.audit(caller, rejection.refusal.reason()).await;
+        let mut response = response::rejected(&rejection, allow);
+        if let (Some(oidc), StatusCode::UNAUTHORIZED) = (&self.access_tokens, response.status()) {
+            let challenge = oidc.challenge(rejection.refusal != Refusal::Unauthenticated);
+            response.headers_mut().extend(challenge.map(|challenge| (WWW_AUTHENTICATE, challenge)));
+        }
+        response
     }
 
-    /// Fails if the store cannot say whether a task's token is good, which a 401 would tell an app to give up on.
-    async fn identify(&self, headers: &HeaderMap, is_rest: bool) -> Result<Option<Cow<'_, Caller>>, TaskError> {
-        let Some(token) = offered(headers, is_rest) else { return Ok(None) };
-        match self.tokens.holder(&token) {
-            Some(caller) => Ok(Some(Cow::Borrowed(caller))),
-            None => Ok(self.engine.caller_by_task_token(&token).await?.map(Cow::Owned)),
+    async fn identify(&self, headers: &HeaderMap, is_rest: bool) -> Result<Cow<'_, Caller>, Stranger> {
+        let token = offered(headers, is_rest).ok_or(Stranger::Unknown)?;
+        if let Some(caller) = self.tokens.holder(&token) {
+            return Ok(Cow::Borrowed(caller));
+        }
+        let in_task = self.engine.caller_by_task_token(&token).await;
+        match (in_task.map_err(|_| Stranger::Unchecked("the store is not available"))?, &self.access_tokens) {
+            (Some(caller), _) => Ok(Cow::Owned(caller)),
+            (None, Some(oidc)) => match Box::pin(oidc.holder(&token, &self.engine)).await {
+                Ok(caller) => Ok(Cow::Owned(caller)),
+                Err(OidcError::Refused(why)) => Err(Stranger::Refused(why)),
+                Err(OidcError::Unavailable(_)) => Err(Stranger::Unchecked("the identity provider is not available")),
+            },
+            (None, None) => Err(Stranger::Unknown),
         }
     }
 
@@ -97,6 +137,10 @@ impl Door {
         match (head.uri.path(), &head.method, caller) {
             (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => Ok(response::health(self.engine.is_healthy())),
             (HEALTH_PATH, ..) => Err(Refusal::HttpMethod.into()),
+            (path, &Method::GET, _) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
+                let oidc = self.access_tokens.as_ref().ok_or(Refusal::NoSuchPath)?;
+                Ok(response::json(oidc.metadata().to_string().into()))
+            }
             ("/mcp", _, None) => Err(Refusal::Unauthenticated.into()),
             ("/mcp", &Method::POST, Some(caller)) => self.post(caller, &head.headers, body).await,
             // Clients ask for a stream and end their session as a matter of course. There is
@@ -121,7 +165,7 @@ impl Door {
         }
         let transport = Transport::Http(headers::routing(headers)?);
         let bytes = body::read(body, self.limits.request_bytes).await?;
-        let message = mcp::decode(&bytes, self.limits.depth, &transport)?;
+        let message = mcp::receive(&self.engine, caller, &bytes, self.limits.depth, &transport)?;
         drop(bytes);
         match message {
             Message::Request(request) => return Ok(self.answer(caller, headers, request).await),
@@ -159,7 +203,7 @@ impl Door {
         match turn {
             Turn::Log => self.engine.refuse(caller, reason).await,
             Turn::FirstSkipped => self.engine.refuse(None, "more unauthenticated requests").await,
-            Turn::Skip => {}
+            Turn::Skip => self.engine.count_refusal(reason),
         }
     }
 }

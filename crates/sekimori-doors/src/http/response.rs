@@ -40,12 +40,15 @@ pub(super) fn cancelled() -> Response {
 }
 
 pub(super) fn health(healthy: bool) -> Response {
-    let response = if healthy {
-        new(StatusCode::OK, "ok\n")
+    if healthy {
+        with(new(StatusCode::OK, "ok\n"), CONTENT_TYPE, "text/plain")
     } else {
-        new(StatusCode::SERVICE_UNAVAILABLE, "the audit log cannot be written\n")
-    };
-    with(response, CONTENT_TYPE, "text/plain")
+        unavailable("the audit log cannot be written")
+    }
+}
+
+pub(super) fn unavailable(why: &str) -> Response {
+    with(new(StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")), CONTENT_TYPE, "text/plain")
 }
 
 /// `allow` lists the HTTP methods of the request's path.

@@ -13,7 +13,8 @@ const LATEST_HANDSHAKE: &str = "2025-11-25";
 const HTTP_HANDSHAKES: &[&str] = &[LATEST_HANDSHAKE, "2025-06-18", "2025-03-26"];
 const STDIO_HANDSHAKES: &[&str] = &[LATEST_HANDSHAKE, "2025-06-18", "2025-03-26", "2024-11-05"];
 
-const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub(crate) const TASKS: &str = "io.modelcontextprotocol/tasks";
+pub(crate) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +78,23 @@ impl Transport<'_> {
     }
 }
 
+/// The parameter that `Mcp-Name` repeats.
+pub(crate) fn name_key(method: &str) -> Option<&'static str> {
+    match method {
+        "tools/call" | "prompts/get" => Some("name"),
+        "resources/read" => Some("uri"),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => Some("taskId"),
+        _ => None,
+    }
+}
+
+pub(super) fn takes_tasks(params: &Map<String, Value>) -> bool {
+    params
+        .get("_meta")
+        .and_then(|meta| meta.get(CAPABILITIES_KEY)?.get("extensions")?.get(TASKS))
+        .is_some_and(Value::is_object)
+}
+
 fn stated_version(meta: &Value) -> Result<&str, Refusal> {
     let version = meta
         .get(VERSION_KEY)
@@ -91,10 +109,7 @@ fn stated_version(meta: &Value) -> Result<&str, Refusal> {
 impl Routing<'_> {
     /// The older era needs none of these headers, but a proxy may have believed one that is there.
     fn check(&self, era: Era, version: Option<&str>, method: &str, params: &Map<String, Value>) -> Result<(), Refusal> {
-        let name = match method {
-            "tools/call" => params.get("name").and_then(Value::as_str),
-            _ => None,
-        };
+        let name = name_key(method).and_then(|key| params.get(key)?.as_str());
         for (label, header, body) in [
             ("MCP-Protocol-Version", self.version, version),
             ("Mcp-Method", self.method, Some(method)),

@@ -1,10 +1,11 @@
 //! Decodes one JSON-RPC message into the few typed operations that the boundary serves. Whatever
-//! else a message carries, `_meta` included, ends here.
+//! else a message carries, the rest of `_meta` included, ends here.
 
 use serde_json::{Map, Value};
 
 use super::era::{Era, Transport};
 use super::json;
+use super::operation::Operation;
 use super::outline::Outline;
 use crate::refusal::Refusal;
 
@@ -19,14 +20,7 @@ pub(crate) struct Request {
     pub(crate) id: Id,
     pub(crate) era: Era,
     pub(crate) operation: Operation,
-}
-
-pub(crate) enum Operation {
-    Initialize { version: &'static str },
-    Discover,
-    Ping,
-    ListTools,
-    CallTool { name: String, arguments: Map<String, Value> },
+    pub(crate) traceparent: Option<String>,
 }
 
 /// A request's id as JSON text, which keeps `1` and `"1"` apart.
@@ -56,7 +50,7 @@ impl From<Refusal> for Rejection {
     }
 }
 
-pub(crate) fn decode(bytes: &[u8], depth: usize, transport: &Transport) -> Result<Message, Rejection> {
+pub(super) fn decode(bytes: &[u8], depth: usize, transport: &Transport) -> Result<Message, Rejection> {
     let Envelope { id, method, params } = json::parse(bytes, depth)
         .and_then(Envelope::open)
         .map_err(|refusal| Rejection { refusal, id: Outline::of(bytes).id(), era: None })?;
@@ -65,8 +59,9 @@ pub(crate) fn decode(bytes: &[u8], depth: usize, transport: &Transport) -> Resul
     };
     let reject = |refusal, era| Rejection { refusal, id: Some(id.clone()), era };
     let era = transport.era(&method, &params).map_err(|refusal| reject(refusal, None))?;
-    let operation = operation(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
-    Ok(Message::Request(Request { id, era, operation }))
+    let traceparent = params.get("_meta").and_then(|meta| meta.get("traceparent")?.as_str()).map(str::to_owned);
+    let operation = Operation::decode(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
+    Ok(Message::Request(Request { id, era, operation, traceparent }))
 }
 
 struct Envelope {
@@ -104,41 +99,12 @@ fn notification(method: &str, mut params: Map<String, Value>) -> Message {
     }
 }
 
-fn operation(
-    era: Era,
-    method: &str,
-    mut params: Map<String, Value>,
-    transport: &Transport,
-) -> Result<Operation, Refusal> {
-    match (method, era) {
-        ("tools/call", _) => {
-            let Some(Value::String(name)) = take(&mut params, "name") else {
-                return Err(Refusal::BadParams("params.name must be a string"));
-            };
-            let arguments = take_object(&mut params, "arguments")
-                .ok_or(Refusal::BadParams("params.arguments must be an object"))?;
-            Ok(Operation::CallTool { name, arguments })
-        }
-        ("tools/list", _) => match params.get("cursor") {
-            None | Some(Value::Null) => Ok(Operation::ListTools),
-            Some(_) => Err(Refusal::BadParams("Unknown cursor; all tools come in one page")),
-        },
-        ("initialize", Era::Handshake) => match params.get("protocolVersion") {
-            Some(Value::String(requested)) => Ok(Operation::Initialize { version: transport.negotiate(requested) }),
-            _ => Err(Refusal::BadParams("params.protocolVersion must be a string")),
-        },
-        ("ping", Era::Handshake) => Ok(Operation::Ping),
-        ("server/discover", Era::Stateless) => Ok(Operation::Discover),
-        _ => Err(Refusal::NoSuchMethod),
-    }
-}
-
-fn take(members: &mut Map<String, Value>, key: &str) -> Option<Value> {
+pub(super) fn take(members: &mut Map<String, Value>, key: &str) -> Option<Value> {
     members.get_mut(key).map(Value::take)
 }
 
 /// An optional object. Clients in some languages write null for an absent one.
-fn take_object(members: &mut Map<String, Value>, key: &str) -> Option<Map<String, Value>> {
+pub(super) fn take_object(members: &mut Map<String, Value>, key: &str) -> Option<Map<String, Value>> {
     match take(members, key) {
         None | Some(Value::Null) => Some(Map::new()),
         Some(Value::Object(object)) => Some(object),

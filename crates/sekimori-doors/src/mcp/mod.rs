@@ -2,38 +2,72 @@
 //! engine's answer becomes bytes.
 
 mod cancel;
+mod content;
 mod era;
 mod json;
 mod message;
+mod operation;
 mod outline;
 mod reply;
+mod tasks;
 mod writer;
 
 use std::sync::Arc;
 
-use sekimori_engine::{Caller, Engine};
+use sekimori_engine::{Caller, Engine, Offering};
 
 pub(crate) use self::cancel::InFlight;
-pub(crate) use self::era::{Era, Routing, Transport};
+pub(crate) use self::era::{Era, Routing, TASKS, Transport, VERSION_KEY, name_key};
 pub(crate) use self::json::parse;
 pub use self::json::parse_json;
-pub(crate) use self::message::{Id, Message, Operation, Rejection, Request, decode};
+pub(crate) use self::message::{Id, Message, Rejection, Request};
+pub(crate) use self::operation::Operation;
 pub(crate) use self::outline::Outline;
+use crate::refusal::Refusal;
 
 /// Runs a request and gives its JSON-RPC response. Dropping the future cancels it.
 pub(crate) async fn answer(engine: &Arc<Engine>, caller: &Caller, request: Request) -> Vec<u8> {
-    let Request { id, era, operation } = request;
+    let Request { id, era, operation, traceparent } = request;
+    let traced = traceparent.map(|parent| caller.clone().traced(&parent));
+    let caller = traced.as_ref().unwrap_or(caller);
+    let offers = || [Offering::Resource, Offering::Prompt].map(|kind| engine.offers(caller, kind));
+    // Calls are boxed, so that the transports' futures stay cheap to move.
     match operation {
-        Operation::Initialize { version } => reply::initialize(&id, version),
-        Operation::Discover => reply::discover(&id),
-        Operation::Ping => reply::pong(&id),
-        Operation::ListTools => reply::tools(&id, era, &engine.tools(caller).await),
-        Operation::CallTool { name, arguments } => {
-            // Boxed, so that the transports' futures stay cheap to move.
-            let call = Box::pin(engine.call(caller, &name, arguments));
-            reply::call(&id, era, &call.await)
+        Operation::Initialize { version } => reply::initialize(&id, version, offers()),
+        Operation::Discover => reply::discover(&id, offers()),
+        Operation::Ping => reply::empty(&id, era),
+        Operation::List(list) => reply::list(&id, era, list, &engine.listing(caller, list.offering()).await),
+        Operation::CallTool { name, arguments, takes_tasks: false } => {
+            reply::call(&id, era, &Box::pin(engine.call(caller, &name, arguments)).await)
         }
+        Operation::CallTool { name, arguments, .. } => {
+            Box::pin(tasks::call(engine, caller, &id, &name, arguments)).await
+        }
+        Operation::ReadResource { uri } => {
+            content::resource(&id, era, &uri, Box::pin(engine.read_resource(caller, &uri)).await)
+        }
+        Operation::GetPrompt { name, arguments } => {
+            content::prompt(&id, era, Box::pin(engine.get_prompt(caller, &name, arguments)).await)
+        }
+        Operation::Task { verb, task } => Box::pin(tasks::answer(engine, caller, &id, verb, &task)).await,
     }
+}
+
+/// Reads a message. To an agent that has no resources or no prompts, their methods do not exist.
+pub(crate) fn receive(
+    engine: &Engine,
+    caller: &Caller,
+    bytes: &[u8],
+    depth: usize,
+    transport: &Transport,
+) -> Result<Message, Rejection> {
+    let message = message::decode(bytes, depth, transport)?;
+    if let Message::Request(Request { id, era, operation, .. }) = &message
+        && operation.offering().is_some_and(|kind| kind != Offering::Tool && !engine.offers(caller, kind))
+    {
+        return Err(Rejection { refusal: Refusal::NoSuchMethod, id: Some(id.clone()), era: Some(*era) });
+    }
+    Ok(message)
 }
 
 impl Rejection {

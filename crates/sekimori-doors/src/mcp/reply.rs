@@ -6,13 +6,13 @@ use std::sync::Arc;
 use sekimori_engine::{Body, Outcome, Reply, Shaped};
 use serde_json::{Value, json};
 
-use super::era::{Era, STATELESS_VERSIONS};
+use super::era::{Era, STATELESS_VERSIONS, TASKS};
 use super::message::Id;
+use super::operation::List;
 use super::writer::Writer;
 use crate::refusal::INVALID_PARAMS;
 
 const SERVER_INFO: &str = concat!(r#"{"name":"sekimori","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
-const CAPABILITIES: &str = r#"{"tools":{}}"#;
 const TRUNCATED_NOTICE: &str = "This listing is cut short: there are more records than it holds.";
 
 pub(super) fn error(id: Option<&Id>, error: &Value) -> Vec<u8> {
@@ -21,66 +21,81 @@ pub(super) fn error(id: Option<&Id>, error: &Value) -> Vec<u8> {
     out.finish()
 }
 
-pub(super) fn initialize(id: &Id, version: &str) -> Vec<u8> {
+/// `offers` says whether the agent has resources, and prompts.
+pub(super) fn initialize(id: &Id, version: &str, offers: [bool; 2]) -> Vec<u8> {
     result(id, Era::Handshake, |out| {
         out.key("protocolVersion").string(version);
-        out.key("capabilities").json(CAPABILITIES).key("serverInfo").json(SERVER_INFO);
+        capabilities(out, offers).json("}").key("serverInfo").json(SERVER_INFO);
     })
 }
 
-pub(super) fn discover(id: &Id) -> Vec<u8> {
+pub(super) fn discover(id: &Id, offers: [bool; 2]) -> Vec<u8> {
     result(id, Era::Stateless, |out| {
         out.key("supportedVersions").value(&STATELESS_VERSIONS.into());
-        out.key("capabilities").json(CAPABILITIES);
-        cache_hints(out);
-        meta(out, Era::Stateless, &[]);
+        capabilities(out, offers).key("extensions").value(&json!({ TASKS: {} })).json("}");
+        uncached(out, Era::Stateless);
     })
 }
 
-pub(super) fn pong(id: &Id) -> Vec<u8> {
-    result(id, Era::Handshake, |_| {})
+/// Leaves the object open.
+fn capabilities(out: &mut Writer, offers: [bool; 2]) -> &mut Writer {
+    out.key("capabilities").json(r#"{"tools":{}"#);
+    for (name, _) in ["resources", "prompts"].into_iter().zip(offers).filter(|(_, is_offered)| *is_offered) {
+        out.key(name).json("{}");
+    }
+    out
 }
 
-pub(super) fn tools(id: &Id, era: Era, tools: &[Arc<Value>]) -> Vec<u8> {
+pub(super) fn empty(id: &Id, era: Era) -> Vec<u8> {
+    result(id, era, |out| meta(out, era, &[]))
+}
+
+pub(super) fn list(id: &Id, era: Era, list: List, definitions: &[Arc<Value>]) -> Vec<u8> {
     result(id, era, |out| {
-        out.key("tools").json("[");
-        for tool in tools {
-            out.next().value(tool);
+        out.key(match list {
+            List::Tools => "tools",
+            List::Resources => "resources",
+            List::Templates => "resourceTemplates",
+            List::Prompts => "prompts",
+        });
+        out.json("[");
+        for definition in definitions.iter().filter(|it| it.get("uriTemplate").is_some() == (list == List::Templates)) {
+            out.next().value(definition);
         }
-        out.json("]");
-        if era == Era::Stateless {
-            cache_hints(out);
-        }
-        meta(out, era, &[]);
+        uncached(out.json("]"), era);
     })
 }
 
 pub(super) fn call(id: &Id, era: Era, reply: &Reply) -> Vec<u8> {
     match reply {
-        Reply::Shaped(shaped) => result(id, era, |out| shaped_result(out, era, shaped)),
-        Reply::Refused { outcome, message } => {
-            refused(id, era, message, &[("sekimori/outcome", outcome.as_str().into())])
-        }
-        Reply::Pending { approval, message } => {
-            let notes = [
-                ("sekimori/outcome", Outcome::Pending.as_str().into()),
-                ("sekimori/approval", approval.as_str().into()),
-            ];
-            refused(id, era, message, &notes)
-        }
         Reply::NoSuchTool => error(Some(id), &json!({ "code": INVALID_PARAMS, "message": "Unknown tool" })),
+        _ => result(id, era, |out| call_result(out, era, reply)),
     }
 }
 
-fn refused(id: &Id, era: Era, message: &str, notes: &[(&str, Value)]) -> Vec<u8> {
-    result(id, era, |out| {
-        text_block(out.key("content").json("["), message).json("]");
-        out.key("isError").json("true");
-        meta(out, era, notes);
-    })
+pub(super) fn call_result(out: &mut Writer, era: Era, reply: &Reply) {
+    if let Reply::Shaped(shaped) = reply {
+        return shaped_result(out, era, shaped);
+    }
+    let (message, notes) = refusal(reply);
+    text_block(out.key("content").json("["), message).json("]");
+    out.key("isError").json("true");
+    meta(out, era, &notes);
 }
 
-fn result(id: &Id, era: Era, members: impl FnOnce(&mut Writer)) -> Vec<u8> {
+/// The words and notes for a reply that has no result.
+pub(super) fn refusal(reply: &Reply) -> (&str, Vec<(&'static str, Value)>) {
+    let note = |outcome: Outcome| ("sekimori/outcome", outcome.as_str().into());
+    match reply {
+        Reply::Refused { outcome, message } => (message, vec![note(*outcome)]),
+        Reply::Pending { approval, message } => {
+            (message, vec![note(Outcome::Pending), ("sekimori/approval", approval.as_str().into())])
+        }
+        Reply::NoSuchTool | Reply::Shaped(_) => (Reply::DENIED, vec![note(Outcome::Denied)]),
+    }
+}
+
+pub(super) fn result(id: &Id, era: Era, members: impl FnOnce(&mut Writer)) -> Vec<u8> {
     let mut out = Writer::response(Some(id));
     out.json(r#""result":{"#);
     if era == Era::Stateless {
@@ -100,7 +115,7 @@ fn shaped_result(out: &mut Writer, era: Era, shaped: &Shaped) {
             text_block(out, value);
             (Some(value), false)
         }
-        Body::Content { blocks, structured, is_error } => {
+        Body::Content { blocks, structured, is_error, .. } => {
             for block in blocks {
                 out.next().json(block);
             }
@@ -137,12 +152,15 @@ fn text_block<'a>(out: &'a mut Writer, text: &str) -> &'a mut Writer {
     out.next().json(r#"{"type":"text","text":"#).string(text).json("}")
 }
 
-/// A list is one agent's view, and a tool may be withheld at any moment.
-fn cache_hints(out: &mut Writer) {
-    out.key("ttlMs").json("0").key("cacheScope").string("private");
+/// Ends a result that a client might cache. It is one agent's view, and policy may change at any moment.
+pub(super) fn uncached(out: &mut Writer, era: Era) {
+    if era == Era::Stateless {
+        out.key("ttlMs").json("0").key("cacheScope").string("private");
+    }
+    meta(out, era, &[]);
 }
 
-fn meta(out: &mut Writer, era: Era, notes: &[(&str, Value)]) {
+pub(super) fn meta(out: &mut Writer, era: Era, notes: &[(&str, Value)]) {
     if notes.is_empty() && era == Era::Handshake {
         return;
     }

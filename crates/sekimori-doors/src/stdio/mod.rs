@@ -1,6 +1,7 @@
 //! MCP on stdio: one agent, named by the launcher, and one message a line.
 
 mod lines;
+mod relay;
 
 use std::io;
 use std::pin::pin;
@@ -11,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::task::JoinSet;
 
 use self::lines::{Line, Lines};
+pub use self::relay::relay_stdio;
 use crate::DoorLimits;
 use crate::mcp::{self, Id, InFlight, Message, Rejection, Transport};
 use crate::refusal::Refusal;
@@ -82,7 +84,9 @@ impl Door {
 
     fn decode(&self, line: Line) -> Result<Message, Rejection> {
         match line {
-            Line::Whole(bytes) => mcp::decode(&bytes, self.limits.depth, &Transport::Stdio),
+            Line::Whole(bytes) => {
+                mcp::receive(&self.engine, &self.caller, &bytes, self.limits.depth, &Transport::Stdio)
+            }
             Line::TooLong(outline) => {
                 let refusal = Refusal::TooLarge { limit: self.limits.request_bytes };
                 Err(Rejection { refusal, id: outline.id(), era: None })

@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use sekimori_core::{Exposure, Flow, Held, State, Status, Subject, call_key};
+use sekimori_core::{Exposure, Flow, Held, State, Status, Subject, User, call_key};
 use sekimori_store::{Batch, Committed, Event, NewApproval, Row, Stored};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::ApprovalError;
+use super::ticket::BY_AGENT;
 use crate::Engine;
 
 #[derive(Clone, Debug)]
@@ -31,6 +32,9 @@ pub(super) struct StoredCall {
     pub(super) insisted: Vec<String>,
     /// The arguments that approvers changed.
     pub(super) corrected: Vec<String>,
+    /// With the groups that they had then.
+    #[serde(default)]
+    pub(super) user: Option<User>,
 }
 
 /// The part that is never edited.
@@ -93,7 +97,13 @@ impl Entry {
         Ok(NewApproval {
             row: self.row()?,
             asked_key: self.asked_key.clone(),
-            shaped_key: call_key(&subject.agent, subject.task.as_deref(), &subject.action, &subject.args),
+            shaped_key: call_key(
+                &subject.agent,
+                subject.task.as_deref(),
+                subject.user.as_deref(),
+                &subject.action,
+                &subject.args,
+            ),
             content: serde_json::to_string(content)?,
             announce: true,
         })
@@ -115,7 +125,7 @@ impl Entry {
     }
 
     /// The audit entry for its latest step.
-    fn event(&self) -> Event {
+    pub(super) fn event(&self) -> Event {
         let status = &self.status;
         let by = status.events.last().and_then(|step| step.by.clone());
         let reason = match status.state {
@@ -125,6 +135,7 @@ impl Entry {
             State::Approved | State::Scheduled => "approved",
             State::Rejected => "rejected by a person",
             State::Expired => "it expired",
+            _ if status.reason() == Some(BY_AGENT) => BY_AGENT,
             State::Invalidated if by.is_some() => "corrected by a person",
             State::Cancelled if by.is_some() => "cancelled by a person",
             State::Invalidated | State::Cancelled => "it no longer stands for what would run",
@@ -134,6 +145,7 @@ impl Entry {
         Event {
             agent: Some(status.agent.clone()),
             task: status.task.clone(),
+            user: status.user.clone(),
             action: status.action.clone(),
             outcome: status.state.outcome().as_str(),
             reason: Some(reason),
@@ -202,6 +214,6 @@ impl Engine {
     /// The step is in the ledger already, so it stands even if the audit log has just failed.
     pub(super) async fn audit_step(&self, entry: &Entry) {
         self.add_step(&entry.event(), None, &Exposure::default(), None, None).await.ok();
-        self.store.audit().append_durably(entry.event()).await.ok();
+        self.store.audit().append_durably(Event { version: Some(self.version()), ..entry.event() }).await.ok();
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sekimori_core::{Cleared, LEASE, Outcome, Shaped, State, Status, Subject, Verb, digest_of};
-use sekimori_store::{Batch, Committed};
+use sekimori_store::{Batch, Committed, Event};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
@@ -16,6 +16,7 @@ use super::recheck::Recheck;
 use crate::audited::{Audited, ending};
 use crate::reply::Refusal;
 use crate::steps::Steps;
+use crate::telemetry::Span;
 use crate::{Engine, Passage};
 
 const RENEWAL: Duration = Duration::from_secs(2);
@@ -35,8 +36,8 @@ impl Engine {
         if is_write {
             self.check_switch().await.map_err(not_now)?;
         }
-        let (cleared, steps) = match self.recheck(entry).await? {
-            Recheck::Same { cleared, steps, .. } => (cleared, steps),
+        let (cleared, steps, version) = match self.recheck(entry).await? {
+            Recheck::Same { cleared, steps, rulebook } => (cleared, steps, rulebook.version().clone()),
             Recheck::Differs { reason, held } => return self.withdraw(entry, &reason, held).await.map(drop),
         };
         steps.check_sendable(&cleared).map_err(not_now)?;
@@ -48,7 +49,7 @@ impl Engine {
         let (lease, leased) = watch::channel(Instant::now() + LEASE);
         match self.amend(&entry.id, claim).await? {
             (claimed, Committed::Yes) => tokio::select! {
-                done = self.dispatch(&claimed, *steps, is_write, leased, passage) => done,
+                done = self.dispatch(&claimed, *steps, version, is_write, leased, passage) => done,
                 never = self.keep_lease(&entry.id, lease) => match never {},
             },
             _ => Err(ApprovalError::Stale("writes are stopped, or another call on the same record is running")),
@@ -71,13 +72,13 @@ impl Engine {
         self: &Arc<Self>,
         entry: &Entry,
         first: Steps,
+        version: Arc<str>,
         is_write: bool,
         lease: watch::Receiver<Instant>,
         passage: Option<&Arc<Passage>>,
     ) -> Result<(), ApprovalError> {
-        let mut call = Audited::of(self, &entry.status.agent, entry.status.task.as_deref(), &entry.status.action)
-            .carrying(passage);
-        (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(State::Executing.as_str()));
+        let event = Event { version: Some(version), ..entry.event() };
+        let mut call = Audited::of(self, event, &Span::default()).carrying(passage);
         let voters: Vec<_> = entry.status.votes.iter().map(|vote| vote.approver.as_str()).collect();
         call.event.approver = Some(voters.join(", ")).filter(|names| !names.is_empty());
         let started = if is_write { call.start_write(first.trace()).await } else { Ok(()) };
@@ -86,8 +87,9 @@ impl Engine {
             Err(refusal) => Err(refusal),
         };
         let (result, steps) = match last {
-            Ok(Recheck::Same { cleared, mut steps, .. }) => {
-                steps.carry(passage);
+            Ok(Recheck::Same { cleared, mut steps, rulebook }) => {
+                call.event.version = Some(rulebook.version().clone());
+                steps.carry(&call);
                 (send(&mut steps, *cleared, is_write).await, *steps)
             }
             Ok(Recheck::Differs { reason, held }) => {

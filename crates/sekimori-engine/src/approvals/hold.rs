@@ -15,7 +15,7 @@ use crate::reply::{Refusal, Reply};
 use crate::{Caller, Engine};
 
 pub const STATUS_TOOL: &str = "sekimori_status";
-const STATUS_ACTION: &str = "sekimori.status";
+pub(super) const STATUS_ACTION: &str = "sekimori.status";
 /// How soon a waiting call notices what another process has done.
 const POLL: Duration = Duration::from_millis(250);
 
@@ -41,7 +41,8 @@ pub(crate) struct Asked {
 
 impl Asked {
     pub(crate) fn new(caller: &Caller, action: &str, arguments: &Map<String, Value>) -> Self {
-        let key = call_key(caller.name(), caller.task_id(), action, &Value::Object(arguments.clone()));
+        let key =
+            call_key(caller.name(), caller.task_id(), caller.user_name(), action, &Value::Object(arguments.clone()));
         Self { key, arguments: arguments.clone() }
     }
 }
@@ -89,9 +90,7 @@ impl Engine {
         let id = arguments.get("id").and_then(Value::as_str).filter(|_| arguments.len() == 1);
         let id = id.ok_or_else(|| Refusal::Invalid("the one argument is `id`, a string".into()));
         match self.enter(caller).await.and(call.admit(caller)).and(id) {
-            Ok(id) if id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-                self.follow(call, caller, id.to_owned()).await
-            }
+            Ok(id) if is_id(id) => self.follow(call, caller, id.to_owned()).await,
             other => call.finish(other.and(Err(Refusal::Denied)), Trace::default()).await,
         }
     }
@@ -105,7 +104,7 @@ impl Engine {
         }
     }
 
-    async fn report(self: &Arc<Self>, mut call: Audited, entry: Entry) -> Reply {
+    pub(super) async fn report(self: &Arc<Self>, mut call: Audited, entry: Entry) -> Reply {
         (call.event.approval, call.event.state) = (Some(entry.id.clone()), Some(entry.status.state.as_str()));
         let (result, trace) = match entry.status.state.outcome() {
             Outcome::Done | Outcome::Failed => self.collect(&entry).await,
@@ -133,8 +132,12 @@ impl Engine {
         asked: Asked,
         id: Option<&str>,
     ) -> Result<Result<Entry, String>, Refusal> {
-        let mut entry =
-            Entry::new(held, StoredCall { arguments: asked.arguments, ..StoredCall::default() }, asked.key, None)?;
+        let mut entry = Entry::new(
+            held,
+            StoredCall { arguments: asked.arguments, user: held.user().cloned(), ..StoredCall::default() },
+            asked.key,
+            None,
+        )?;
         entry.id = id.map_or(entry.id, str::to_owned);
         let (now, most_open) = (Timestamp::now().as_millisecond(), Some(self.settings.open_approvals));
         match self
@@ -149,13 +152,21 @@ impl Engine {
         }
     }
 
+    /// Another's approval looks like one that does not exist.
+    pub(super) async fn own_entry(&self, caller: &Caller, id: &str) -> Result<Entry, Refusal> {
+        let is_own = |it: &Entry| {
+            it.status.agent == caller.name()
+                && (it.status.task.as_deref(), it.status.user.as_deref()) == (caller.task_id(), caller.user_name())
+        };
+        Some(self.entry(id).await?).filter(is_own).ok_or(Refusal::Denied)
+    }
+
     /// Follows an approval and its replacements until one has ended or `approval_wait` has passed.
     async fn wait(&self, caller: &Caller, mut id: String) -> Result<Entry, Refusal> {
-        let deadline = Instant::now() + self.settings.approval_wait;
+        let deadline = Instant::now() + if caller.polls { Duration::ZERO } else { self.settings.approval_wait };
         loop {
             let changed = self.ledger_changed.notified();
-            let is_own = |it: &Entry| it.status.agent == caller.name() && it.status.task.as_deref() == caller.task_id();
-            let entry = Some(self.entry(&id).await?).filter(is_own).ok_or(Refusal::Denied)?;
+            let entry = self.own_entry(caller, &id).await?;
             let is_waiting = entry.status.state.outcome() == Outcome::Pending && !awaits_request(&entry);
             match entry.status.replaced_by.clone() {
                 Some(successor) => id = successor,
@@ -164,6 +175,10 @@ impl Engine {
             }
         }
     }
+}
+
+pub(super) fn is_id(text: &str) -> bool {
+    text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn awaits_request(entry: &Entry) -> bool {

@@ -9,6 +9,7 @@ mod hold;
 mod recheck;
 mod result;
 mod submit;
+mod ticket;
 mod worker;
 
 pub(crate) use self::admit::Admission;
@@ -18,3 +19,4 @@ pub(crate) use self::entry::parse;
 pub use self::error::ApprovalError;
 pub use self::hold::STATUS_TOOL;
 pub(crate) use self::hold::{Asked, status_tool};
+pub use self::ticket::{Progress, Ticket};

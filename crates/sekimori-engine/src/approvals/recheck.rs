@@ -21,7 +21,7 @@ struct Judged {
 }
 
 const NOT_HELD: &str =
-    "no rule holds the call any more, so the agent can make it again (after a restart, if a rule was removed)";
+    "no rule holds the call any more, so the agent can make it again (after a reload, if a rule was removed)";
 
 pub(super) enum Recheck {
     /// It is exactly what was approved.
@@ -49,7 +49,7 @@ impl Engine {
             rulebook = self.with_task_tier(rulebook, task.insert(self.task(id).await?)).await?;
         }
         let earlier = entry.content.as_ref().and_then(|content| content.flow.as_ref());
-        let background = Background { task: task.as_ref(), earlier };
+        let background = Background { task: task.as_ref(), user: call.user.as_ref(), earlier };
         let plan =
             rulebook.identify(&entry.status.action).and_then(|(tool, _)| rulebook.plan(&entry.status.agent, tool));
         let mut steps =

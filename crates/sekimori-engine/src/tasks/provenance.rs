@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use sekimori_core::{Exposure, Flow, Labels, Plan, Provenance};
+use sekimori_core::{Exposure, Flow, Labels, Plan, Provenance, User};
 use sekimori_store::tasks::Scope;
 use sekimori_store::{Event, Store, StoreError};
 
@@ -19,6 +19,7 @@ const REMEMBERED: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Background<'a> {
     pub(crate) task: Option<&'a Task>,
+    pub(crate) user: Option<&'a User>,
     /// For a stored call, its flow when it was made.
     pub(crate) earlier: Option<&'a Flow>,
 }
@@ -42,7 +43,7 @@ impl Engine {
     pub(crate) async fn provenance(
         &self,
         plan: &Plan,
-        Background { task, earlier }: Background<'_>,
+        Background { task, earlier, .. }: Background<'_>,
     ) -> Result<Option<Provenance>, StoreError> {
         if !plan.reads_flow() && (task.is_none() || !plan.can_send()) {
             return Ok(None);

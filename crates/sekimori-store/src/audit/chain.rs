@@ -4,14 +4,14 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sqlx::AnyConnection;
 
 use super::Event;
 
 /// The newest entry. Its hash covers the whole log.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Head {
     pub seq: i64,
     pub hash: String,

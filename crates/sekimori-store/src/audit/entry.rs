@@ -1,7 +1,11 @@
 //! What an audit entry holds: names and fixed classes, never an argument or a field's value.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use super::Head;
 
 /// Something to record.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -27,6 +31,15 @@ pub struct Event {
     /// The approval's state after the event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<&'static str>,
+    /// On whose behalf the agent acted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The files that it was judged under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Arc<str>>,
+    /// The last of the entries that retention has removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pruned: Option<Head>,
 }
 
 /// An event as read back, with its place in the chain.
@@ -47,6 +60,10 @@ pub struct Entry {
     pub approver: Option<String>,
     /// The approval's state after the event.
     pub state: Option<String>,
+    pub user: Option<String>,
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pruned: Option<Head>,
     /// The hash of the entry before.
     pub prev: String,
     #[serde(skip_deserializing)]

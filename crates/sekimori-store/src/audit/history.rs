@@ -69,6 +69,11 @@ impl History {
         Ok(Entries { rows: self.rows_from(first), filter })
     }
 
+    pub async fn newest(&self) -> Result<Option<Entry>, StoreError> {
+        let newest = sqlx::query_as("SELECT seq, body, hash FROM audit ORDER BY seq DESC LIMIT 1");
+        self.database.first(newest).await?.map(parse).transpose()
+    }
+
     pub(super) fn rows_from(&self, seq: i64) -> Rows {
         Rows::new(self.database.clone(), FORWARD, seq, 1)
     }

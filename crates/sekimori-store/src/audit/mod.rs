@@ -3,16 +3,19 @@
 
 mod chain;
 mod entry;
+mod export;
 mod history;
+mod retention;
 mod search;
 mod verify;
 mod writer;
 
 pub use chain::Head;
 pub use entry::{Entry, Event};
+pub use export::Export;
 pub use history::{Entries, Filter, History};
 pub use search::{Found, Search};
-pub use verify::{Break, Verdict};
+pub use verify::{Break, Verdict, Verifier};
 
 use std::sync::Arc;
 

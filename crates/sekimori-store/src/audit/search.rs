@@ -45,8 +45,8 @@ impl History {
 }
 
 fn mentions(entry: &Entry, text: &str) -> bool {
-    let Entry { agent, task, reason, call, app, approval, approver, state, .. } = entry;
-    let optional = [agent, task, reason, call, app, approval, approver, state].into_iter().flatten();
+    let Entry { agent, task, reason, call, app, approval, approver, state, user, version, .. } = entry;
+    let optional = [agent, task, reason, call, app, approval, approver, state, user, version].into_iter().flatten();
     let mut words = optional.chain([&entry.action, &entry.outcome]).chain(&entry.rules).chain(&entry.transformed);
     words.any(|word| word.to_lowercase().contains(text))
 }

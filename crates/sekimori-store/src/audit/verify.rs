@@ -1,4 +1,6 @@
-//! Walks the chain from its first entry and finds the first place where it does not hold.
+//! Walks the chain and finds the first place where it does not hold.
+
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
@@ -21,6 +23,10 @@ pub enum Break {
     Unlinked(i64),
     #[error("no entry has the expected hash, so the log was cut short or rewritten")]
     AnchorLost,
+    #[error("entry {0} is not the one that a checkpoint signed, so the log was rewritten")]
+    Rewritten(i64),
+    #[error("a checkpoint signed entry {0}, which is gone, so the log was shortened")]
+    Shortened(i64),
 }
 
 /// The only keys that verifying depends on.
@@ -28,37 +34,101 @@ pub enum Break {
 struct Link<'a> {
     seq: i64,
     prev: &'a str,
+    pruned: Option<Head>,
+}
+
+/// A chain cannot show that its end was cut off or rewritten. Heads that were kept elsewhere can.
+#[derive(Default)]
+pub struct Verifier {
+    anchor: Option<String>,
+    /// Heads that must fit, and whether retention may have removed each.
+    signed: BTreeSet<(i64, String, bool)>,
+    /// Whether it is only a stretch of a log, which may start and end anywhere.
+    is_excerpt: bool,
+    /// What came before the first entry, and the last.
+    ends: Option<(Head, Head)>,
+    pruned_through: i64,
+}
+
+impl Verifier {
+    /// `anchor` is the hash of an entry that must be there.
+    pub fn new(anchor: Option<&str>, is_excerpt: bool) -> Self {
+        Self { anchor: anchor.map(str::to_lowercase), is_excerpt, ..Self::default() }
+    }
+
+    pub fn expect(&mut self, Head { seq, hash }: Head, may_be_pruned: bool) {
+        self.signed.insert((seq, hash, may_be_pruned));
+    }
+
+    /// How many entries came before the first that was taken.
+    pub fn skipped(&self) -> i64 {
+        self.ends.as_ref().map_or(0, |(start, _)| start.seq)
+    }
+
+    /// Takes the next entry: its body, and the number and hash that it is kept under.
+    pub fn take(&mut self, next: Head, body: &str) -> Result<(), Break> {
+        let link = serde_json::from_str::<Link>(body).ok();
+        let (start, head) = match self.ends.take() {
+            Some(ends) => ends,
+            None => {
+                let before =
+                    link.as_ref().filter(|_| next.seq > 1).map(|it| Head { seq: next.seq - 1, hash: it.prev.into() });
+                let start = before.unwrap_or_else(Head::origin);
+                self.pass(&start, true)?;
+                (start.clone(), start)
+            }
+        };
+        let expected = head.seq.saturating_add(1);
+        if next.seq > expected {
+            return Err(Break::Missing(expected));
+        }
+        if chain::hash(body) != next.hash {
+            return Err(Break::Altered(next.seq));
+        }
+        let link = link.filter(|link| next.seq == expected && link.seq == expected && link.prev == head.hash);
+        let pruned = link.ok_or(Break::Unlinked(next.seq))?.pruned;
+        self.pruned_through = self.pruned_through.max(pruned.map_or(0, |last| last.seq));
+        self.pass(&next, false)?;
+        self.ends = Some((start, next));
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Verdict {
+        let head = self.ends.as_ref().map_or_else(Head::origin, |(_, head)| head.clone());
+        let faults = [
+            (self.skipped() > self.pruned_through).then(|| Break::Missing(self.pruned_through + 1)),
+            self.signed.last().map(|(seq, ..)| Break::Shortened(*seq)),
+        ];
+        let lost_anchor = self.anchor.as_ref().filter(|anchor| **anchor != head.hash).map(|_| Break::AnchorLost);
+        let mut faults = faults.into_iter().flatten().filter(|_| !self.is_excerpt).chain(lost_anchor);
+        faults.next().map_or(Verdict::Intact(head), Verdict::Broken)
+    }
+
+    /// Settles what was expected up to this head.
+    fn pass(&mut self, head: &Head, is_gone: bool) -> Result<(), Break> {
+        self.anchor.take_if(|anchor| *anchor == head.hash);
+        while self.signed.first().is_some_and(|(seq, ..)| *seq <= head.seq)
+            && let Some((seq, hash, may_be_pruned)) = self.signed.pop_first()
+        {
+            if seq == head.seq && hash != head.hash {
+                return Err(Break::Rewritten(seq));
+            }
+            if is_gone && !may_be_pruned && !self.is_excerpt {
+                return Err(Break::Shortened(seq));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl History {
-    /// Verifies the whole chain. A chain cannot show that its end was cut off or rewritten, so
-    /// `anchor` takes the hash of an earlier head, kept elsewhere, that must still be in it.
-    pub async fn verify(&self, mut anchor: Option<&str>) -> Result<Verdict, StoreError> {
-        let mut head = Head::origin();
+    pub async fn verify(&self, verifier: &mut Verifier) -> Result<Verdict, StoreError> {
         let mut rows = self.rows_from(i64::MIN);
-        loop {
-            anchor = anchor.filter(|anchor| !anchor.eq_ignore_ascii_case(&head.hash));
-            let Some((seq, body, hash)) = rows.next().await? else { break };
-            let next = Head { seq, hash };
-            if let Err(found) = follows(&head, &next, &body) {
+        while let Some((seq, body, hash)) = rows.next().await? {
+            if let Err(found) = verifier.take(Head { seq, hash }, &body) {
                 return Ok(Verdict::Broken(found));
             }
-            head = next;
         }
-        Ok(anchor.map_or(Verdict::Intact(head), |_| Verdict::Broken(Break::AnchorLost)))
-    }
-}
-
-fn follows(head: &Head, next: &Head, body: &str) -> Result<(), Break> {
-    let expected = head.seq + 1;
-    if next.seq > expected {
-        return Err(Break::Missing(expected));
-    }
-    if chain::hash(body) != next.hash {
-        return Err(Break::Altered(next.seq));
-    }
-    match serde_json::from_str::<Link>(body) {
-        Ok(link) if next.seq == expected && link.seq == expected && link.prev == head.hash => Ok(()),
-        _ => Err(Break::Unlinked(next.seq)),
+        Ok(verifier.finish())
     }
 }

@@ -91,7 +91,12 @@ impl Site {
     }
 
     pub(crate) async fn verify(&self, anchor: Option<&str>) -> Verdict {
-        History::open(&self.location()).await.unwrap().verify(anchor).await.unwrap()
+        History::open(&self.location())
+            .await
+            .unwrap()
+            .verify(&mut sekimori_store::Verifier::new(anchor, false))
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn intact_length(&self) -> i64 {

@@ -32,12 +32,16 @@ impl Mirrors {
         Self(marked.collect())
     }
 
+    pub(crate) fn name(&self, name: &str) -> Result<Vec<(HeaderName, HeaderValue)>, Failure> {
+        Ok(vec![(NAME, encode(name)?)])
+    }
+
     pub(crate) fn headers(
         &self,
         tool: &str,
         arguments: &Map<String, Value>,
     ) -> Result<Vec<(HeaderName, HeaderValue)>, Failure> {
-        let mut headers = vec![(NAME, encode(tool)?)];
+        let mut headers = self.name(tool)?;
         let Some(mirrors) = self.0.get(tool) else { return Ok(headers) };
         for mirror in mirrors.as_ref().ok_or_else(unusable)? {
             let value = match mirror.value(arguments) {

@@ -2,6 +2,7 @@
 //! connections, TLS and bounded bodies.
 
 mod body;
+mod client;
 mod endpoint;
 mod pool;
 mod retry_after;
@@ -10,6 +11,7 @@ pub(crate) mod tls;
 use bytes::Bytes;
 use http_body_util::Full;
 
+pub use self::client::{Outgoing, WebClient};
 pub(crate) use self::{
     body::{ERROR_BYTES, collect, next_chunk},
     endpoint::Endpoint,

@@ -22,6 +22,8 @@ pub(crate) fn settings(folder: &Path, transport: Transport) -> Settings {
         timeout: Duration::from_secs(30),
         start_timeout: Duration::from_secs(60),
         max_response_bytes: LIMIT,
+        hidden: Vec::new(),
+        extras: Default::default(),
         log: folder.join("logs/test.log"),
     }
 }

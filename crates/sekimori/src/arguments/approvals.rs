@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use sekimori_core::State;
 
-use super::hash;
+use super::audit::hash;
 use crate::config::console_url;
 
 #[derive(Args)]

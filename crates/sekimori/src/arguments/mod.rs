@@ -1,6 +1,8 @@
 //! The command line.
 
+mod adoption;
 mod approvals;
+mod audit;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -8,15 +10,15 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use http::Uri;
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use sekimori_core::Problem;
 use serde_json::{Map, Value};
 use tracing::level_filters::LevelFilter;
 
+pub(crate) use adoption::{Described, Diff, Init, Learn, Stdio, Test};
 pub(crate) use approvals::{Approvals, List, Seen, Verb};
+pub(crate) use audit::{Audit, AuditList, Verify};
 
-const OUTCOMES: [&str; 7] = ["done", "denied", "invalid", "pending", "failed", "unknown", "started"];
+use crate::telemetry::LogFormat;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -27,6 +29,9 @@ pub(crate) struct Arguments {
     /// How much to log on stderr: off, error, warn, info or debug
     #[arg(long, global = true, value_name = "LEVEL", env = "SEKIMORI_LOG", default_value = "info")]
     pub(crate) log: LevelFilter,
+    /// How to write logs and errors
+    #[arg(long, global = true, value_name = "FORMAT", env = "SEKIMORI_LOG_FORMAT", default_value = "text")]
+    pub(crate) log_format: LogFormat,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -35,19 +40,36 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Show the boundary at work on a built-in sample backend, then keep serving it
     Demo(Demo),
-    /// Serve agents over Streamable HTTP, and approvers in the console
+    /// Write a config and cautious policies from a client's list of MCP servers
+    Init(Init),
+    /// Print a draft connector from an MCP server's tools and calls, or from an OpenAPI document
+    Learn(Learn),
+    /// Check upstreams, file permissions, and whether a client still reaches a backend directly
+    Doctor {
+        /// A client's list of MCP servers [default: those in their usual places]
+        #[arg(long, value_name = "FILE")]
+        client: Vec<PathBuf>,
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Serve agents over Streamable HTTP, and approvers in the console. SIGHUP reloads
     Serve,
     /// Serve one agent on stdin and stdout, under the task whose token is in SEKIMORI_TASK_TOKEN if that is set
-    Stdio {
-        #[arg(long, value_name = "NAME")]
-        agent: String,
-    },
+    Stdio(Stdio),
     /// Load everything, and list each tool and what can be held for approval
     Check {
         /// Print one JSON object a line
         #[arg(long)]
         json: bool,
+        /// Fail on a warning too
+        #[arg(long)]
+        strict: bool,
     },
+    /// Run your cases against the policies, offline
+    Test(Test),
+    /// Say whether a change widens or narrows what agents can do, with an example call
+    Diff(Diff),
     /// Show how tools and bundled connectors differ from their pins, and accept the difference
     Pin {
         /// Only this upstream
@@ -60,6 +82,15 @@ pub(crate) enum Command {
     Explain(Explain),
     /// Open a site in Chromium, and print a draft connector of the routes that you use there
     Observe(Observe),
+    /// Show where the candidate policy has differed from the one in force
+    Shadow {
+        /// A length of time back from now (2h), or a date or time
+        #[arg(long, value_name = "WHEN", value_parser = audit::since)]
+        since: Option<Timestamp>,
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
     /// Read the audit log
     #[command(subcommand)]
     Audit(Audit),
@@ -72,6 +103,10 @@ pub(crate) enum Command {
     Stop,
     /// Let writes go again after `stop`
     Resume,
+    /// Print a schema, for editors and client generators
+    Schema { of: Described },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Read a password, and print the hash for an approver's `password_hash`
     Password,
     /// Copy UTF-8 text from stdin to stdout without its passwords, codes and download links
@@ -146,43 +181,6 @@ pub(crate) enum Labels {
     Clear { agent: String },
 }
 
-#[derive(Subcommand)]
-pub(crate) enum Audit {
-    /// List entries, oldest first
-    List(AuditList),
-    /// Verify the hash chain and print its head
-    Verify {
-        /// A head printed earlier, which must still be in the chain
-        #[arg(long, value_name = "HASH", value_parser = hash)]
-        anchor: Option<String>,
-    },
-}
-
-#[derive(Args)]
-pub(crate) struct AuditList {
-    /// Print one JSON object a line
-    #[arg(long)]
-    pub(crate) json: bool,
-    #[arg(long, value_name = "NAME")]
-    pub(crate) agent: Option<String>,
-    #[arg(long, value_name = "ID")]
-    pub(crate) task: Option<String>,
-    #[arg(long, value_parser = OUTCOMES)]
-    pub(crate) outcome: Option<String>,
-    /// As `upstream.tool`
-    #[arg(long)]
-    pub(crate) action: Option<String>,
-    /// Only the entries of this approval
-    #[arg(long, value_name = "ID")]
-    pub(crate) approval: Option<String>,
-    /// A length of time back from now (2h), or a date or time, in UTC unless it has an offset
-    #[arg(long, value_name = "WHEN", value_parser = since)]
-    pub(crate) since: Option<Timestamp>,
-    /// Only the newest N entries that match
-    #[arg(long, value_name = "N")]
-    pub(crate) limit: Option<usize>,
-}
-
 /// A call's arguments.
 pub(crate) fn json_object(text: &str) -> Result<Map<String, Value>, Problem> {
     let cause = match serde_json::from_str(text) {
@@ -197,16 +195,4 @@ pub(crate) fn json_object(text: &str) -> Result<Map<String, Value>, Problem> {
 fn web_url(text: &str) -> Result<Uri, &'static str> {
     let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
     text.parse().ok().filter(is_web).ok_or("expected a URL that begins with http:// or https://")
-}
-
-fn since(text: &str) -> Result<Timestamp, &'static str> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    let ago = || Timestamp::now().checked_sub(sekimori_core::parse_duration(text).ok()?).ok();
-    let found = text.parse().ok().or_else(in_utc).or_else(ago);
-    found.ok_or("expected something like 2h, 2027-01-31 or 2027-01-31T09:00:00+09:00")
-}
-
-fn hash(text: &str) -> Result<String, &'static str> {
-    let fits = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    fits.then(|| text.to_owned()).ok_or("expected 64 hexadecimal digits")
 }

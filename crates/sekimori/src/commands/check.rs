@@ -1,6 +1,8 @@
 //! `check`: loads everything, asks every upstream, and says what agents will get.
 
-use sekimori_core::{Decision, Problem, Rulebook, ToolSummary};
+use std::time::Duration;
+
+use sekimori_core::{Decision, Inspection, Problem, Rulebook, ToolSummary};
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -11,6 +13,9 @@ use crate::gateway::Survey;
 use crate::output::{say, table, visible};
 use crate::pins::{Change, Lock, Pins, changes};
 use crate::problems::{Context, Problems, Result, report};
+use crate::solver::Cvc5;
+
+const ANALYSIS: Duration = Duration::from_secs(20);
 
 struct Findings<'a> {
     config: &'a Config,
@@ -20,6 +25,8 @@ struct Findings<'a> {
     changes: Vec<(String, Change)>,
     decisions: Vec<Decision>,
     warnings: Vec<Problem>,
+    /// Rules and agents, and why nothing could be said of their effect.
+    undecided: Vec<(String, String)>,
 }
 
 #[derive(Serialize)]
@@ -28,16 +35,18 @@ enum Line<'a> {
     Decision(&'a Decision),
 }
 
-pub(super) async fn run(config: &Config, json: bool, shutdown: &CancellationToken) -> Result<()> {
+pub(super) async fn run(config: &Config, json: bool, strict: bool, shutdown: &CancellationToken) -> Result<()> {
     let pins = Pins::load(config)?;
     let survey = Survey::take(config, |_| true, shutdown).await?;
-    let findings = Findings::gather(config, &pins, survey)?;
+    let findings = Findings::gather(config, &pins, survey, shutdown)?;
     if json { findings.print_json() } else { findings.print() }?;
-    findings.verdict()
+    findings.verdict()?;
+    let count = findings.rulebook.warnings().len() + findings.warnings.len() + findings.changes.len();
+    if strict && count > 0 { Err(Problems::one(format!("--strict, and there are warnings: {count}"))) } else { Ok(()) }
 }
 
 impl<'a> Findings<'a> {
-    fn gather(config: &'a Config, pins: &Pins, survey: Survey) -> Result<Self> {
+    fn gather(config: &'a Config, pins: &Pins, survey: Survey, shutdown: &CancellationToken) -> Result<Self> {
         let (lock, rulebook) = pins.adopt(&survey.offers).inspect_err(|_| {
             for (name, unreachable) in &survey.unreachable {
                 report(&unreachable.problem(name, "so its tools were not compared").warning());
@@ -51,8 +60,10 @@ impl<'a> Findings<'a> {
         }
         config.inbox().map_or(Ok(()), |inbox| inbox.check(&rulebook)).context("the inbox")?;
         let decisions = rulebook.decisions();
-        let warnings = decisions::warnings(&decisions, &config.approvers());
-        Ok(Findings { config, survey, lock, rulebook, changes: found, decisions, warnings })
+        pins.candidate(config)?.map(|candidate| candidate.preview(lock.clone())).transpose()?;
+        let Inspection { mut warnings, undecided } = Cvc5::with(ANALYSIS, shutdown, |solver| rulebook.inspect(solver));
+        warnings.extend(decisions::warnings(&decisions, &config.approvers()));
+        Ok(Findings { config, survey, lock, rulebook, changes: found, decisions, warnings, undecided })
     }
 
     fn print(&self) -> Result<()> {
@@ -63,6 +74,10 @@ impl<'a> Findings<'a> {
         let head = ["TOOL", "VERB", "GUARANTEE", "AGENTS"].map(String::from);
         table([head].into_iter().chain(self.rulebook.summary().into_iter().map(row)).collect())?;
         decisions::print(&self.decisions)?;
+        say(format!("\nVersion {}", self.rulebook.version()))?;
+        if let Some((_, why)) = self.undecided.first() {
+            say(format!("Not analysed for effect: {} of the rules and agents, as {why}.", self.undecided.len()))?;
+        }
         self.rulebook.warnings().iter().chain(&self.warnings).for_each(report);
         for (upstream, change) in &self.changes {
             report(&warning(upstream, change));
@@ -93,6 +108,10 @@ impl<'a> Findings<'a> {
                 "name": change.name, "change": change.kind(),
             }))?;
         }
+        say(json!({"kind": "version", "version": self.rulebook.version()}))?;
+        self.undecided
+            .iter()
+            .try_for_each(|(subject, why)| say(json!({"kind": "undecided", "subject": subject, "why": why})))?;
         let mut warnings = self.rulebook.warnings().iter().chain(&self.warnings);
         warnings.try_for_each(|it| say(json!({"kind": "warning", "message": it.to_string()})))
     }

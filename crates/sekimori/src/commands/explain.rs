@@ -1,6 +1,8 @@
 //! `explain`: for one call, the deciding rules, what goes upstream, what is removed and what an
 //! approver would see.
 
+use std::sync::Arc;
+
 use sekimori_core::{Problem, RuleNote, Standing};
 use sekimori_engine::{Explanation, Flow, Named, Trust};
 use serde_json::{Value, json};
@@ -13,7 +15,7 @@ use crate::output::{Section, say, sections};
 use crate::problems::{Context, Result};
 use crate::{gateway, signals};
 
-pub(super) async fn run(config: &Config, call: &Explain, shutdown: &CancellationToken) -> Result<()> {
+pub(super) async fn run(config: &Arc<Config>, call: &Explain, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(&call.agent)?;
     let arguments = json_object(&call.arguments)?;
     gateway::run(config, shutdown, async |gateway| {

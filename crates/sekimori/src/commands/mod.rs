@@ -5,40 +5,62 @@ mod audit;
 mod check;
 mod decisions;
 mod demo;
+mod diff;
+mod doctor;
 mod explain;
+mod init;
 mod labels;
+mod learn;
 mod observe;
 mod password;
 mod pin;
 mod redact;
+mod relay;
+mod schema;
 mod serve;
+mod shadow;
 mod subject;
 mod switch;
+mod test;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::arguments::Command;
+use crate::arguments::{Command, Stdio};
 use crate::config::Config;
 use crate::problems::Result;
 use crate::signals::watch;
 
 pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
-    let load = || Config::load(config);
+    let load = || Config::load(config).map(Arc::new);
     match command {
         Command::Demo(options) => watch(async |stop| demo::run(&options, &stop).await).await,
         Command::Serve => watch(async |stop| serve::http(&load()?, &stop).await).await,
-        Command::Stdio { agent } => watch(async |stop| serve::stdio(&load()?, &agent, &stop).await).await,
-        Command::Check { json } => watch(async |stop| check::run(&load()?, json, &stop).await).await,
+        Command::Stdio(Stdio { agent: Some(agent), .. }) => {
+            watch(async |stop| serve::stdio(&load()?, &agent, &stop).await).await
+        }
+        Command::Stdio(options) => relay::run(options).await,
+        Command::Init(options) => init::run(&options, config),
+        Command::Learn(options) => watch(async |stop| learn::run(&options, config, &stop).await).await,
+        Command::Doctor { client, json } => {
+            watch(async |stop| doctor::run(&*load()?, &client, json, &stop).await).await
+        }
+        Command::Test(options) => test::run(&*load()?, &options),
+        Command::Diff(options) => watch(async |stop| diff::run(&options, &stop)).await,
+        Command::Schema { of } => schema::run(of, config),
+        Command::Completions { shell } => schema::completions(shell),
+        Command::Check { json, strict } => watch(async |stop| check::run(&*load()?, json, strict, &stop).await).await,
         Command::Pin { upstream, dry_run } => {
-            watch(async |stop| pin::run(&load()?, upstream.as_deref(), dry_run, &stop).await).await
+            watch(async |stop| pin::run(&*load()?, upstream.as_deref(), dry_run, &stop).await).await
         }
         Command::Explain(call) => watch(async |stop| explain::run(&load()?, &call, &stop).await).await,
         Command::Observe(options) => watch(async |stop| observe::run(options, &stop).await).await,
-        Command::Audit(command) => audit::run(&load()?, command).await,
+        Command::Shadow { since, json } => shadow::run(&*load()?, since, json).await,
+        Command::Audit(command) => audit::run(config, command).await,
         Command::Approvals(options) => approvals::run(&options, config).await,
-        Command::Labels(command) => labels::run(&load()?, command).await,
-        Command::Stop => switch::run(&load()?, true).await,
-        Command::Resume => switch::run(&load()?, false).await,
+        Command::Labels(command) => labels::run(&*load()?, command).await,
+        Command::Stop => switch::run(&*load()?, true).await,
+        Command::Resume => switch::run(&*load()?, false).await,
         Command::Password => password::run(),
         Command::Redact { mail: false, .. } => redact::text(),
         Command::Redact { mail: true, json } => redact::mail(json),

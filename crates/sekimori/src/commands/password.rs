@@ -31,3 +31,9 @@ fn first_line() -> Result<String> {
     let line = io::stdin().lock().take(2 * LONGEST as u64).lines().next();
     line.unwrap_or(Ok(String::new())).context("cannot read the password")
 }
+
+pub(super) fn random_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).context("cannot make a token")?;
+    Ok(hex::encode(bytes))
+}

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
-use sekimori_console::ConsoleSettings;
 use sekimori_core::Problem;
 use sekimori_doors::serve_stdio;
 use sekimori_engine::{Caller, Engine};
@@ -11,39 +11,32 @@ use tokio::io::{stdin, stdout};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::gateway::{self, ForAgents, ForPeople, Port};
+use crate::gateway::{self, Entrances, Port, Server};
 use crate::problems::{Context, Result};
 
 /// Not a flag, since other accounts can read a command line.
 const TASK_TOKEN: &str = "SEKIMORI_TASK_TOKEN";
 
-pub(super) async fn http(config: &Config, shutdown: &CancellationToken) -> Result<()> {
-    let credentials = config.credentials()?;
-    if credentials.agents.is_empty() && credentials.approvers.is_empty() && credentials.apps.is_empty() {
-        let problem = Problem::new("no agent has a `token` and there is no approver or app, so nobody could call");
-        return Err(problem.hint("give an agent a token, or use `sekimori stdio --agent NAME`").into());
-    }
-    let tls = config.tls()?;
+pub(super) async fn http(config: &Arc<Config>, shutdown: &CancellationToken) -> Result<()> {
+    // A mistake in the files is worth more to the operator than that a port is taken.
+    Entrances::load(config, config.console.address)?;
     // Both ports are bound before either is served, so a healthy gateway has its console.
-    let agents = ForAgents { port: bind(config.listen, tls.is_some()).await?, tls, tokens: credentials.agents };
-    let people = for_people(config, config.console.settings(credentials.approvers, credentials.apps)).await?;
+    let agents = bind(config.listen, config.tls.is_some()).await?;
+    let people = match config.has_console() {
+        true => Some(bind(config.console.address, config.console.tls.is_some()).await?),
+        false => None,
+    };
+    let (address, console) = (agents.address, people.as_ref().map(|port| port.address));
+    let entrances = Entrances::load(config, console.unwrap_or(config.console.address))?;
+    let server = Server::new(agents, people)?;
     gateway::run(config, shutdown, async |gateway| {
-        tracing::info!("serving agents at {}/mcp", agents.url());
-        if let Some(people) = &people {
-            tracing::info!("serving the console at {}", config.console.url(people.port.address));
-        }
-        gateway.serve(agents, people, shutdown).await
+        let scheme = if config.tls.is_some() { "https" } else { "http" };
+        tracing::info!("serving agents at {scheme}://{address}/mcp");
+        console.inspect(|address| tracing::info!("serving the console at {}", config.console.url(*address)));
+        tracing::info!("version {} is in force; SIGHUP reloads", gateway.engine.rulebook().version());
+        server.run(gateway, entrances, shutdown).await
     })
     .await
-}
-
-async fn for_people(config: &Config, settings: ConsoleSettings) -> Result<Option<ForPeople>> {
-    if settings.approvers.is_empty() && settings.apps.is_empty() {
-        return Ok(None);
-    }
-    let port = bind(config.console.address, false).await?;
-    let webhook = config.webhook(&config.console.url(port.address))?;
-    Ok(Some(ForPeople { port, settings, webhook }))
 }
 
 async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
@@ -54,7 +47,7 @@ async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
     Ok(port)
 }
 
-pub(super) async fn stdio(config: &Config, agent: &str, shutdown: &CancellationToken) -> Result<()> {
+pub(super) async fn stdio(config: &Arc<Config>, agent: &str, shutdown: &CancellationToken) -> Result<()> {
     config.require_agent(agent)?;
     let token = std::env::var_os(TASK_TOKEN).map(|token| token.to_string_lossy().into_owned());
     if token.is_none() && config.acts_only_through_tasks(agent) {
@@ -67,7 +60,7 @@ pub(super) async fn stdio(config: &Config, agent: &str, shutdown: &CancellationT
             None => gateway.caller(agent)?,
         };
         let serving = serve_stdio(gateway.engine.clone(), caller.clone(), config.limits.door, stdin(), stdout());
-        match gateway.tending(Some(caller), shutdown, shutdown.run_until_cancelled(serving)).await {
+        match gateway.tending(caller, shutdown, shutdown.run_until_cancelled(serving)).await {
             // The client has gone, which is how a stdio session may end.
             Some(Err(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             ended => ended.unwrap_or(Ok(())).context("cannot talk to the client"),

@@ -19,10 +19,9 @@ impl AppConfig {
         if file.agents.is_empty() {
             reader.refuse(name, "an app needs the `agents` that it may start");
         }
-        let roles = config.approvers.values().flat_map(|approver| &approver.roles);
         let app = App {
             agents: reader.known(&file.agents, "agent", config.agents.keys()),
-            viewers: reader.known(&file.viewers, "approver role", roles),
+            viewers: reader.known(&file.viewers, "approver role", config.roles()),
             name: reader.parse(name, |name| values::name(name))?,
         };
         Some(AppConfig { app, token: Secret::read(&file.token, TOKEN, reader)? })
@@ -34,9 +33,12 @@ impl Config {
         self.apps.iter().map(|config| config.app.clone()).collect()
     }
 
-    /// Whether an app lists the agent and it has no token, so that it cannot drop a task's narrower binding.
+    /// Whether an app lists the agent and it has no credential of its own, so that it cannot drop a task's narrower binding.
     pub(crate) fn acts_only_through_tasks(&self, name: &str) -> bool {
         self.apps.iter().any(|config| config.app.agents.iter().any(|agent| agent == name))
-            && self.agents.iter().any(|agent| agent.name == name && agent.token.is_none())
+            && self
+                .agents
+                .iter()
+                .any(|agent| agent.name == name && agent.token.is_none() && agent.oidc_clients.is_empty())
     }
 }

@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use http::Uri;
+use schemars::JsonSchema;
 use sekimori_browser::{BrowserSettings, find_chromium, origin_of};
-use sekimori_core::parse_duration;
+use sekimori_core::{Spanned, parse_duration};
 use sekimori_upstream::Settings;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Config;
 use super::file::Text;
 use super::reader::{Place, Reader};
 use crate::problems::Result;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table of `chromium`, `idle`, `most` and `uploads`")]
 pub(super) struct BrowserFile {
     chromium: Option<Text>,

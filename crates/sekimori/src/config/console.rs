@@ -9,6 +9,7 @@ use sekimori_core::parse_duration;
 
 use super::file::ConfigFile;
 use super::reader::Reader;
+use super::tls::TlsConfig;
 use super::values;
 
 pub(crate) const DEFAULT_CONSOLE: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8401);
@@ -17,6 +18,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) struct Console {
     pub(crate) address: SocketAddr,
+    pub(crate) tls: Option<TlsConfig>,
     url: Option<String>,
     hosts: Vec<String>,
     loopback: bool,
@@ -29,6 +31,7 @@ pub(crate) struct Timing {
     pub(crate) keep_results: Duration,
     pub(crate) keep_diffs: Duration,
     pub(crate) keep_tasks: Duration,
+    pub(crate) keep_audit: Option<Duration>,
 }
 
 impl Console {
@@ -41,6 +44,7 @@ impl Console {
         }
         Console {
             address: reader.optional(&file.console, values::address).unwrap_or(DEFAULT_CONSOLE),
+            tls: file.console_tls.as_ref().map(|tls| TlsConfig::read(tls, reader)),
             url: reader.optional(&file.console_url, values::console_url),
             hosts: reader.each(&file.console_hosts, values::host),
             loopback: file.console_loopback.as_ref().is_none_or(|loopback| *loopback.get_ref()),
@@ -54,7 +58,8 @@ impl Console {
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
-        self.url.clone().unwrap_or_else(|| format!("http://{address}"))
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        self.url.clone().unwrap_or_else(|| format!("{scheme}://{address}"))
     }
 
     pub(crate) fn settings(&self, approvers: Vec<ApproverLogin>, apps: Vec<(String, SecretString)>) -> ConsoleSettings {
@@ -65,6 +70,9 @@ impl Console {
             trusted_proxies: self.trusted_proxies.clone(),
             loopback: self.loopback,
             session_length: self.session_length,
+            has_tls: self.tls.is_some(),
+            single_sign_on: None,
+            metrics_token: None,
             demo_sign_in: None,
         }
     }
@@ -77,6 +85,7 @@ impl Timing {
             approval_wait: reader.optional(&file.approval_wait, wait).unwrap_or(Duration::from_secs(20)),
             keep_results: reader.optional(&file.retention.results, parse_duration).unwrap_or(7 * DAY),
             keep_diffs: reader.optional(&file.retention.diffs, parse_duration).unwrap_or(90 * DAY),
+            keep_audit: reader.optional(&file.retention.audit, parse_duration),
             keep_tasks: reader.optional(&file.retention.tasks, parse_duration).unwrap_or(7 * DAY),
         }
     }

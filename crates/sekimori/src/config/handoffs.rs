@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use sekimori_core::{ContractSetup, FINDINGS_SCHEMA, OnDetection, Source, parse_duration};
+use schemars::JsonSchema;
+use sekimori_core::{ContractSetup, FINDINGS_SCHEMA, OnDetection, Source, Spanned, parse_duration};
 use sekimori_upstream::Api;
 use serde::Deserialize;
-use toml::Spanned;
 
-use super::file::{BasicFile, ConfigFile, OAuthFile, Raw, Text, UpstreamFile};
+use super::file::{BasicFile, ConfigFile, OAuthFile, Text, UpstreamFile};
+use super::forms::{Header, Raw};
 use super::reader::{NamedFile, Reader};
 use super::route::Route;
 use super::upstream::UpstreamConfig;
 use super::values;
 use crate::problems::Result;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [handoffs.NAME]")]
 pub(super) struct HandoffFile {
     sender: Text,
@@ -32,12 +33,12 @@ pub(super) struct HandoffFile {
     a2a: Option<RemoteFile>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with the receiver's `url`")]
 struct RemoteFile {
     url: Text,
     #[serde(default)]
-    headers: IndexMap<Text, Raw>,
+    headers: IndexMap<Text, Raw<Header>>,
     basic: Option<BasicFile>,
     oauth: Option<OAuthFile>,
     ca_file: Option<Text>,
@@ -99,7 +100,7 @@ impl HandoffConfig {
 fn check(file: &HandoffFile, config: &ConfigFile, reader: &mut Reader) {
     let agents = [file.sender.clone(), file.receiver.clone()];
     reader.known(&agents, "agent", config.agents.keys());
-    reader.known(file.approver.as_slice(), "approver role", config.approvers.values().flat_map(|it| &it.roles));
+    reader.known(file.approver.as_slice(), "approver role", config.roles());
     if !config.apps.values().any(|app| agents.iter().all(|agent| app.agents.contains(agent))) {
         reader.refuse(&file.sender, "a handoff joins two tasks of one app, and no app has both these agents");
     }
@@ -116,7 +117,9 @@ fn check(file: &HandoffFile, config: &ConfigFile, reader: &mut Reader) {
 fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<UpstreamConfig> {
     let RemoteFile { url, headers, basic, oauth, ca_file, timeout } = file;
     let as_upstream = UpstreamFile {
-        url: Some(url.clone()),
+        url: Some(Raw::of(url)),
+        folder: None,
+        shadow_policy: None,
         headers: headers.clone(),
         basic: basic.clone(),
         oauth: oauth.clone(),

@@ -8,6 +8,7 @@ use sekimori_core::{AgentSetup, Problem};
 
 use super::apps::AppConfig;
 use super::file::{AgentFile, ApproverFile, Text};
+use super::oidc::OidcConfig;
 use super::reader::{NamedFile, Reader};
 use super::secret::{Purpose, Secret};
 use super::{Config, values};
@@ -20,7 +21,9 @@ const PASSWORD_HASH: Purpose = Purpose::Credential("a password's hash");
 pub(super) struct Agent {
     pub(super) name: String,
     pub(super) token: Option<Secret>,
+    pub(super) oidc_clients: Vec<String>,
     policy: Option<NamedFile>,
+    pub(super) shadow_policy: Option<NamedFile>,
     groups: Vec<String>,
 }
 
@@ -28,7 +31,7 @@ pub(super) struct Approver {
     name: String,
     token: Option<Secret>,
     password_hash: Option<Secret>,
-    pub(super) roles: Vec<String>,
+    roles: Vec<String>,
 }
 
 /// What callers prove themselves with. No two hold the same token.
@@ -37,6 +40,7 @@ pub(crate) struct Credentials {
     pub(crate) agents: Vec<(String, SecretString)>,
     pub(crate) approvers: Vec<ApproverLogin>,
     pub(crate) apps: Vec<(String, SecretString)>,
+    pub(crate) metrics: Option<SecretString>,
 }
 
 impl Agent {
@@ -44,6 +48,8 @@ impl Agent {
         Some(Agent {
             token: file.token.as_ref().and_then(|raw| Secret::read(raw, TOKEN, reader)),
             policy: file.policy.as_ref().map(|path| reader.file(path)),
+            shadow_policy: file.shadow_policy.as_ref().map(|path| reader.file(path)),
+            oidc_clients: file.oidc_clients.iter().map(|client| client.get_ref().clone()).collect(),
             groups: reader.each(&file.groups, values::name),
             name: reader.parse(name, |name| values::name(name))?,
         })
@@ -94,8 +100,15 @@ impl Config {
         Err(Problem::new(format!("there is no agent `{name}`")).suggest(name, self.agent_names()).into())
     }
 
+    /// A role that goes with a group at the identity provider counts as having a person of its own.
     pub(crate) fn approvers(&self) -> Vec<sekimori_core::Approver> {
-        self.approvers.iter().map(Approver::person).collect()
+        let someone =
+            |role: &str| sekimori_core::Approver { name: format!("someone in {role}"), roles: vec![role.into()] };
+        self.approvers
+            .iter()
+            .map(Approver::person)
+            .chain(self.oidc.iter().flat_map(OidcConfig::roles).map(someone))
+            .collect()
     }
 
     /// Fetches one approver's token, and no other secret.
@@ -122,6 +135,8 @@ impl Config {
             let token = problems.keep(claim(token, format!("app `{}`", app.name), &mut holders));
             found.apps.extend(token.map(|token| (app.name.clone(), token)));
         }
+        found.metrics =
+            self.metrics_token.as_ref().and_then(|it| problems.keep(claim(it, "`metrics`".into(), &mut holders)));
         problems.or(found)
     }
 }

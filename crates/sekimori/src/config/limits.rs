@@ -3,7 +3,8 @@
 use sekimori_doors::DoorLimits;
 use toml::Value;
 
-use super::file::{LimitsFile, Raw};
+use super::file::LimitsFile;
+use super::forms::{Raw, Size};
 use super::reader::Reader;
 
 const KIB: usize = 1 << 10;
@@ -23,7 +24,8 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(super) fn read(file: &LimitsFile, reader: &mut Reader) -> Limits {
-        let mut count = |key, raw: &Option<Raw>, most| reader.parse(raw.as_ref()?, |value| count(key, value, most));
+        let mut count =
+            |key, raw: &Option<Raw<u32>>, most| reader.parse(raw.as_ref()?, |value| count(key, value, most));
         let default = sekimori_core::Limits::default();
         let core = sekimori_core::Limits {
             depth: count("depth", &file.depth, DoorLimits::MAX_DEPTH).unwrap_or(default.depth),
@@ -32,7 +34,7 @@ impl Limits {
         };
         let calls_in_flight = count("calls_in_flight", &file.calls_in_flight, MOST).unwrap_or(64);
         let open_approvals = count("open_approvals", &file.open_approvals, MOST).unwrap_or(100);
-        let mut size = |key, raw: &Option<Raw>| reader.parse(raw.as_ref()?, |value| size(key, value));
+        let mut size = |key, raw: &Option<Raw<Size>>| reader.parse(raw.as_ref()?, |value| size(key, value));
         let request_bytes = size("request_bytes", &file.request_bytes).unwrap_or(4 * MIB);
         let response_bytes = size("response_bytes", &file.response_bytes).unwrap_or(64 * MIB);
         let door = DoorLimits { request_bytes, depth: core.depth };

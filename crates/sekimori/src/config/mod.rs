@@ -2,14 +2,17 @@
 //! for the ones that it uses.
 
 mod apps;
+mod audit;
 mod browser;
 mod console;
 mod file;
+mod forms;
 mod handoffs;
 mod identities;
 mod inbox;
 mod limits;
 mod login;
+mod oidc;
 mod reader;
 mod route;
 mod secret;
@@ -29,6 +32,7 @@ use sekimori_inbox::InboxSettings;
 
 use crate::problems::{Problems, Result};
 use apps::AppConfig;
+use audit::AuditConfig;
 pub(crate) use console::DEFAULT_CONSOLE;
 use console::{Console, Timing};
 use file::{ConfigFile, Text, VersionOnly};
@@ -36,11 +40,13 @@ use handoffs::HandoffConfig;
 use identities::{Agent, Approver};
 use inbox::InboxConfig;
 use limits::Limits;
+use oidc::OidcConfig;
 use reader::{Reader, parse_toml};
+use secret::Secret;
 use store::StoreConfig;
-use tls::TlsConfig;
+pub(crate) use tls::TlsConfig;
 pub(crate) use upstream::{Bundled, UpstreamConfig};
-pub(crate) use values::console_url;
+pub(crate) use values::{console_url, name as checked_name};
 use webhook::WebhookConfig;
 
 pub(crate) const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8400);
@@ -49,7 +55,9 @@ pub(crate) struct Config {
     pub(crate) path: PathBuf,
     pub(crate) source: Source,
     pub(crate) listen: SocketAddr,
+    pub(crate) tls: Option<TlsConfig>,
     pub(crate) console: Console,
+    pub(crate) audit: Option<AuditConfig>,
     pub(crate) timing: Timing,
     pub(crate) store: StoreConfig,
     /// The file of pins: the config's own path, ending in `.lock`.
@@ -59,9 +67,13 @@ pub(crate) struct Config {
     pub(crate) allowed_origins: Vec<String>,
     pub(crate) limits: Limits,
     pub(crate) upstreams: Vec<UpstreamConfig>,
-    folder: PathBuf,
-    log_folder: PathBuf,
-    tls: Option<TlsConfig>,
+    /// Every file that it names, and those of them that hold secrets.
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) secret_files: Vec<PathBuf>,
+    pub(crate) folder: PathBuf,
+    pub(crate) log_folder: PathBuf,
+    oidc: Option<OidcConfig>,
+    metrics_token: Option<Secret>,
     webhook: Option<WebhookConfig>,
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
@@ -79,7 +91,7 @@ impl Config {
         })?;
         let source = Source::new(path.display().to_string(), text);
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        let mut reader = Reader { source, folder, problems: Problems::default() };
+        let mut reader = Reader::new(source, folder);
         // The version comes first: a later one's keys would otherwise be reported as mistakes.
         if let VersionOnly { version: Some(version) } = parse_toml(&reader.source)?
             && version.get_ref().as_integer() != Some(1)
@@ -94,7 +106,9 @@ impl Config {
         let folder = reader.folder.clone();
         let store = StoreConfig::read(file.store.as_ref(), reader);
         let log_folder = file.log_folder.as_ref().map(|path| reader.file(path).path);
-        if let Some(webhook) = file.webhook.as_ref().filter(|_| file.approvers.is_empty()) {
+        if let Some(webhook) =
+            file.webhook.as_ref().filter(|_| file.approvers.is_empty() && file.roles().next().is_none())
+        {
             reader.refuse(&webhook.url, "a webhook links to the console, which needs an `[approvers.NAME]`");
         }
         let mut upstreams = reader.table(&file.upstreams, UpstreamConfig::read);
@@ -122,6 +136,11 @@ impl Config {
             agents: reader.table(&file.agents, Agent::read),
             approvers: reader.table(&file.approvers, Approver::read),
             apps: reader.table(&file.apps, |name, app, reader| AppConfig::read(name, app, file, reader)),
+            audit: file.audit.as_ref().and_then(|audit| AuditConfig::read(audit, reader)),
+            oidc: OidcConfig::read(file, reader),
+            metrics_token: file.metrics.as_ref().and_then(|it| Secret::read(&it.token, identities::TOKEN, reader)),
+            files: std::mem::take(&mut reader.files),
+            secret_files: std::mem::take(&mut reader.secret_files),
             folder,
         }
     }
@@ -130,14 +149,46 @@ impl Config {
         self.inbox.as_ref().map(|inbox| &inbox.settings)
     }
 
+    pub(crate) fn has_console(&self) -> bool {
+        !self.approvers().is_empty() || !self.apps.is_empty() || self.has_metrics()
+    }
+
+    pub(crate) fn has_metrics(&self) -> bool {
+        self.metrics_token.is_some()
+    }
+
+    /// For editors.
+    pub(crate) fn schema() -> schemars::Schema {
+        schemars::schema_for!(ConfigFile)
+    }
+
+    /// The same as `enforced` with each `shadow_policy` in its policy's place; `None` if there is none.
+    pub(crate) fn candidate(&self, enforced: &Setup) -> Result<Option<Setup>> {
+        let mut candidate = None;
+        for (name, file) in self.upstreams.iter().filter_map(|it| Some((&it.name, it.shadow_policy.as_ref()?))) {
+            let mut upstreams = candidate.get_or_insert_with(|| enforced.clone()).upstreams.iter_mut();
+            upstreams.try_for_each(|it| {
+                if it.name == *name { file.read().map(|source| it.policy = source) } else { Ok(()) }
+            })?;
+        }
+        for (name, file) in self.agents.iter().filter_map(|it| Some((&it.name, it.shadow_policy.as_ref()?))) {
+            let mut agents = candidate.get_or_insert_with(|| enforced.clone()).agents.iter_mut();
+            agents.try_for_each(|it| {
+                if it.name == *name { file.read().map(|source| it.policy = Some(source)) } else { Ok(()) }
+            })?;
+        }
+        Ok(candidate)
+    }
+
     /// Reads the connectors and policies.
     pub(crate) fn setup(&self) -> Result<Setup> {
         let mut problems = Problems::default();
-        let mut roles: Vec<_> = self.approvers.iter().flat_map(|it| it.roles.clone()).collect();
+        let mut roles: Vec<_> = self.approvers().into_iter().flat_map(|it| it.roles).collect();
         roles.sort();
         roles.dedup();
         let agents = self.agents.iter().map(Agent::setup).chain(self.inbox.iter().map(InboxConfig::agent));
         let setup = Setup {
+            version: String::new(),
             upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup()?)).collect(),
             contracts: self.handoffs.iter().filter_map(|it| problems.keep(it.setup())).collect(),
             agents: agents.filter_map(|it| problems.keep(it)).collect(),

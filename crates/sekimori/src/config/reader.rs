@@ -6,8 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use sekimori_core::{Problem, Source};
-use toml::Spanned;
+use sekimori_core::{Problem, Source, Spanned};
 
 use super::file::Text;
 use crate::problems::Problems;
@@ -46,9 +45,16 @@ pub(super) struct Reader {
     /// Where relative paths start.
     pub(super) folder: PathBuf,
     pub(super) problems: Problems,
+    /// Every file that is named, for `doctor`.
+    pub(super) files: Vec<PathBuf>,
+    pub(super) secret_files: Vec<PathBuf>,
 }
 
 impl Reader {
+    pub(super) fn new(source: Source, folder: PathBuf) -> Reader {
+        Reader { source, folder, problems: Problems::default(), files: Vec::new(), secret_files: Vec::new() }
+    }
+
     pub(super) fn place<T>(&self, value: &Spanned<T>) -> Place {
         Place { source: self.source.clone(), span: value.span() }
     }
@@ -104,7 +110,9 @@ impl Reader {
         if path.get_ref().is_empty() {
             self.refuse(path, "this path is empty");
         }
-        NamedFile { path: self.folder.join(path.get_ref()), place: self.place(path) }
+        let file = NamedFile { path: self.folder.join(path.get_ref()), place: self.place(path) };
+        self.files.push(file.path.clone());
+        file
     }
 }
 

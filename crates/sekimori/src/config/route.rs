@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use http::header::AUTHORIZATION;
 use http::{HeaderName, Uri};
 use indexmap::IndexMap;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
+use sekimori_core::Spanned;
 use sekimori_upstream::{Api, Mailbox, Transport};
 use toml::Value;
 
-use super::file::{Raw, Text, UpstreamFile};
+use super::file::{Text, UpstreamFile};
+use super::forms::Raw;
 use super::login::Login;
 use super::reader::{Place, Reader};
 use super::secret::{Purpose, Secret};
@@ -20,18 +22,24 @@ use crate::problems::{Context, Problems, Result};
 const CREDENTIALS: [&str; 5] = ["key", "token", "secret", "password", "auth"];
 
 pub(super) enum Route {
-    Command { command: Vec<String>, env: Vec<(String, Secret)>, place: Place },
+    Command { command: Vec<Secret>, folder: Option<PathBuf>, env: Vec<(String, Secret)>, place: Place },
     Web(Box<Web>),
     Mail(Box<MailRoute>),
 }
 
 pub(super) struct Web {
-    pub(super) url: Uri,
+    pub(super) url: Url,
     pub(super) headers: Vec<(HeaderName, Secret)>,
     pub(super) ca_file: Option<PathBuf>,
     pub(super) login: Option<Login>,
     pub(super) api: Option<Api>,
     pub(super) place: Place,
+}
+
+/// Some services put the credential into the URL.
+pub(super) enum Url {
+    Plain(Uri),
+    Secret(Secret),
 }
 
 /// The mailbox has no password until it is fetched.
@@ -52,19 +60,23 @@ impl Route {
                 }
                 let env = secrets(&file.env, Purpose::Variable, values::variable_name, reader);
                 return Some(Route::Command {
-                    command: reader.parse(words, command)?,
+                    command: command(words, reader)?,
+                    folder: file.folder.as_ref().map(|path| reader.file(path).path),
                     env,
                     place: reader.place(words),
                 });
             }
             (None, Some(text)) => {
-                if let Some(stray) = file.env.keys().next() {
-                    reader.refuse(stray, "`env` goes with `command`, not with `url`");
+                if let Some(stray) = file.env.keys().next().or(file.folder.as_ref()) {
+                    reader.refuse(stray, "each of `env` and `folder` goes with `command`, not with `url`");
                 }
                 let headers = secrets(&file.headers, Purpose::Header, header_name, reader);
                 let ca_file = file.ca_file.as_ref().map(|path| reader.file(path).path);
                 let login = Login::read(file, reader);
-                let url = reader.parse(text, |text| url("url", text))?;
+                let url = match text.get_ref().as_str() {
+                    Some(plain) => Url::Plain(reader.parse(text, |_| url("url", plain))?),
+                    None => Url::Secret(Secret::read(text, Purpose::Variable, reader)?),
+                };
                 return Some(Route::Web(Box::new(Web {
                     url,
                     headers,
@@ -80,15 +92,29 @@ impl Route {
         None
     }
 
+    /// The parts of its command or URL that are secrets.
+    pub(super) fn hidden(&self) -> Result<Vec<SecretString>> {
+        let words = match self {
+            Route::Command { command, .. } => command.as_slice(),
+            Route::Web(web) if let Url::Secret(url) = &web.url => std::slice::from_ref(url),
+            _ => &[],
+        };
+        words.iter().filter(|word| !word.is_plain()).map(|word| Ok(word.fetch()?)).collect()
+    }
+
     /// Fetches the route's secrets. `is_rest` is what the connector says of the upstream.
     pub(super) fn transport(&self, folder: &Path, is_rest: bool) -> Result<Transport> {
         match self {
             Route::Command { place, .. } if is_rest => {
                 Err(place.problem("the connector is for a REST service, which needs a `url`, not a `command`").into())
             }
-            Route::Command { command, env, .. } => Ok(Transport::Stdio {
-                command: command.clone(),
-                folder: std::path::absolute(folder.join(".")).context("cannot find the config's folder")?,
+            Route::Command { command, env, folder: own, .. } => Ok(Transport::Stdio {
+                command: command
+                    .iter()
+                    .map(|word| Ok(word.fetch()?.expose_secret().to_owned()))
+                    .collect::<Result<_>>()?,
+                folder: std::path::absolute(own.as_deref().unwrap_or(folder).join("."))
+                    .context("cannot find the config's folder")?,
                 env: fetch(env)?,
             }),
             Route::Web(web) => web.transport(is_rest),
@@ -101,11 +127,16 @@ impl Route {
 
 impl Web {
     fn transport(&self, is_rest: bool) -> Result<Transport> {
-        if is_rest && self.url.query().is_some() {
+        let url = match &self.url {
+            Url::Plain(url) => url.clone(),
+            Url::Secret(secret) => {
+                url("url", secret.fetch()?.expose_secret()).map_err(|fault| self.place.problem(fault))?
+            }
+        };
+        if is_rest && url.query().is_some() {
             return Err(self.place.problem("the `url` of a REST service is its base, and cannot have a query").into());
         }
-        let (url, mut headers, ca_file, mut oauth) =
-            (self.url.clone(), fetch(&self.headers)?, self.ca_file.clone(), None);
+        let (mut headers, ca_file, mut oauth) = (fetch(&self.headers)?, self.ca_file.clone(), None);
         match &self.login {
             Some(Login::Basic(basic)) => headers.push((AUTHORIZATION, basic.header()?)),
             Some(Login::OAuth(config)) => oauth = Some(config.fetch(is_rest)?),
@@ -120,14 +151,14 @@ impl Web {
 
 type Parsed<T> = std::result::Result<T, &'static str>;
 
-fn secrets<K>(
-    table: &IndexMap<Text, Raw>,
+fn secrets<K, Form>(
+    table: &IndexMap<Text, Raw<Form>>,
     purpose: Purpose,
     key: fn(&str) -> Parsed<K>,
     reader: &mut Reader,
 ) -> Vec<(K, Secret)> {
     let read =
-        |(name, raw): (&Text, &Raw)| reader.parse(name, |name| key(name)).zip(Secret::read(raw, purpose, reader));
+        |(name, raw): (&Text, &Raw<Form>)| reader.parse(name, |name| key(name)).zip(Secret::read(raw, purpose, reader));
     table.iter().filter_map(read).collect()
 }
 
@@ -138,11 +169,15 @@ fn fetch<K: Clone>(secrets: &[(K, Secret)]) -> Result<Vec<(K, SecretString)>> {
     problems.or(values)
 }
 
-fn command(value: &Value) -> Parsed<Vec<String>> {
-    let words: Option<Vec<String>> = value.clone().try_into().ok();
-    words
-        .filter(|words| words.first().is_some_and(|program| !program.is_empty()))
-        .ok_or("`command` must list a program and its arguments, such as [\"node\", \"server.js\"]")
+/// The program is named in errors, so only an argument can be a secret.
+fn command(raw: &Spanned<Value>, reader: &mut Reader) -> Option<Vec<Secret>> {
+    let words = reader.parse(raw, |value| {
+        let has_program = |words: &&Vec<Value>| words.first().and_then(Value::as_str).is_some_and(|it| !it.is_empty());
+        let words =
+            value.as_array().filter(has_program).filter(|words| words.iter().all(|it| it.is_str() || it.is_table()));
+        words.ok_or("`command` must list a program and its arguments, such as [\"node\", \"server.js\"]")
+    })?;
+    words.iter().map(|word| Secret::read(&Spanned::new(raw.span(), word.clone()), Purpose::Variable, reader)).collect()
 }
 
 fn header_name(text: &str) -> Parsed<HeaderName> {
@@ -183,7 +218,7 @@ mod tests {
         fs::write(folder.path().join("secret"), "value").unwrap();
         let source = Source::new("config", format!("connector = 'c'\npolicy = 'p'\n{keys}"));
         let file: UpstreamFile = parse_toml(&source).unwrap();
-        let mut reader = Reader { source, folder: folder.path().into(), problems: Problems::default() };
+        let mut reader = Reader::new(source, folder.path().into());
         let route = Route::read(&file.connector, &file, &mut reader).unwrap();
         route.transport(folder.path(), true).map_err(|problems| problems.to_string())
     }

@@ -5,10 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
-use sekimori_core::Problem;
+use sekimori_core::{Problem, Spanned};
 use toml::{Table, Value};
 
-use super::file::Raw;
 use super::reader::{Place, Reader};
 use super::values;
 
@@ -36,7 +35,7 @@ enum Origin {
 }
 
 impl Secret {
-    pub(super) fn read(raw: &Raw, purpose: Purpose, reader: &mut Reader) -> Option<Secret> {
+    pub(super) fn read(raw: &Spanned<Value>, purpose: Purpose, reader: &mut Reader) -> Option<Secret> {
         let folder = reader.folder.clone();
         let (origin, prefix) = reader.parse(raw, |value| match (value, purpose) {
             (Value::Table(table), _) => reference(table, purpose, &folder),
@@ -44,6 +43,9 @@ impl Secret {
             (Value::String(text), _) => Ok((Origin::Plain(text.as_str().into()), String::new())),
             _ => Err(format!("expected a string in quotes, {FORMS}")),
         })?;
+        if let Origin::File(path) = &origin {
+            reader.secret_files.push(path.clone());
+        }
         Some(Secret { origin, prefix, place: reader.place(raw) })
     }
 
@@ -54,6 +56,10 @@ impl Secret {
 
     pub(super) fn after(self, prefix: &str) -> Secret {
         Secret { prefix: prefix.to_owned(), ..self }
+    }
+
+    pub(super) fn is_plain(&self) -> bool {
+        matches!(self.origin, Origin::Plain(_))
     }
 
     pub(super) fn file(&self) -> Option<&Path> {
@@ -104,7 +110,7 @@ fn from_variable(name: &str) -> Result<String, String> {
 fn from_file(path: &Path) -> Result<String, String> {
     let name = path.display();
     let text = fs::read_to_string(path).map_err(|error| format!("cannot read {name}: {error}"))?;
-    match text.trim_end_matches(['\r', '\n']) {
+    match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
         "" => Err(format!("the file {name} is empty")),
         value => Ok(value.to_owned()),
     }

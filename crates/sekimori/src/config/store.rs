@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use sekimori_core::Problem;
 use sekimori_store::{Location, PostgresUrl};
 
-use super::file::Raw;
+use super::forms::{Raw, Word};
 use super::reader::Reader;
 use super::secret::{Purpose, Secret};
 
@@ -20,7 +20,11 @@ enum Kind {
 }
 
 impl StoreConfig {
-    pub(super) fn read(raw: Option<&Raw>, reader: &mut Reader) -> StoreConfig {
+    pub(crate) fn file(&self) -> Option<&Path> {
+        if let Kind::Sqlite(path) = &self.0 { Some(path) } else { None }
+    }
+
+    pub(super) fn read(raw: Option<&Raw<Word>>, reader: &mut Reader) -> StoreConfig {
         let folder = reader.folder.clone();
         let named = raw.and_then(|raw| match raw.get_ref().as_str() {
             Some(text) if !is_postgres(text) => reader.parse(raw, |_| sqlite(text, &folder)).map(Kind::Sqlite),

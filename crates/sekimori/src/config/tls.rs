@@ -1,36 +1,34 @@
-//! `tls`: the certificate and key with which the agents' listener speaks HTTPS.
+//! `tls` and `console_tls`: the certificate and key with which a listener speaks HTTPS.
 
 use std::fs;
 
 use sekimori_core::Problem;
 use sekimori_doors::{Tls, TlsError};
 
-use super::Config;
 use super::file::{Text, TlsFile};
 use super::reader::{NamedFile, Reader};
 use crate::problems::Result;
 
-pub(super) struct TlsConfig {
+pub(crate) struct TlsConfig {
     certificate: NamedFile,
     key: NamedFile,
 }
 
 impl TlsConfig {
     pub(super) fn read(file: &TlsFile, reader: &mut Reader) -> TlsConfig {
-        TlsConfig { certificate: pem_file(&file.certificate, reader), key: pem_file(&file.key, reader) }
+        let (certificate, key) = (pem_file(&file.certificate, reader), pem_file(&file.key, reader));
+        reader.secret_files.push(key.path.clone());
+        TlsConfig { certificate, key }
     }
-}
 
-impl Config {
     /// Reads the certificate and its key.
-    pub(crate) fn tls(&self) -> Result<Option<Tls>> {
-        let Some(TlsConfig { certificate, key }) = &self.tls else { return Ok(None) };
+    pub(crate) fn load(&self) -> Result<Tls> {
+        let TlsConfig { certificate, key } = self;
         let read = |file: &NamedFile| fs::read(&file.path).map_err(|error| unusable(file, &error.to_string()));
-        let tls = Tls::from_pem(&read(certificate)?, &read(key)?).map_err(|error| match error {
+        Ok(Tls::from_pem(&read(certificate)?, &read(key)?).map_err(|error| match error {
             TlsError::Certificate(cause) => unusable(certificate, cause),
             TlsError::Key(cause) => unusable(key, cause),
-        })?;
-        Ok(Some(tls))
+        })?)
     }
 }
 

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use http::Uri;
 use sekimori_browser::BrowserSettings;
-use sekimori_core::{Adapter, BUNDLED, ConnectorOutline, Source, UpstreamSetup, bundled_connector, parse_duration};
+use sekimori_core::{
+    Adapter, BUNDLED, ConnectorOutline, Offering, Source, UpstreamSetup, bundled_connector, parse_duration,
+};
 use sekimori_inbox::AGENT;
-use sekimori_upstream::{Api, Settings, Transport, Upstream};
+use sekimori_upstream::{Api, Extras, Settings, Transport, Upstream};
 
 use super::browser::BrowserConfig;
 use super::file::{Text, UpstreamFile};
 use super::reader::{NamedFile, Place, Reader};
-use super::route::Route;
+use super::route::{Route, Url};
 use super::{Config, values};
 use crate::problems::Result;
 
@@ -24,6 +26,7 @@ pub(crate) struct UpstreamConfig {
     route: Route,
     /// `None` for a remote receiver, whose contract stands in for both.
     rules: Option<(Connector, Policy)>,
+    pub(super) shadow_policy: Option<NamedFile>,
     prefix: bool,
     timeout: Duration,
     start_timeout: Duration,
@@ -104,6 +107,7 @@ impl UpstreamConfig {
             identity: file.identity.clone(),
             place: reader.place(name),
             rules: Some((connector, Policy::File(reader.file(&file.policy)))),
+            shadow_policy: file.shadow_policy.as_ref().map(|path| reader.file(path)),
             prefix: file.prefix.unwrap_or(true),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
@@ -127,6 +131,7 @@ impl UpstreamConfig {
             timeout,
             start_timeout,
             rules: None,
+            shadow_policy: None,
             owner: None,
             identity: None,
             prefix: true,
@@ -175,6 +180,8 @@ impl UpstreamConfig {
 
     /// Fetches the upstream's secrets.
     pub(crate) fn settings(&self, config: &Config) -> Result<Settings> {
+        let outline = self.outline()?;
+        let names = |kind| outline.as_ref().is_some_and(|outline| outline.offerings.contains(&kind));
         Ok(Settings {
             name: self.name.clone(),
             transport: self.transport(config)?,
@@ -182,6 +189,8 @@ impl UpstreamConfig {
             start_timeout: self.start_timeout,
             max_response_bytes: config.limits.response_bytes,
             log: self.log(config),
+            hidden: self.route.hidden()?,
+            extras: Extras { resources: names(Offering::Resource), prompts: names(Offering::Prompt) },
         })
     }
 
@@ -192,7 +201,13 @@ impl UpstreamConfig {
     /// Its URL, if it is a website for browsers.
     pub(super) fn site(&self) -> Result<Option<(&Uri, &Place)>> {
         let Route::Web(web) = &self.route else { return Ok(None) };
-        Ok(self.outline()?.filter(|outline| outline.is_site).map(|_| (&web.url, &web.place)))
+        match (self.outline()?.is_some_and(|outline| outline.is_site), &web.url) {
+            (true, Url::Plain(url)) => Ok(Some((url, &web.place))),
+            (true, Url::Secret(_)) => {
+                Err(web.place.problem("a site's `url` cannot be a secret, as the agent goes there").into())
+            }
+            (false, _) => Ok(None),
+        }
     }
 
     /// `None` unless it drives a browser.

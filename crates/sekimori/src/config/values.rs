@@ -39,7 +39,7 @@ pub(super) fn origin(text: &str) -> Result<String, &'static str> {
 }
 
 /// The name of an agent, approver, group or role. Policies list them with commas and quotes.
-pub(super) fn name(text: &str) -> Result<String, String> {
+pub(crate) fn name(text: &str) -> Result<String, String> {
     let is_allowed = |character: char| character.is_alphanumeric() || "-_.@".contains(character);
     let fits = (1..=64).contains(&text.chars().count()) && text.chars().all(is_allowed);
     fits.then(|| text.to_owned())

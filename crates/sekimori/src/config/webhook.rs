@@ -1,7 +1,10 @@
 //! The `[webhook]` table. Its URL is a secret too: with Slack, whoever knows it may post.
 
+use std::fmt::Display;
+
 use secrecy::ExposeSecret;
-use sekimori_console::{Endpoint, SigningKey, Webhook};
+use sekimori_console::{SigningKey, Webhook};
+use sekimori_upstream::WebClient;
 
 use super::Config;
 use super::file::WebhookFile;
@@ -27,13 +30,13 @@ impl Config {
     pub(crate) fn webhook(&self, console_url: &str) -> Result<Option<Webhook>> {
         let Some(WebhookConfig { url, secret }) = &self.webhook else { return Ok(None) };
         let mut problems = Problems::default();
-        let endpoint = problems.keep(parse(url, "url", Endpoint::new));
+        let endpoint = problems.keep(parse(url, "url", |url| WebClient::new(url, None)));
         let key = problems.keep(parse(secret, "secret", SigningKey::new));
         problems.or(endpoint.zip(key).map(|(endpoint, key)| Webhook { endpoint, key, console_url: console_url.into() }))
     }
 }
 
-fn parse<T>(secret: &Secret, key: &str, parse: fn(&str) -> std::result::Result<T, &'static str>) -> Result<T> {
+fn parse<T, E: Display>(secret: &Secret, key: &str, parse: fn(&str) -> std::result::Result<T, E>) -> Result<T> {
     let parsed = parse(secret.fetch()?.expose_secret());
     Ok(parsed.map_err(|fault| secret.place.problem(format!("the webhook's `{key}` cannot be used: {fault}")))?)
 }

@@ -1,86 +1,129 @@
 //! Wires a config into a running engine, and takes it apart again in the right order.
 
+mod chores;
 mod entrances;
 mod latecomers;
 mod on_disk;
+mod server;
 mod upstreams;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use sekimori_engine::{Caller, Engine, EngineSettings};
+use sekimori_core::Rulebook;
+use sekimori_engine::{Caller, Engine, EngineSettings, Metrics};
 use sekimori_store::{Location, Store};
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::Config;
-use crate::pins::Pins;
+use crate::pins::{Lock, Pins};
 use crate::problems::{Problems, Result, report};
 use crate::signals;
-pub(crate) use entrances::{ForAgents, ForPeople, Port};
+pub(crate) use entrances::{Entrances, Port};
 use on_disk::OnDisk;
+pub(crate) use server::Server;
 pub(crate) use upstreams::{Survey, Upstreams};
 
 /// How long the start waits for an upstream that has never been pinned.
 const FIRST_SIGHT: Duration = Duration::from_secs(10);
 
-pub(crate) struct Gateway<'a> {
+/// One set of the operator's files, running.
+pub(crate) struct Gateway {
     pub(crate) engine: Arc<Engine>,
-    config: &'a Config,
-    store: Store,
+    config: Arc<Config>,
+    location: Location,
+    upstreams: Upstreams,
+    metrics: Arc<Metrics>,
+    latecomers: AbortOnDropHandle<()>,
 }
 
 /// Starts a gateway and runs `work` on it. However that ends, dispatched writes finish, the
 /// audit log is flushed and the children are stopped.
 pub(crate) async fn run(
-    config: &Config,
+    config: &Arc<Config>,
     shutdown: &CancellationToken,
-    work: impl AsyncFnOnce(&Gateway<'_>) -> Result<()>,
+    work: impl AsyncFnOnce(&mut Gateway) -> Result<()>,
 ) -> Result<()> {
-    let pins = Pins::load(config)?;
-    let location = config.store.location()?;
-    let upstreams = Upstreams::start(config, |_| true)?;
-    let mut problems = Problems::default();
-    let started = signals::unless(shutdown, Gateway::start(config, &location, pins, &upstreams)).await;
-    if let Some((gateway, latecomers)) = problems.keep(started.flatten()) {
-        problems.keep(work(&gateway).await);
-        latecomers.abort();
-        upstreams.close_browsers().await;
-        gateway.engine.drain().await;
-        problems.keep(gateway.store.close().await);
-    }
-    upstreams.stop().await;
+    let mut gateway = Box::pin(Gateway::start(config.clone(), None, shutdown)).await?;
+    let (mut problems, store) = (Problems::default(), gateway.engine.store().clone());
+    problems.keep(work(&mut gateway).await);
+    gateway.stop().await;
+    problems.keep(store.close().await);
     problems.or(())
 }
 
-impl<'a> Gateway<'a> {
-    async fn start(
-        config: &'a Config,
-        location: &Location,
-        pins: Pins,
-        upstreams: &Upstreams,
-    ) -> Result<(Self, JoinHandle<()>)> {
-        let known = pins.read()?.upstreams;
-        let survey = upstreams.survey(|name| !known.contains_key(name), FIRST_SIGHT).await;
-        let (lock, rulebook) = pins.adopt(&survey.offers)?;
-        rulebook.warnings().iter().for_each(report);
-        for (name, unreachable) in &survey.unreachable {
-            report(&unreachable.problem(name, "so it has no tools until it comes up").warning());
-        }
-        let store = Store::open(location).await?;
-        let settings = engine_settings(config, upstreams);
-        let engine = Engine::new(rulebook, upstreams.iter().cloned().collect(), store.clone(), settings);
+impl Gateway {
+    /// It shares the store and the unchanged upstreams of the gateway that it is to replace.
+    async fn start(config: Arc<Config>, earlier: Option<&Gateway>, shutdown: &CancellationToken) -> Result<Gateway> {
+        let (pins, location) = (Pins::load(&config)?, config.store.location()?);
+        let candidate = pins.candidate(&config)?;
+        let upstreams = Upstreams::start(&config, |_| true, earlier.map(|it| &it.upstreams))?;
+        let prepare = async {
+            let (lock, rulebook) = pin(&pins, &upstreams).await?;
+            let shadow = candidate.as_ref().map(|candidate| candidate.preview(lock.clone())).transpose()?;
+            let store = match earlier {
+                Some(earlier) => earlier.engine.store().clone(),
+                None => Store::open(&location).await?,
+            };
+            Ok((lock, rulebook, shadow, store))
+        };
+        let (lock, rulebook, shadow, store) = match signals::unless(shutdown, prepare).await.flatten() {
+            Ok(prepared) => prepared,
+            Err(problems) => {
+                upstreams.stop().await;
+                return Err(problems);
+            }
+        };
+        let metrics = earlier.map(|it| it.metrics.clone()).unwrap_or_default();
+        let settings = engine_settings(&config, &upstreams, &metrics);
+        let engine = Engine::new(rulebook, upstreams.iter().cloned().collect(), store, settings);
+        engine.replace_candidate(shadow);
         let late = upstreams.iter().filter(|it| !lock.upstreams.contains_key(it.name())).cloned().collect();
-        let latecomers = tokio::spawn(latecomers::welcome(late, pins, lock, engine.clone()));
-        Ok((Gateway { engine, config, store }, latecomers))
+        let latecomers = tokio::spawn(latecomers::welcome(late, pins, candidate, lock, engine.clone()));
+        Ok(Gateway { engine, config, location, upstreams, metrics, latecomers: AbortOnDropHandle::new(latecomers) })
+    }
+
+    async fn stop(self) {
+        drop(self.latecomers);
+        self.upstreams.close_browsers().await;
+        self.engine.drain().await;
+        self.upstreams.stop().await;
     }
 
     pub(crate) fn caller(&self, agent: &str) -> Result<Caller> {
         self.engine.caller(agent).ok_or_else(|| Problems::one(format!("there is no agent `{agent}`")))
     }
+
+    /// Expires and dispatches one agent's approvals for as long as `work` runs. It starts no dispatch after `shutdown`.
+    pub(crate) async fn tending<T>(
+        &self,
+        only: Caller,
+        shutdown: &CancellationToken,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let stop = shutdown.child_token();
+        let work = async {
+            let _ends_the_tending = stop.drop_guard_ref();
+            work.await
+        };
+        tokio::join!(work, self.engine.clone().tend_approvals(Some(only), stop.clone())).0
+    }
 }
 
-fn engine_settings(config: &Config, upstreams: &Upstreams) -> EngineSettings {
+/// Pins the upstreams that are seen for the first time, and compiles.
+async fn pin(pins: &Pins, upstreams: &Upstreams) -> Result<(Lock, Rulebook)> {
+    let known = pins.read()?.upstreams;
+    let survey = upstreams.survey(|name| !known.contains_key(name), FIRST_SIGHT).await;
+    let (lock, rulebook) = pins.adopt(&survey.offers)?;
+    rulebook.warnings().iter().for_each(report);
+    for (name, unreachable) in &survey.unreachable {
+        report(&unreachable.problem(name, "so it has no tools until it comes up").warning());
+    }
+    Ok((lock, rulebook))
+}
+
+fn engine_settings(config: &Config, upstreams: &Upstreams, metrics: &Arc<Metrics>) -> EngineSettings {
     let on_disk = OnDisk::new(config, upstreams.routes());
     EngineSettings {
         time_zone: config.time_zone.clone(),
@@ -91,6 +134,7 @@ fn engine_settings(config: &Config, upstreams: &Upstreams) -> EngineSettings {
         keep_diffs: config.timing.keep_diffs,
         keep_tasks: config.timing.keep_tasks,
         apps: config.apps(),
+        metrics: config.has_metrics().then(|| metrics.clone()),
         browsers: upstreams.fleets.iter().map(|(name, it)| (name.clone(), Arc::new(it.clone()) as _)).collect(),
         rulebook_on_disk: Arc::new(move || on_disk.rulebook()),
     }

@@ -16,7 +16,7 @@ use crate::problems::{Problems, Result};
 
 pub(super) struct OnDisk {
     config: PathBuf,
-    /// These two decide what a call means and where it goes, and only a restart changes them.
+    /// These two decide what a call means and where it goes, and only a reload changes them.
     time_zone: TimeZone,
     routes: BTreeMap<String, Transport>,
     memory: Mutex<Memory>,
@@ -69,7 +69,8 @@ impl OnDisk {
 
     fn read(&self) -> Result<(Pins, Files)> {
         let config = Config::load(&self.config)?;
-        let changed = |what: &str| Err(Problems::one(format!("{what} has changed since the start; restart")));
+        let changed =
+            |what: &str| Err(Problems::one(format!("{what} has changed since it was loaded; reload or restart")));
         if config.time_zone != self.time_zone {
             return changed("`time_zone`");
         }
@@ -86,11 +87,11 @@ impl OnDisk {
 }
 
 /// Secrets count by value: another credential may be another account than the one that was approved.
-fn same_route(left: &Transport, right: &Transport) -> bool {
+pub(super) fn same_route(left: &Transport, right: &Transport) -> bool {
     use Transport::{Http, Mail, Rest, Stdio};
     match (left, right) {
-        (Stdio { command, env, .. }, Stdio { command: other, env: other_env, .. }) => {
-            command == other && same_secrets(env, other_env)
+        (Stdio { command, folder, env }, Stdio { command: other, folder: other_folder, env: other_env }) => {
+            (command, folder) == (other, other_folder) && same_secrets(env, other_env)
         }
         (Http { url, headers, ca_file }, Http { url: other, headers: other_headers, ca_file: other_file }) => {
             url == other && ca_file == other_file && same_secrets(headers, other_headers)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -11,13 +12,15 @@ use sekimori_upstream::{Settings, Transport, Upstream};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::on_disk::same_route;
 use crate::config::{Config, UpstreamConfig};
 use crate::pins::Offers;
 use crate::problems::{Problems, Result};
 use crate::signals;
 
 pub(crate) struct Upstreams {
-    started: Vec<(Upstream, Settings)>,
+    /// Shared with the gateways before and after, if they reach it in the same way.
+    started: Vec<Arc<(Upstream, Settings)>>,
     /// A browser upstream's own program only lists the tools. Each browser has another.
     pub(super) fleets: HashMap<String, Fleet>,
 }
@@ -41,7 +44,7 @@ impl Survey {
         wanted: impl Fn(&str) -> bool,
         shutdown: &CancellationToken,
     ) -> Result<Survey> {
-        let upstreams = Upstreams::start(config, wanted)?;
+        let upstreams = Upstreams::start(config, wanted, None)?;
         let survey = signals::unless(shutdown, upstreams.survey(|_| true, Duration::MAX)).await;
         upstreams.stop().await;
         survey
@@ -57,27 +60,42 @@ impl Unreachable {
 
 impl Upstreams {
     /// Starts none unless the secrets of all that are `wanted` are there.
-    pub(crate) fn start(config: &Config, wanted: impl Fn(&str) -> bool) -> Result<Upstreams> {
+    pub(crate) fn start(
+        config: &Config,
+        wanted: impl Fn(&str) -> bool,
+        earlier: Option<&Upstreams>,
+    ) -> Result<Upstreams> {
         let mut problems = Problems::default();
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
         let ready: Vec<_> = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
         let browsers = ready.iter().filter_map(|(it, settings)| problems.keep(it.browser(settings, config))?);
         let fleets = browsers.map(|settings| (settings.driver.name.clone(), Fleet::new(settings))).collect();
-        let start = |(it, settings): (&UpstreamConfig, Settings)| Ok((it.start(settings.clone())?, settings));
+        let start = |(it, settings): (&UpstreamConfig, Settings)| match earlier
+            .iter()
+            .flat_map(|it| &it.started)
+            .find(|running| is_same(&running.1, &settings))
+        {
+            Some(running) => Ok(running.clone()),
+            None => Ok(Arc::new((it.start(settings.clone())?, settings))),
+        };
         Ok(Upstreams { started: problems.or(ready)?.into_iter().map(start).collect::<Result<_>>()?, fleets })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Upstream> {
-        self.started.iter().map(|(upstream, _)| upstream)
+        self.running().map(|(upstream, _)| upstream)
+    }
+
+    fn running(&self) -> impl Iterator<Item = &(Upstream, Settings)> {
+        self.started.iter().map(AsRef::as_ref)
     }
 
     pub(super) fn routes(&self) -> BTreeMap<String, Transport> {
-        self.started.iter().map(|(_, settings)| (settings.name.clone(), settings.transport.clone())).collect()
+        self.running().map(|(_, settings)| (settings.name.clone(), settings.transport.clone())).collect()
     }
 
     /// Waits until each that is `wanted` answers or fails, or `patience` runs out.
     pub(super) async fn survey(&self, wanted: impl Fn(&str) -> bool, patience: Duration) -> Survey {
-        let asked = || self.started.iter().filter(|(upstream, _)| wanted(upstream.name()));
+        let asked = || self.running().filter(|(upstream, _)| wanted(upstream.name()));
         let answers = join_all(asked().map(|(upstream, _)| timeout(patience, upstream.session())));
         let mut survey = Survey::default();
         for ((upstream, settings), answer) in asked().zip(answers.await) {
@@ -99,7 +117,16 @@ impl Upstreams {
         join_all(self.fleets.values().map(Fleet::stop)).await;
     }
 
-    pub(crate) async fn stop(&self) {
-        join_all(self.iter().map(Upstream::stop)).await;
+    /// Stops those that no other gateway shares.
+    pub(crate) async fn stop(self) {
+        let own: Vec<_> = self.started.into_iter().filter_map(Arc::into_inner).collect();
+        join_all(own.iter().map(|(upstream, _)| upstream.stop())).await;
     }
+}
+
+fn is_same(left: &Settings, right: &Settings) -> bool {
+    let terms = |it: &Settings| {
+        (it.name.clone(), it.log.clone(), it.timeout, it.start_timeout, it.max_response_bytes, it.extras)
+    };
+    terms(left) == terms(right) && same_route(&left.transport, &right.transport)
 }

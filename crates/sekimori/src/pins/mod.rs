@@ -7,11 +7,11 @@ mod lock;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sekimori_core::{Rulebook, Setup};
-use serde_json::Value;
+use sekimori_core::{Problem, Rulebook, Setup, Source, UpstreamSetup, digest_of};
+use serde_json::{Value, json};
 
 use crate::config::{Bundled, Config};
-use crate::problems::Result;
+use crate::problems::{Problems, Result};
 pub(crate) use difference::{Change, changes, diff};
 pub(crate) use lock::{Lock, Pin};
 
@@ -19,8 +19,10 @@ pub(crate) use lock::{Lock, Pin};
 pub(crate) type Offers = BTreeMap<String, Vec<Value>>;
 
 /// The operator's files, read once, ready to be compiled against pins.
+#[derive(Clone)]
 pub(crate) struct Pins {
     path: PathBuf,
+    config: Source,
     setup: Setup,
     bundled: BTreeMap<String, Bundled>,
 }
@@ -31,7 +33,7 @@ impl Pins {
         for upstream in &config.upstreams {
             bundled.extend(upstream.bundled()?.map(|it| (upstream.name.clone(), it)));
         }
-        Ok(Pins { path: config.lock.clone(), setup, bundled })
+        Ok(Pins { path: config.lock.clone(), config: config.source.clone(), setup, bundled })
     }
 
     pub(crate) fn read(&self) -> Result<Lock> {
@@ -42,8 +44,29 @@ impl Pins {
     pub(crate) fn texts(&self) -> Vec<String> {
         let of_upstreams = self.setup.upstreams.iter().flat_map(|it| [&it.connector, &it.policy]);
         let of_agents = self.setup.agents.iter().filter_map(|it| it.policy.as_ref());
-        let schemas = self.setup.contracts.iter().flat_map(|it| it.reply_schema.iter().chain([&it.schema]));
-        of_upstreams.chain(of_agents).chain(schemas).map(|source| source.text().to_owned()).collect()
+        of_upstreams.chain(of_agents).map(Source::text).chain(self.schemas()).map(str::to_owned).collect()
+    }
+
+    /// The text of every handoff's schemas.
+    pub(crate) fn schemas(&self) -> Vec<&str> {
+        self.setup
+            .contracts
+            .iter()
+            .flat_map(|it| it.reply_schema.iter().chain([&it.schema]))
+            .map(Source::text)
+            .collect()
+    }
+
+    /// The same with the candidate policies in force; `None` if the config names none.
+    pub(crate) fn candidate(&self, config: &Config) -> Result<Option<Pins>> {
+        Ok(config.candidate(&self.setup)?.map(|setup| Pins { setup, ..self.clone() }))
+    }
+
+    /// A digest of all that a rulebook is made of. Line endings do not count, as checkouts differ in them.
+    fn version(&self, lock: &Lock) -> String {
+        let texts = self.texts().into_iter().chain([self.config.text().to_owned()]);
+        let texts: Vec<_> = texts.map(|text| text.replace("\r\n", "\n")).collect();
+        digest_of(&json!([texts, lock])).chars().take(12).collect()
     }
 
     /// The rulebook that a start would make of `lock`. Nothing is written.
@@ -98,8 +121,32 @@ impl Pins {
         }
     }
 
+    /// The rulebook of the lock alone. Fails if an MCP server has never been pinned.
+    pub(crate) fn offline(&self, lock: Lock) -> Result<Rulebook> {
+        let rulebook = self.preview(lock)?;
+        let unpinned = |name| {
+            let problem = Problem::new(format!(
+                "upstream `{name}` is not in {}, so its tools are not known",
+                self.path.display()
+            ));
+            problem.hint("run `sekimori check` once, and keep the lock in version control")
+        };
+        Problems::from(rulebook.unpinned().map(unpinned).collect::<Vec<_>>()).or(rulebook)
+    }
+
+    /// By upstream: its connector, and the bundled one that that extends.
+    pub(crate) fn connectors(&self, mut lock: Lock) -> BTreeMap<String, Vec<Source>> {
+        self.follow_config(&mut lock);
+        let sources = |it: UpstreamSetup| (it.name, [it.connector].into_iter().chain(it.base).collect());
+        self.pinned(&lock).upstreams.into_iter().map(sources).collect()
+    }
+
     fn compile(&self, lock: &Lock) -> Result<Rulebook> {
-        let mut setup = self.setup.clone();
+        Ok(Rulebook::compile(&self.pinned(lock))?)
+    }
+
+    fn pinned(&self, lock: &Lock) -> Setup {
+        let mut setup = Setup { version: self.version(lock), ..self.setup.clone() };
         for upstream in &mut setup.upstreams {
             let Some(pin) = lock.upstreams.get(&upstream.name) else { continue };
             upstream.tools = Some(pin.tools.clone());
@@ -108,6 +155,6 @@ impl Pins {
                 if bundled.is_extended { upstream.base = Some(source) } else { upstream.connector = source }
             }
         }
-        Ok(Rulebook::compile(&setup)?)
+        setup
     }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use http::header::{AUTHORIZATION, LINK};
 use http::{HeaderMap, HeaderValue, Response};
 use secrecy::{ExposeSecret, SecretString};
-use sekimori_console::{Endpoint, Outgoing};
 use sekimori_core::Problem;
+use sekimori_upstream::{Outgoing, WebClient};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -30,7 +30,7 @@ pub(super) type Json = Box<RawValue>;
 
 pub(super) struct Api {
     url: String,
-    endpoint: Endpoint,
+    endpoint: WebClient,
     headers: HeaderMap,
 }
 
@@ -53,7 +53,7 @@ impl Api {
         let bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
         let mut bearer = bearer.map_err(|_| Problems::one("the token holds a character that HTTP does not allow"))?;
         bearer.set_sensitive(true);
-        let endpoint = Endpoint::new(&url).context("cannot use the console's URL")?;
+        let endpoint = WebClient::new(&url, None).context("cannot use the console's URL")?;
         Ok(Api { url, endpoint, headers: HeaderMap::from_iter([(AUTHORIZATION, bearer)]) })
     }
 
@@ -81,7 +81,8 @@ impl Api {
 
     async fn send<T: DeserializeOwned>(&self, path: &str, json: Option<String>) -> Result<Response<T>> {
         let (path, headers) = (format!("{PATH}{path}"), self.headers.clone());
-        let outgoing = Outgoing { path: &path, headers, json, timeout: TIMEOUT, reply_bytes: REPLY_BYTES };
+        let outgoing =
+            Outgoing { path: &path, headers, body: json.map(Into::into), timeout: TIMEOUT, reply_bytes: REPLY_BYTES };
         let reply = self.endpoint.send(outgoing).await.map_err(|cause| {
             Problem::new(format!("no answer from the console at {}: {cause}", self.url))
                 .hint("`sekimori serve` serves it, and --url names another")

@@ -2,15 +2,16 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
 use std::process::Stdio;
 
 use secrecy::ExposeSecret;
+use sekimori_doors::HttpSettings;
 use serde_json::json;
 use tokio::process::Command;
 
 use super::APPROVER;
 use crate::config::Config;
-use crate::gateway::ForAgents;
 use crate::output::{Style, say};
 use crate::problems::Result;
 
@@ -21,8 +22,8 @@ pub(super) fn to_decide(link: &str, password: &str) -> Result<()> {
     line("Inbox", "The console has one too. Its model is a script, which obeys a hostile mail: see how far it gets")
 }
 
-pub(super) fn to_connect(agents: &ForAgents, config: &Config) -> Result<()> {
-    let url = format!("{}/mcp", agents.url());
+pub(super) fn to_connect(address: SocketAddr, agents: &HttpSettings, config: &Config) -> Result<()> {
+    let url = format!("http://{address}/mcp");
     let token = agents.tokens.first().map_or("", |(_, token)| token.expose_secret());
     let server = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
     let search = json!({"name": "jira_search_issues", "arguments": {"jql": "type = Bug"}});
@@ -34,7 +35,7 @@ pub(super) fn to_connect(agents: &ForAgents, config: &Config) -> Result<()> {
     line("Client", &json!({"mcpServers": {"sekimori": server}}).to_string())?;
     line("Shell", &format!("{curl} {url} -H 'Content-Type: application/json' -d '{call}'"))?;
 
-    let base = format!("{}/rest/jira", agents.url());
+    let base = format!("http://{address}/rest/jira");
     say(Style::Bold.paint("\nOr by REST: a Jira SDK needs only this base URL and the token"))?;
     line("Base", &base)?;
     line("Python", &format!("jira.JIRA('{base}', token_auth='{token}').search_issues('type = Bug')"))?;

@@ -14,9 +14,10 @@ use sekimori_console::hash_password;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::password::random_token;
 use crate::arguments::Demo;
 use crate::config::{DEFAULT_CONSOLE, DEFAULT_LISTEN};
-use crate::gateway::{self, ForAgents, ForPeople, Port};
+use crate::gateway::{self, Entrances, Port, Server};
 use crate::output::{Style, say, visible};
 use crate::problems::{Context, Result};
 use site::Site;
@@ -33,22 +34,19 @@ pub(super) async fn run(options: &Demo, shutdown: &CancellationToken) -> Result<
     let guarded = Site::new(console.address, &hash, mocks, &inbox).await?;
     let unguarded = Site::new(console.address, &hash, Vec::new(), "").await?;
     let config = &guarded.config;
-    let credentials = config.credentials()?;
     let link = format!("{}/enter?code={code}", config.console.url(console.address));
-    let mut settings = config.console.settings(credentials.approvers, credentials.apps);
-    settings.demo_sign_in = Some((code.into(), APPROVER.to_owned()));
-    let agents = ForAgents { port: listen, tls: None, tokens: credentials.agents };
-    let people = ForPeople { port: console, settings, webhook: None };
+    let mut entrances = Entrances::load(config, console.address)?;
+    entrances.console.demo_sign_in = Some((code.into(), APPROVER.to_owned()));
     gateway::run(config, shutdown, async |gateway| {
         tour::give(gateway, &guarded, &unguarded).await?;
         invitation::to_decide(&link, &password)?;
-        invitation::to_connect(&agents, config)?;
+        invitation::to_connect(listen.address, &entrances.agents, config)?;
         say("\nServing. What you approve shows here. Ctrl-C stops the demo and removes its files.")?;
         if !options.no_open {
             invitation::open_browser(&link);
         }
         tokio::select! {
-            served = gateway.serve(agents, Some(people), shutdown) => served,
+            served = Server::new(listen, Some(console))?.run(gateway, entrances, shutdown) => served,
             Err(problems) = follow(&guarded) => Err(problems),
         }
     })
@@ -74,10 +72,4 @@ async fn bind(chosen: Option<SocketAddr>, default: SocketAddr) -> Result<Port> {
 
 async fn bind_free_port() -> Result<Port> {
     Port::bind((Ipv4Addr::LOCALHOST, 0).into()).await
-}
-
-fn random_token() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).context("cannot make a token")?;
-    Ok(hex::encode(bytes))
 }

@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 
 use sekimori_mocks::{CREDENTIAL, Mock, Service};
 use serde_json::Value;
@@ -18,7 +19,7 @@ pub(super) const OWNER_POLICY: &str = include_str!("../../../../../examples/jira
 pub(super) const AGENT_POLICY: &str = include_str!("../../../../../examples/jira/summariser.cedar");
 
 pub(super) struct Site {
-    pub(super) config: Config,
+    pub(super) config: Arc<Config>,
     mocks: Vec<Mock>,
     _folder: TempDir,
 }
@@ -68,7 +69,7 @@ roles = ["oncall"]
         ])
         .context("cannot write the demo's temporary files")?;
         let config = Config::load(&folder.path().join(CONFIG))?;
-        Ok(Site { config, mocks, _folder: folder })
+        Ok(Site { config: config.into(), mocks, _folder: folder })
     }
 
     /// Empties the mocks' own logs of what they have changed.
@@ -78,7 +79,7 @@ roles = ["oncall"]
 }
 
 pub(super) async fn start_mock(service: Service, fixture: Option<&Value>) -> Result<Mock> {
-    Mock::serve(bind_free_port().await?.into_listener(), service, fixture).context("cannot start a mock")
+    Mock::serve(bind_free_port().await?.listener, service, fixture).context("cannot start a mock")
 }
 
 fn write_files(files: &[(&str, &str)]) -> std::io::Result<TempDir> {

@@ -11,12 +11,12 @@ use crate::gateway::{Gateway, Upstreams};
 use crate::output::{Style, say};
 use crate::problems::{Context, Result};
 
-pub(super) async fn give(gateway: &Gateway<'_>, guarded: &Site, unguarded: &Site) -> Result<()> {
+pub(super) async fn give(gateway: &Gateway, guarded: &Site, unguarded: &Site) -> Result<()> {
     say(Style::Bold.paint("Sekimori demo: a mock Jira, two short policies, one careless agent"))?;
     say("The agent is to summarise project ENG. Its credential reads and edits every project.")?;
     show_policy("The data owner's policy is the ceiling", OWNER_POLICY)?;
     show_policy("The agent's policy narrows it", AGENT_POLICY)?;
-    let direct = Upstreams::start(&unguarded.config, |_| true)?;
+    let direct = Upstreams::start(&unguarded.config, |_| true, None)?;
     for (title, call) in STORY {
         say(Style::Bold.paint(format!("\n> {title}")))?;
         for backend in direct.iter() {
@@ -56,7 +56,7 @@ async fn call_directly(backend: &Upstream, call: Call) -> Result<Vec<String>> {
     }
 }
 
-async fn call_through(gateway: &Gateway<'_>, call: Call) -> Result<Vec<String>> {
+async fn call_through(gateway: &Gateway, call: Call) -> Result<Vec<String>> {
     let (tool, arguments) = call.as_tool();
     Ok(match gateway.engine.call(&gateway.caller(AGENT)?, tool, arguments).await {
         Reply::Shaped(shaped) => match shaped.body() {

@@ -1,11 +1,13 @@
 //! `[inbox]` as it is written.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::file::{OAuthFile, Raw, Text};
+use crate::config::file::{OAuthFile, Text};
+use crate::config::forms::Raw;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [inbox]")]
 pub(in crate::config) struct InboxFile {
     pub(super) role: Text,
@@ -20,7 +22,7 @@ pub(in crate::config) struct InboxFile {
     pub(super) sources: IndexMap<Text, SourceFile>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [inbox.auto_replies]")]
 pub(super) struct AutoRepliesFile {
     pub(super) delay: Option<Text>,
@@ -28,7 +30,7 @@ pub(super) struct AutoRepliesFile {
     pub(super) researcher: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [inbox.model]")]
 pub(super) struct ModelFile {
     pub(super) api: Text,
@@ -39,7 +41,7 @@ pub(super) struct ModelFile {
     pub(super) timeout: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [inbox.sources.NAME]")]
 pub(super) struct SourceFile {
     pub(super) service: Text,

@@ -60,7 +60,7 @@ impl InboxConfig {
 }
 
 fn check_names(config: &ConfigFile, file: &InboxFile, reader: &mut Reader) {
-    if !config.approvers.values().any(|approver| approver.roles.contains(&file.role)) {
+    if !config.roles().any(|role| *role == file.role) {
         reader.refuse(&file.role, "no approver has this role, so nobody could read the inbox");
     }
     if file.sources.is_empty() {

@@ -10,7 +10,8 @@ use sekimori_inbox::MODEL;
 use sekimori_upstream::{Api, MailServer, Mailbox, Security};
 
 use super::file::{ModelFile, SourceFile};
-use crate::config::file::{Raw, Text};
+use crate::config::file::Text;
+use crate::config::forms::Raw;
 use crate::config::login::{Login, OAuthConfig};
 use crate::config::reader::Reader;
 use crate::config::route::{self, MailRoute, Route, Web};
@@ -95,10 +96,10 @@ impl<'a> Site<'a> {
     fn web(&self, api: Api, usual_url: &'static str, reader: &mut Reader) -> Option<Web> {
         let token = self.token.as_ref().and_then(|raw| Secret::read(raw, Purpose::Credential("a token"), reader));
         Some(Web {
-            url: match self.url {
+            url: route::Url::Plain(match self.url {
                 Some(text) => reader.parse(text, |text| route::url("url", text))?,
                 None => Uri::from_static(usual_url),
-            },
+            }),
             headers: token.map(|token| (AUTHORIZATION, token.after("Bearer "))).into_iter().collect(),
             ca_file: self.ca_file.as_ref().map(|path| reader.file(path).path),
             login: None,

@@ -1,29 +1,51 @@
-//! `audit list` and `audit verify`. Neither writes to the store.
+//! `audit list`, `export`, `verify` and `checkpoint`. None writes to the store.
+
+mod verify;
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
-use sekimori_store::{Entry, Filter, History, Verdict};
+use sekimori_core::Problem;
+use sekimori_store::{Entry, Filter, History};
+use serde_json::json;
 
 use crate::arguments::{Audit, AuditList};
 use crate::config::Config;
 use crate::output::{say, visible, written};
 use crate::problems::{Problems, Result};
 
-pub(super) async fn run(config: &Config, command: Audit) -> Result<()> {
+pub(super) async fn run(config: &Path, command: Audit) -> Result<()> {
+    let load = || Config::load(config);
+    match command {
+        Audit::List(options) => reading(&load()?, async |history| list(history, options).await).await,
+        Audit::Export { after } => reading(&load()?, async |history| export(history, after).await).await,
+        Audit::Verify(options) => verify::run(config, &options).await,
+        Audit::Checkpoint => checkpoint(&load()?).await,
+    }
+}
+
+pub(super) async fn reading<T>(config: &Config, work: impl AsyncFnOnce(&History) -> Result<T>) -> Result<T> {
     let history = History::open(&config.store.location()?).await?;
-    let done = match command {
-        Audit::List(options) => list(&history, options).await,
-        Audit::Verify { anchor } => verify(&history, anchor.as_deref()).await,
-    };
+    let done = work(&history).await;
     history.close().await;
     done
 }
 
-async fn verify(history: &History, anchor: Option<&str>) -> Result<()> {
-    match history.verify(anchor).await? {
-        Verdict::Intact(head) => say(format!("intact: {} entries, head {}", head.seq, head.hash)),
-        Verdict::Broken(found) => Err(Problems::one(format!("the audit log is broken: {found}"))),
+async fn checkpoint(config: &Config) -> Result<()> {
+    let signer =
+        config.audit.as_ref().ok_or(Problem::new("the config has no `[audit]` with a `signing_key`"))?.signer()?;
+    let newest = reading(config, async |history| Ok(history.newest().await?)).await?;
+    say(json!(signer.sign(newest.ok_or(Problems::one("the audit log is empty"))?)))
+}
+
+async fn export(history: &History, after: i64) -> Result<()> {
+    let (mut lines, mut out) = (history.export(after), BufWriter::new(io::stdout()));
+    while let Some(line) = lines.next().await? {
+        if let Err(error) = writeln!(out, "{line}") {
+            return written(Err(error));
+        }
     }
+    written(out.flush())
 }
 
 async fn list(history: &History, options: AuditList) -> Result<()> {
@@ -49,6 +71,7 @@ fn in_words(entry: &Entry) -> String {
     let action = if entry.action.is_empty() { "-" } else { &entry.action };
     let details = [
         ("reason", entry.reason.clone().unwrap_or_default()),
+        ("user", entry.user.clone().unwrap_or_default()),
         ("task", entry.task.clone().unwrap_or_default()),
         ("app", entry.app.clone().unwrap_or_default()),
         ("approval", entry.approval.clone().unwrap_or_default()),
@@ -56,6 +79,7 @@ fn in_words(entry: &Entry) -> String {
         ("approver", entry.approver.clone().unwrap_or_default()),
         ("rules", entry.rules.join(", ")),
         ("transformed", entry.transformed.join(", ")),
+        ("version", entry.version.clone().unwrap_or_default()),
     ];
     let details = details.iter().filter(|(_, text)| !text.is_empty());
     let details: Vec<_> = details.map(|(label, text)| format!("{label}: {text}")).collect();

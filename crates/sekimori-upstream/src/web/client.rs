@@ -1,8 +1,8 @@
-//! A small HTTP client for JSON, shared by the webhook and the `approvals` command. It follows no
-//! redirect, and its errors never hold the URL, which may be a credential.
+//! A small HTTP client for the boundary's own errands: the webhook, the identity provider, traces and its own
+//! listeners. It follows no redirect, and its errors never hold the URL, which may be a credential.
 
 use std::error::Error;
-use std::sync::Arc;
+use std::path::Path;
 use std::time::Duration;
 use std::{io, iter};
 
@@ -14,48 +14,57 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
-use rustls::{ClientConfig, RootCertStore};
+
+use super::tls;
+use crate::StartError;
 
 /// A URL, and the means to reach its server.
-pub struct Endpoint {
+pub struct WebClient {
     url: String,
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
 }
 
-/// One request to an [`Endpoint`].
+/// One request to a [`WebClient`].
 pub struct Outgoing<'a> {
-    /// Added to the endpoint's URL.
+    /// Added to the client's URL.
     pub path: &'a str,
     pub headers: HeaderMap,
-    /// Makes it a POST.
-    pub json: Option<String>,
+    /// Makes it a POST, of JSON unless `headers` say otherwise.
+    pub body: Option<Bytes>,
     /// For all of it, from connecting to the reply's last byte.
     pub timeout: Duration,
     pub reply_bytes: usize,
 }
 
-impl Endpoint {
-    pub fn new(url: &str) -> Result<Endpoint, &'static str> {
+impl WebClient {
+    /// `ca_file` adds to the system's root certificates.
+    pub fn new(url: &str, ca_file: Option<&Path>) -> Result<WebClient, String> {
         let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
         let parsed = url.parse().ok().filter(is_web).ok_or("it is not an http:// or https:// URL")?;
         if parsed.authority().is_some_and(|authority| authority.as_str().contains('@')) {
-            return Err("it holds a user name or password, which would not be sent");
+            return Err("it holds a user name or password, which would not be sent".into());
         }
-        let tls = tls(parsed.scheme_str() == Some("https"))?;
+        let tls = if parsed.scheme_str() == Some("https") { tls::trusting(ca_file) } else { tls::unused() };
+        let tls = tls.map_err(|error| match error {
+            StartError::NoRoots => "this system has no root certificates; install them or set SSL_CERT_FILE".into(),
+            other => other.to_string(),
+        })?;
         let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
         // Requests are rare, and a kept connection could fail one by having been closed meanwhile.
         let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
-        Ok(Endpoint { url: url.to_owned(), client })
+        Ok(WebClient { url: url.to_owned(), client })
     }
 
     /// Any status is a reply. The error is the cause, in plain words.
     pub async fn send(&self, outgoing: Outgoing<'_>) -> Result<Response<Bytes>, String> {
-        let Outgoing { path, mut headers, json, timeout, reply_bytes } = outgoing;
+        let Outgoing { path, mut headers, body, timeout, reply_bytes } = outgoing;
         headers.insert(USER_AGENT, HeaderValue::from_static(concat!("sekimori/", env!("CARGO_PKG_VERSION"))));
-        let method = if json.is_some() { Method::POST } else { Method::GET };
-        headers.extend(json.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        if body.is_some() {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(super::JSON));
+        }
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
-        let mut request = request.body(Full::from(json.unwrap_or_default())).map_err(|_| "the URL is not valid")?;
+        let mut request = request.body(Full::from(body.unwrap_or_default())).map_err(|_| "the URL is not valid")?;
         *request.headers_mut() = headers;
         let exchange = async {
             let (head, body) = self.client.request(request).await.map_err(|error| cause(&error))?.into_parts();
@@ -65,17 +74,6 @@ impl Endpoint {
         let late = |_| format!("no answer within {} s", timeout.as_secs());
         tokio::time::timeout(timeout, exchange).await.map_err(late)?
     }
-}
-
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds anywhere")]
-fn tls(is_used: bool) -> Result<ClientConfig, &'static str> {
-    let mut roots = RootCertStore::empty();
-    if is_used && roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs).0 == 0 {
-        return Err("this system has no root certificates; install them or set SSL_CERT_FILE");
-    }
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().map_err(|_| "TLS cannot be set up")?;
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// Libraries' own messages can quote the host or its certificate, so only their kind is told.

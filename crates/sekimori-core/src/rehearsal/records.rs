@@ -1,0 +1,79 @@
+//! Answers a read from sample records, as a plain upstream would: by id, by `equals`, and a page at a time.
+
+use serde_json::{Value, json};
+
+use super::{Made, Samples};
+use crate::catalog::Service;
+use crate::connector::{Argument, Field, Path, Role, Rows};
+use crate::exchange::Request;
+
+impl Samples {
+    /// A sample that could not be read would look hidden, and let a case pass for the wrong reason.
+    pub(super) fn check(&self, service: &Service) -> Result<(), String> {
+        for (name, records) in &self.records {
+            let known = || service.records.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let kind = service
+                .records
+                .get(name)
+                .ok_or_else(|| format!("`{}` has no record `{name}`, only: {}", service.name, known()))?;
+            if let Some(id) = kind.fields.get(kind.id).filter(|id| records.iter().any(|it| values(id, it).is_empty())) {
+                return Err(format!("a sample of `{name}` has no `{}`, its id", id.path));
+            }
+            if kind.is_file()
+                && !records
+                    .iter()
+                    .all(|it| it.get("path").and_then(Value::as_str).is_some_and(|it| it.starts_with('/')))
+            {
+                return Err(format!("a sample of `{name}` needs an absolute `path`"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn json(&self, request: &Request, rows: &Rows) -> Made {
+        let (spec, kind, arguments) = (&request.tool.spec, &rows.record, Value::Object(request.arguments().clone()));
+        let fits = |record: &Value, argument: &Argument| {
+            let field = match argument.role {
+                Role::Target if spec.subject.as_ref().is_some_and(|subject| subject.name == kind.name) => kind.id,
+                Role::Equals(field) => field,
+                _ => return true,
+            };
+            let wanted: Vec<_> = argument.values(&arguments).into_iter().map(text).collect();
+            let has = |field| values(field, record).iter().any(|value| wanted.contains(value));
+            // A record may be asked for by its label, as an issue is by its key.
+            let label = kind.label.filter(|_| field == kind.id);
+            wanted.is_empty() || [field].into_iter().chain(label).filter_map(|at| kind.fields.get(at)).any(has)
+        };
+        let samples = self.records.get(&kind.name).into_iter().flatten();
+        let found: Vec<_> = samples.filter(|record| spec.arguments.iter().all(|it| fits(record, it))).collect();
+        let number = |role| request.tool.given(&role, &arguments)?.as_u64().and_then(|it| usize::try_from(it).ok());
+        let page = found.iter().copied().skip(number(Role::Offset).unwrap_or(0));
+        // With a cursor, all come in one page.
+        let page = page.take(number(Role::Limit).filter(|_| rows.next.is_none()).unwrap_or(usize::MAX));
+        let mut document = json!({});
+        match (rows.at.is_list(), found.first()) {
+            (true, _) => put(&mut document, &rows.at, page.cloned().collect()),
+            (false, Some(record)) => put(&mut document, &rows.at, (*record).clone()),
+            (false, None) => return Made { is_error: true, ..Made::default() },
+        }
+        rows.links.iter().for_each(|links| put(&mut document, &links.at, json!([])));
+        rows.total.iter().for_each(|total| put(&mut document, total, found.len().into()));
+        Made { count: found.len().try_into().ok(), ..Made::of(&document) }
+    }
+}
+
+fn values(field: &Field, record: &Value) -> Vec<String> {
+    let sites = [&field.path].into_iter().chain(&field.or_else).flat_map(|path| path.sites(record));
+    // ServiceNow gives each field as an object of its value and its display value.
+    sites.filter_map(|site| record.pointer(&site.pointer)).map(|it| text(it.get("value").unwrap_or(it))).collect()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn put(document: &mut Value, path: &Path, value: Value) {
+    let place =
+        path.keys.iter().try_fold(document, |inner, key| Some(inner.as_object_mut()?.entry(key).or_insert(json!({}))));
+    place.into_iter().zip([value]).for_each(|(place, value)| *place = value);
+}

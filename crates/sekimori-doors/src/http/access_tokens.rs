@@ -1,0 +1,68 @@
+//! Agents that prove themselves by an OIDC access token, and the metadata that tells a client where to get one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use http::{HeaderValue, Uri};
+use sekimori_engine::{Caller, Engine, User};
+use sekimori_oidc::{Claims, OidcError, Provider};
+use serde_json::{Value, json};
+
+pub(super) const METADATA: &str = "/.well-known/oauth-protected-resource";
+
+#[derive(Clone)]
+pub struct AccessTokens {
+    pub provider: Arc<Provider>,
+    /// The URL of `/mcp`, as clients know it.
+    pub resource: Uri,
+    pub audience: String,
+    /// A token needs all of them.
+    pub scopes: Vec<String>,
+    pub user_claim: String,
+    pub groups_claim: String,
+    /// By client id.
+    pub agents: HashMap<String, String>,
+}
+
+impl AccessTokens {
+    pub(super) async fn holder(&self, token: &str, engine: &Engine) -> Result<Caller, OidcError> {
+        let claims = self.provider.verify(token, &self.audience).await?;
+        let agent = claims.client().and_then(|client| engine.caller(self.agents.get(client)?));
+        let agent = agent.ok_or(OidcError::Refused("the token's client is no agent"))?;
+        if !self.scopes.iter().all(|scope| claims.has_scope(scope)) {
+            return Err(OidcError::Refused("the token lacks a scope"));
+        }
+        Ok(agent.on_behalf_of(self.user(&claims)?))
+    }
+
+    /// A client that acts for itself is its own subject. A user who is known only in part could slip past a `forbid`.
+    fn user(&self, claims: &Claims) -> Result<Option<User>, OidcError> {
+        if claims.text(&self.user_claim).is_none() || claims.text("sub") == claims.client() {
+            return Ok(None);
+        }
+        let name = claims.person(&self.user_claim).ok_or(OidcError::Refused("the user's address is not verified"))?;
+        let groups =
+            claims.list(&self.groups_claim).ok_or(OidcError::Refused("the token leaves out the user's groups"))?;
+        Ok(Some(User { name: name.to_owned(), groups }))
+    }
+
+    /// RFC 9728.
+    pub(super) fn metadata(&self) -> Value {
+        json!({
+            "resource": self.resource.to_string(),
+            "resource_name": "Sekimori",
+            "authorization_servers": [self.provider.issuer()],
+            "scopes_supported": self.scopes,
+            "bearer_methods_supported": ["header"],
+        })
+    }
+
+    pub(super) fn challenge(&self, was_offered: bool) -> Option<HeaderValue> {
+        let (scheme, host) = (self.resource.scheme()?, self.resource.authority()?);
+        let mut challenge =
+            format!(r#"Bearer resource_metadata="{scheme}://{host}{METADATA}{}""#, self.resource.path());
+        challenge.extend((!self.scopes.is_empty()).then(|| format!(r#", scope="{}""#, self.scopes.join(" "))));
+        challenge.extend(was_offered.then_some(r#", error="invalid_token""#));
+        challenge.try_into().ok()
+    }
+}

@@ -1,0 +1,53 @@
+//! The replies to `resources/read` and `prompts/get`. They have no `isError`, so a refusal is a JSON-RPC error.
+
+use sekimori_engine::{Body, Outcome, Reply};
+use serde_json::{Map, Value, json};
+
+use super::era::Era;
+use super::message::Id;
+use super::reply;
+use crate::refusal::{INTERNAL_ERROR, INVALID_PARAMS};
+
+const OLD_RESOURCE_NOT_FOUND: i32 = -32002;
+
+pub(super) fn resource(id: &Id, era: Era, uri: &str, answer: Reply) -> Vec<u8> {
+    let Some((blocks, _)) = content(&answer) else {
+        let code = if era == Era::Stateless { INVALID_PARAMS } else { OLD_RESOURCE_NOT_FOUND };
+        return refused(id, &answer, json!({ "code": code, "message": "Resource not found", "data": { "uri": uri } }));
+    };
+    let inner = |block: &String| serde_json::from_str::<Map<_, _>>(block).ok()?.remove("resource");
+    reply::result(id, era, |out| {
+        reply::uncached(out.key("contents").value(&blocks.iter().filter_map(inner).collect()), era)
+    })
+}
+
+pub(super) fn prompt(id: &Id, era: Era, answer: Reply) -> Vec<u8> {
+    let Some((blocks, roles)) = content(&answer) else {
+        return refused(id, &answer, json!({ "code": INVALID_PARAMS, "message": "Unknown prompt" }));
+    };
+    reply::result(id, era, |out| {
+        out.key("messages").json("[");
+        for (block, role) in blocks.iter().zip(roles) {
+            out.next().json("{").key("role").string(role).key("content").json(block).json("}");
+        }
+        reply::meta(out.json("]"), era, &[]);
+    })
+}
+
+fn content(answer: &Reply) -> Option<(&[String], &[&'static str])> {
+    let Reply::Shaped(shaped) = answer else { return None };
+    if let Body::Content { blocks, roles, is_error: false, .. } = shaped.body() { Some((blocks, roles)) } else { None }
+}
+
+/// What is forbidden, and what the upstream refuses, is `missing` like what does not exist.
+fn refused(id: &Id, answer: &Reply, missing: Value) -> Vec<u8> {
+    let code = match answer {
+        Reply::Shaped(_) | Reply::NoSuchTool | Reply::Refused { outcome: Outcome::Denied, .. } => {
+            return reply::error(Some(id), &missing);
+        }
+        Reply::Refused { outcome: Outcome::Invalid, .. } => INVALID_PARAMS,
+        _ => INTERNAL_ERROR,
+    };
+    let (message, notes) = reply::refusal(answer);
+    reply::error(Some(id), &json!({ "code": code, "message": message, "data": Value::from_iter(notes) }))
+}

@@ -1,0 +1,86 @@
+//! A held call as a client follows it that polls for itself. It learns no more than `sekimori_status` tells.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use sekimori_core::{Objection, Outcome, State, Status, Trace};
+
+use super::ApprovalError;
+use super::entry::Entry;
+use super::hold::{STATUS_ACTION, is_id};
+use crate::audited::Audited;
+use crate::reply::{Refusal, Reply};
+use crate::{Caller, Engine};
+
+pub(super) const BY_AGENT: &str = "cancelled by its agent";
+
+pub struct Ticket {
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub progress: Progress,
+}
+
+pub enum Progress {
+    Waiting,
+    /// By the agent itself.
+    Cancelled,
+    Ended(Box<Reply>),
+}
+
+impl Engine {
+    /// A poll of a call that still waits is not audited, as there can be thousands.
+    pub async fn poll(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<Ticket, Reply> {
+        let (created_at, latest) = self.latest(caller, id).await?;
+        let updated_at = latest.status.ended_at.unwrap_or(created_at);
+        let progress = match latest.status.state.outcome() {
+            Outcome::Pending => Progress::Waiting,
+            _ if latest.status.reason() == Some(BY_AGENT) => Progress::Cancelled,
+            _ => {
+                let mut call = Audited::new(self, caller, STATUS_ACTION);
+                if let Err(refusal) = call.admit(caller) {
+                    return Err(call.finish(Err(refusal), Trace::default()).await);
+                }
+                Progress::Ended(self.report(call, latest).await.into())
+            }
+        };
+        Ok(Ticket { created_at, updated_at, progress })
+    }
+
+    /// When the call was first held. It collects nothing.
+    pub async fn held_since(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<Timestamp, Reply> {
+        Ok(self.latest(caller, id).await?.0)
+    }
+
+    /// Withdraws an agent's own call, unless it has left or ended.
+    pub async fn cancel(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<(), Reply> {
+        let end = |status: &mut Status, now| match status.state {
+            State::Pending | State::Approved | State::Scheduled => {
+                // Its repeat is a new call.
+                status.collected = true;
+                status.withdraw(None, BY_AGENT, now)
+            }
+            _ => Err(Objection::Stale("the approval has moved on")),
+        };
+        match self.advance(&self.latest(caller, id).await?.1.id, end).await {
+            Err(ApprovalError::Unavailable(_)) => Err(Refusal::NO_STORE.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// When an approval was opened, and the last of its replacements.
+    async fn latest(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<(Timestamp, Entry), Reply> {
+        let follow = async {
+            self.enter(caller).await?;
+            let mut entry = self.own_entry(caller, Some(id).filter(|id| is_id(id)).ok_or(Refusal::Denied)?).await?;
+            let created_at = entry.status.created_at;
+            while let Some(successor) = entry.status.replaced_by.clone() {
+                entry = self.own_entry(caller, &successor).await?;
+            }
+            Ok((created_at, entry))
+        };
+        match follow.await {
+            Ok(found) => Ok(found),
+            Err(refusal) => Err(Audited::new(self, caller, STATUS_ACTION).finish(Err(refusal), Trace::default()).await),
+        }
+    }
+}

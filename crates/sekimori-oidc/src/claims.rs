@@ -1,0 +1,75 @@
+//! What a verified token says.
+
+use serde_json::{Map, Value};
+
+/// Where providers name the client: RFC 9068; Keycloak, Auth0 and Entra v2; Entra v1; Okta.
+const CLIENT: [&str; 4] = ["client_id", "azp", "appid", "cid"];
+
+/// Only verifying makes one.
+pub struct Claims(pub(crate) Map<String, Value>);
+
+impl Claims {
+    /// `name` is a key, or else a path such as `realm_access.roles`.
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name).or_else(|| {
+            let (first, rest) = name.split_once('.')?;
+            rest.split('.').try_fold(self.0.get(first)?, |value, key| value.get(key))
+        })
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The name that a claim gives its person. An address that the provider has not verified names nobody.
+    pub fn person(&self, name: &str) -> Option<&str> {
+        let is_unverified = self.get("email_verified").is_some_and(|it| *it == false || *it == "false");
+        self.text(name).filter(|_| name != "email" || !is_unverified)
+    }
+
+    /// `None` if the provider says that it has left the list out, as Entra does past 200 groups.
+    pub fn list(&self, name: &str) -> Option<Vec<String>> {
+        match self.get(name) {
+            Some(Value::Array(items)) => Some(items.iter().filter_map(Value::as_str).map(str::to_owned).collect()),
+            Some(Value::String(one)) => Some(vec![one.clone()]),
+            _ if self.get("_claim_names").is_some_and(|names| names.get(name).is_some()) => None,
+            _ => Some(Vec::new()),
+        }
+    }
+
+    pub fn client(&self) -> Option<&str> {
+        CLIENT.iter().find_map(|name| self.text(name))
+    }
+
+    pub fn has_scope(&self, scope: &str) -> bool {
+        let granted = ["scope", "scp"].into_iter().filter_map(|name| self.list(name)).flatten();
+        granted.into_iter().any(|scopes| scopes.split(' ').any(|it| it == scope))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn claims(value: Value) -> Claims {
+        Claims(value.as_object().unwrap().clone())
+    }
+
+    #[test]
+    fn each_providers_spelling_is_read() {
+        let keycloak = claims(json!({"azp": "bot", "scope": "openid mcp", "realm_access": {"roles": ["sre"]}}));
+        assert_eq!((keycloak.client(), keycloak.has_scope("mcp")), (Some("bot"), true));
+        assert_eq!(keycloak.list("realm_access.roles").unwrap(), ["sre"]);
+        let okta = claims(json!({"cid": "bot", "scp": ["mcp:all"], "https://a.example/groups": "sre"}));
+        assert_eq!((okta.client(), okta.has_scope("mcp:all"), okta.has_scope("mcp")), (Some("bot"), true, false));
+        assert_eq!(okta.list("https://a.example/groups").unwrap(), ["sre"]);
+    }
+
+    #[test]
+    fn groups_that_were_left_out_are_not_taken_for_none() {
+        assert_eq!(claims(json!({})).list("groups"), Some(Vec::new()));
+        assert_eq!(claims(json!({"_claim_names": {"groups": "src1"}})).list("groups"), None);
+    }
+}

@@ -1,0 +1,19 @@
+//! OpenID Connect, toward the company's identity provider: checking agents' access tokens, and signing people in.
+
+mod claims;
+mod provider;
+mod sign_in;
+
+pub use self::claims::Claims;
+pub use self::provider::{Provider, is_safe_url};
+pub use self::sign_in::{Attempt, RelyingParty};
+
+/// Neither kind quotes a token or the provider.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum OidcError {
+    #[error("{0}")]
+    Refused(&'static str),
+    /// Nothing is known of the token, so its holder should try again.
+    #[error("the identity provider cannot be used: {0}")]
+    Unavailable(String),
+}

@@ -1,0 +1,86 @@
+//! Signing a person in, by the authorization code flow with PKCE.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use url::{Url, form_urlencoded};
+
+use crate::provider::unavailable;
+use crate::{Claims, OidcError, Provider, is_safe_url};
+
+/// The console, as a client of the provider.
+pub struct RelyingParty {
+    pub provider: Arc<Provider>,
+    pub client_id: String,
+    pub client_secret: SecretString,
+    pub redirect_uri: String,
+    /// Beside `openid`.
+    pub scopes: Vec<String>,
+}
+
+/// The values that tie one sign-in to the browser that began it.
+pub struct Attempt {
+    pub state: String,
+    pub nonce: String,
+    pub verifier: String,
+}
+
+impl RelyingParty {
+    /// Where to send the browser.
+    pub async fn begin(&self, attempt: &Attempt) -> Result<String, OidcError> {
+        let published = self.provider.published(|_| true).await?;
+        let endpoint = published.metadata.authorization_endpoint.as_deref().filter(|url| is_safe_url(url));
+        let query = [
+            ("response_type", "code"),
+            ("client_id", &self.client_id),
+            ("redirect_uri", &self.redirect_uri),
+            ("scope", &[&["openid".to_owned()], &*self.scopes].concat().join(" ")),
+            ("state", &attempt.state),
+            ("nonce", &attempt.nonce),
+            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier))),
+            ("code_challenge_method", "S256"),
+        ];
+        let url = endpoint.and_then(|url| Url::parse_with_params(url, query).ok());
+        url.map(String::from).ok_or_else(|| unavailable("it has no https:// authorization endpoint"))
+    }
+
+    /// Trades the code that the browser came back with for the ID token's claims.
+    pub async fn finish(&self, attempt: &Attempt, code: &str) -> Result<Claims, OidcError> {
+        #[derive(Deserialize)]
+        struct Tokens {
+            id_token: String,
+        }
+
+        let published = self.provider.published(|_| true).await?;
+        let endpoint =
+            published.metadata.token_endpoint.as_ref().ok_or_else(|| unavailable("it has no token endpoint"))?;
+        let form = form_urlencoded::Serializer::new(String::new())
+            .append_pair("grant_type", "authorization_code")
+            .append_pair("code", code)
+            .append_pair("redirect_uri", &self.redirect_uri)
+            .append_pair("code_verifier", &attempt.verifier)
+            .finish();
+        let Tokens { id_token } = self.provider.ask(endpoint, self.headers()?, Some(form)).await?;
+        let claims = self.provider.verify(&id_token, &self.client_id).await?;
+        let is_ours = claims.text("azp").is_none_or(|client| client == self.client_id);
+        match is_ours && claims.text("nonce") == Some(&attempt.nonce) {
+            true => Ok(claims),
+            false => Err(OidcError::Refused("the ID token is from another sign-in")),
+        }
+    }
+
+    fn headers(&self) -> Result<HeaderMap, OidcError> {
+        let parts = [self.client_id.as_str(), self.client_secret.expose_secret()];
+        let pair = parts.map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>()).join(":");
+        let basic = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(pair)));
+        let mut basic = basic.map_err(|_| unavailable("the client's secret cannot be sent"))?;
+        basic.set_sensitive(true);
+        let form = HeaderValue::from_static("application/x-www-form-urlencoded");
+        Ok(HeaderMap::from_iter([(AUTHORIZATION, basic), (CONTENT_TYPE, form)]))
+    }
+}

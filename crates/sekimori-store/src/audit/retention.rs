@@ -1,0 +1,28 @@
+//! Removes the oldest entries. The chain itself records how far, so that verifying can tell this from a loss.
+
+use jiff::Timestamp;
+use sqlx::query;
+
+use super::{Event, Head, history};
+use crate::{Store, StoreError};
+
+/// Entries a transaction, so that no writer waits long.
+const BATCH: i64 = 5_000;
+
+impl Store {
+    /// Removes entries from the first on, as far as they were recorded before `cutoff`.
+    pub async fn prune_audit(&self, cutoff: Timestamp) -> Result<(), StoreError> {
+        let (mut rows, mut old) = (self.history().rows_from(i64::MIN), None::<(i64, Head)>);
+        while let Some(entry) = rows.next().await?.map(history::parse).transpose()?.filter(|it| it.at < cutoff) {
+            old = Some((old.map_or(entry.seq, |(first, _)| first), Head { seq: entry.seq, hash: entry.hash }));
+        }
+        let Some((mut from, last)) = old else { return Ok(()) };
+        let (action, end) = ("sekimori.audit.prune".into(), last.seq);
+        self.audit.append_durably(Event { action, outcome: "done", pruned: Some(last), ..Event::default() }).await?;
+        while from <= end {
+            from = from.saturating_add(BATCH);
+            self.database.change(vec![query("DELETE FROM audit WHERE seq <= $1").bind(end.min(from - 1))]).await?;
+        }
+        Ok(())
+    }
+}

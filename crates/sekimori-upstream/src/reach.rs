@@ -1,0 +1,30 @@
+//! Whether a service answers that is otherwise not contacted until its first call. No credential is sent.
+
+use std::time::Duration;
+
+use tokio::{net::TcpStream, time::timeout};
+
+use crate::{Outgoing, Transport, WebClient};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The error is the cause, in plain words. An MCP server's own session tells of it.
+pub async fn reach(transport: &Transport) -> Result<(), String> {
+    match transport {
+        Transport::Stdio { .. } | Transport::Http { .. } => Ok(()),
+        Transport::Rest { url, ca_file, .. } => {
+            let outgoing = Outgoing {
+                path: "",
+                headers: Default::default(),
+                body: None,
+                timeout: PATIENCE,
+                reply_bytes: 16 << 20,
+            };
+            WebClient::new(&url.to_string(), ca_file.as_deref())?.send(outgoing).await.map(drop)
+        }
+        Transport::Mail(mailbox) => {
+            let connected = timeout(PATIENCE, TcpStream::connect((&*mailbox.imap.host, mailbox.imap.port))).await;
+            connected.map_err(|_| "no connection in time")?.map(drop).map_err(|error| error.kind().to_string())
+        }
+    }
+}

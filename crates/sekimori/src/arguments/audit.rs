@@ -1,0 +1,79 @@
+//! The command line of `audit`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+const OUTCOMES: [&str; 8] = ["done", "denied", "invalid", "pending", "failed", "unknown", "started", "shadow"];
+
+#[derive(Subcommand)]
+pub(crate) enum Audit {
+    /// List entries, oldest first
+    List(AuditList),
+    /// Print entries as JSON lines that can be verified away from the store
+    Export {
+        /// Only those after this entry
+        #[arg(long, value_name = "SEQ", default_value_t = 0)]
+        after: i64,
+    },
+    /// Verify the hash chain and its checkpoints, and print its head
+    Verify(Verify),
+    /// Sign the newest entry, and print the checkpoint
+    Checkpoint,
+}
+
+#[derive(Args)]
+pub(crate) struct AuditList {
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    #[arg(long, value_name = "ID")]
+    pub(crate) task: Option<String>,
+    #[arg(long, value_parser = OUTCOMES)]
+    pub(crate) outcome: Option<String>,
+    /// As `upstream.tool`
+    #[arg(long)]
+    pub(crate) action: Option<String>,
+    /// Only the entries of this approval
+    #[arg(long, value_name = "ID")]
+    pub(crate) approval: Option<String>,
+    /// A length of time back from now (2h), or a date or time, in UTC unless it has an offset
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    pub(crate) since: Option<Timestamp>,
+    /// Only the newest N entries that match
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<usize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// A head printed earlier, which must still be in the chain
+    #[arg(long, value_name = "HASH", value_parser = hash)]
+    pub(crate) anchor: Option<String>,
+    /// Verify the output of `audit export` instead of the store
+    #[arg(long, value_name = "FILE")]
+    pub(crate) export: Option<PathBuf>,
+    /// Signed checkpoints that the log must fit [default: those of the config]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) checkpoints: Option<PathBuf>,
+    /// A key that signed them, in PEM [default: that of the config's signing key]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) public_key: Vec<PathBuf>,
+}
+
+pub(super) fn since(text: &str) -> Result<Timestamp, &'static str> {
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let ago = || Timestamp::now().checked_sub(sekimori_core::parse_duration(text).ok()?).ok();
+    let found = text.parse().ok().or_else(in_utc).or_else(ago);
+    found.ok_or("expected something like 2h, 2027-01-31 or 2027-01-31T09:00:00+09:00")
+}
+
+pub(super) fn hash(text: &str) -> Result<String, &'static str> {
+    let fits = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    fits.then(|| text.to_owned()).ok_or("expected 64 hexadecimal digits")
+}

@@ -1,0 +1,61 @@
+//! The variables that clients put into their settings: `${NAME}`, `${env:NAME}`, `${input:id}` and a few folders.
+
+use std::env;
+use std::path::Path;
+
+use super::List;
+
+/// Variables that hold no secret, and that paths are made of.
+const PLACES: [&str; 5] = ["HOME", "USER", "PWD", "PATH", "TMPDIR"];
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Expanded {
+    Text(String),
+    /// Some text, and then one environment variable.
+    Variable {
+        prefix: String,
+        name: String,
+    },
+    /// Only its owner can say what it is.
+    Unknown,
+}
+
+impl List {
+    pub(crate) fn expand(&self, text: &str) -> Expanded {
+        let (mut done, mut rest) = (String::new(), text);
+        while let Some((before, (inside, after))) =
+            rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
+        {
+            done.push_str(before);
+            let name = inside.strip_prefix("env:").unwrap_or(inside);
+            let (name, default) = name.split_once(":-").map_or((name, None), |(name, default)| (name, Some(default)));
+            let unset = default.filter(|_| env::var_os(name).is_none()).map(str::to_owned);
+            match self.place(name).or(unset) {
+                Some(value) => done.push_str(&value),
+                None if after.is_empty() && is_variable(name) => {
+                    return Expanded::Variable { prefix: done, name: name.into() };
+                }
+                None => return Expanded::Unknown,
+            }
+            rest = after;
+        }
+        Expanded::Text(done + rest)
+    }
+
+    fn place(&self, name: &str) -> Option<String> {
+        let text = |path: &Path| path.to_str().map(str::to_owned);
+        match name {
+            "workspaceFolder" | "workspaceRoot" | "CLAUDE_PROJECT_DIR" => text(self.workspace.as_ref()?),
+            "workspaceFolderBasename" => text(self.workspace.as_ref()?.file_name()?.as_ref()),
+            "userHome" => text(&env::home_dir()?),
+            "pathSeparator" | "/" => Some("/".into()),
+            _ => env::var(name).ok().filter(|_| PLACES.contains(&name)),
+        }
+    }
+}
+
+fn is_variable(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with("workspace")
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

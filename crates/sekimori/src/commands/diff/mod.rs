@@ -1,0 +1,109 @@
+//! `diff`: whether a change of the operator's files widens or narrows what agents can do.
+
+mod settings;
+
+use std::path::Path;
+use std::time::Duration;
+
+use sekimori_core::{Change, Direction};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::arguments::Diff;
+use crate::config::Config;
+use crate::output::{Style, say, sections, visible};
+use crate::pins::Pins;
+use crate::problems::{Problems, Result};
+use crate::solver::Cvc5;
+
+const ANALYSIS: Duration = Duration::from_secs(300);
+const INTENT: &str = "This shows what changes, not whether it should: no analysis checks intent.";
+
+pub(super) fn run(options: &Diff, shutdown: &CancellationToken) -> Result<()> {
+    let (old, new) = (load(&options.old)?, load(&options.new)?);
+    let (old_pins, new_pins) = (Pins::load(&old)?, Pins::load(&new)?);
+    let (old_lock, mut new_lock) = (old_pins.read()?, new_pins.read()?);
+    // A copy that was made to be edited need not have a lock of its own.
+    for (name, pin) in &old_lock.upstreams {
+        new_lock.upstreams.entry(name.clone()).or_insert_with(|| pin.clone());
+    }
+    let (before, after) = (old_pins.offline(old_lock.clone())?, new_pins.offline(new_lock.clone())?);
+    let changes = Cvc5::with(ANALYSIS, shutdown, |solver| before.changes_in(&after, solver));
+    let mut others = settings::of_configs(&old.source, &new.source);
+    others.extend(settings::of_connectors(&old_pins.connectors(old_lock), &new_pins.connectors(new_lock)));
+    others.extend((old_pins.schemas() != new_pins.schemas()).then(|| "the schema of a handoff".to_owned()));
+    let verdict = Verdict::of(&changes, &others);
+    if options.json { print_json(&changes, &others, &verdict) } else { print(&changes, &others, &verdict) }?;
+    if options.deny_widening && (verdict.widens || verdict.may_widen) {
+        return Err(Problems::one("--deny-widening, and the change widens or may"));
+    }
+    Ok(())
+}
+
+fn load(path: &Path) -> Result<Config> {
+    Config::load(&if path.is_dir() { path.join("sekimori.toml") } else { path.to_owned() })
+}
+
+#[derive(serde::Serialize)]
+struct Verdict {
+    widens: bool,
+    narrows: bool,
+    may_widen: bool,
+    may_narrow: bool,
+}
+
+impl Verdict {
+    fn of(changes: &[Change], others: &[String]) -> Verdict {
+        let any = |direction, is_sure| {
+            changes.iter().any(|it| it.direction == direction && it.undecided.is_none() == is_sure)
+        };
+        let [widens, narrows] = [Direction::Widens, Direction::Narrows].map(|way| any(way, true));
+        let [may_widen, may_narrow] =
+            [Direction::Widens, Direction::Narrows].map(|way| any(way, false) || !others.is_empty());
+        Verdict { widens, narrows, may_widen, may_narrow }
+    }
+
+    fn in_words(&self) -> String {
+        let way = |does, may, verb: &str| match (does, may) {
+            (true, _) => format!("{verb}s"),
+            (_, true) => format!("may {verb}"),
+            _ => format!("does not {verb}"),
+        };
+        format!(
+            "The change {}, and {}.",
+            way(self.widens, self.may_widen, "widen"),
+            way(self.narrows, self.may_narrow, "narrow")
+        )
+    }
+}
+
+fn print(changes: &[Change], others: &[String], verdict: &Verdict) -> Result<()> {
+    for Change { direction, agent, what, actions, example, undecided } in changes {
+        let heading = match (direction, undecided) {
+            (Direction::Widens, None) => Style::Red.paint("Widens"),
+            (Direction::Narrows, None) => Style::Green.paint("Narrows"),
+            (Direction::Widens, _) => Style::Bold.paint("May widen"),
+            (Direction::Narrows, _) => Style::Bold.paint("May narrow"),
+        };
+        say(format!("{heading} for `{agent}`: {}", visible(what)))?;
+        sections([
+            ("  Actions", vec![actions.join(", ")]),
+            ("  Example", example.iter().map(|it| json!(it).to_string()).collect()),
+            ("  Undecided", undecided.iter().cloned().collect()),
+        ])?;
+    }
+    others
+        .iter()
+        .try_for_each(|what| say(format!("{}: {} differs", Style::Bold.paint("Not analysed"), visible(what))))?;
+    say(format!("{}\n{INTENT}", verdict.in_words()))
+}
+
+fn print_json(changes: &[Change], others: &[String], verdict: &Verdict) -> Result<()> {
+    let line = |kind: &str, more: Value| {
+        let more = more.as_object().cloned().unwrap_or_default();
+        say(Value::from_iter([("kind".to_owned(), json!(kind))].into_iter().chain(more)))
+    };
+    changes.iter().try_for_each(|change| line("change", json!(change)))?;
+    others.iter().try_for_each(|what| line("unanalysed", json!({ "what": what })))?;
+    line("verdict", json!(verdict))
+}

@@ -1,0 +1,101 @@
+//! `doctor`: whether the boundary works, and whether it binds. It changes nothing.
+
+mod bypasses;
+mod permissions;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::gateway::{Entrances, Survey};
+use crate::output::{Style, say, visible};
+use crate::pins::{Pins, changes};
+use crate::problems::{Problems, Result};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Warning,
+    Failure,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    level: Level,
+    /// `config`, `upstream`, `provider`, `permissions` or `client`.
+    check: &'static str,
+    message: String,
+}
+
+impl Level {
+    fn of(self, check: &'static str, message: impl ToString) -> Finding {
+        Finding { level: self, check, message: message.to_string() }
+    }
+}
+
+pub(super) async fn run(config: &Config, clients: &[PathBuf], json: bool, shutdown: &CancellationToken) -> Result<()> {
+    let mut findings = Box::pin(upstreams(config, shutdown)).await?;
+    if let Some(provider) = config.provider() {
+        findings.push(match provider.probe().await {
+            Ok(()) => Level::Ok.of("provider", "the identity provider publishes its keys"),
+            Err(error) => Level::Failure.of("provider", error),
+        });
+    }
+    findings.extend(permissions::check(config));
+    findings.extend(bypasses::check(config, clients));
+    findings.iter().try_for_each(|finding| if json { say(json!(finding)) } else { print(finding) })?;
+    match findings.iter().filter(|finding| finding.level == Level::Failure).count() {
+        0 => Ok(()),
+        count => Err(Problems::one(format!("checks that failed: {count}"))),
+    }
+}
+
+async fn upstreams(config: &Config, shutdown: &CancellationToken) -> Result<Vec<Finding>> {
+    let pins = Pins::load(config)?;
+    let lock = pins.read()?;
+    let mut findings = vec![match pins.preview(lock.clone()) {
+        Ok(rulebook) => {
+            Level::Ok.of("config", format!("the connectors and policies load, as version {}", rulebook.version()))
+        }
+        Err(problems) => Level::Failure.of("config", problems),
+    }];
+    findings.extend(
+        Entrances::load(config, config.console.address)
+            .err()
+            .map(|why| Level::Warning.of("config", format!("`serve` would not start: {why}"))),
+    );
+    let unready: Vec<_> =
+        config.upstreams.iter().filter_map(|it| Some((&it.name, it.settings(config).err()?))).collect();
+    let survey = Survey::take(config, |name| unready.iter().all(|(other, _)| *other != name), shutdown).await?;
+    findings.extend(unready.iter().map(|(name, why)| Level::Failure.of("upstream", format!("`{name}`: {why}"))));
+    for (name, it) in &survey.unreachable {
+        findings.push(
+            Level::Failure
+                .of("upstream", format!("`{name}` cannot be reached: {}. See {}", it.cause, it.log.display())),
+        );
+    }
+    for upstream in config.upstreams.iter().filter(|it| survey.offers.contains_key(&it.name)) {
+        let (name, tools) = (&upstream.name, survey.offers.get(&upstream.name).map_or(&[][..], Vec::as_slice));
+        let withheld = lock.upstreams.get(name).map_or(0, |pinned| changes(pinned, &pins.propose(name, tools)).len());
+        findings.push(match (sekimori_upstream::reach(&upstream.settings(config)?.transport).await, withheld) {
+            (Err(cause), _) => Level::Failure.of("upstream", format!("`{name}` cannot be reached: {cause}")),
+            (Ok(()), 0) => Level::Ok.of("upstream", format!("`{name}` answers")),
+            (Ok(()), _) => Level::Warning
+                .of("upstream", format!("`{name}` differs from its pins; see `sekimori pin --dry-run {name}`")),
+        });
+    }
+    Ok(findings)
+}
+
+fn print(Finding { level, message, .. }: &Finding) -> Result<()> {
+    let label = match level {
+        Level::Ok => Style::Green.paint("ok     "),
+        Level::Warning => Style::Bold.paint("warning"),
+        Level::Failure => Style::Red.paint("FAILURE"),
+    };
+    say(format!("{label}  {}", visible(message)))
+}

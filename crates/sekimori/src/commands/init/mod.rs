@@ -1,0 +1,173 @@
+//! `init`: from a client's list of MCP servers to a config and cautious policies. It starts none of the servers.
+
+mod policy;
+mod secrets;
+mod upstream;
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use sekimori_console::hash_password;
+use sekimori_core::Problem;
+use serde_json::{Value, json};
+
+use self::secrets::Secrets;
+use self::upstream::{Adopted, Adoption};
+use super::password::random_token;
+use crate::arguments::Init;
+use crate::clients::{ClientFile, List, Server};
+use crate::config::{Config, checked_name};
+use crate::output::{Style, say, table, toml_key, visible};
+use crate::pins::Pins;
+use crate::problems::{Context, Problems, Result};
+
+/// Both the approver's name and their role.
+const OWNER: &str = "owner";
+const FOLDERS: [&str; 3] = ["policies", "secrets", "state"];
+
+pub(super) fn run(options: &Init, path: &Path) -> Result<()> {
+    checked_name(&options.agent).context("bad --agent")?;
+    let client = ClientFile::read(&options.from)?;
+    let list = client.main_list()?;
+    let (mut secrets, mut names) = (Secrets::default(), BTreeSet::new());
+    let adopted: Vec<_> = list.servers.iter().map(|it| (it, Adopted::of(it, list, &mut names, &mut secrets))).collect();
+    let upstreams: Vec<_> = adopted.iter().filter_map(|(_, it)| it.as_ref().ok()).collect();
+    if upstreams.is_empty() {
+        let causes = adopted
+            .iter()
+            .filter_map(|(server, it)| Some(format!("`{}`: {}", visible(&server.name), it.as_ref().err()?)));
+        return Err(Problem::new("no server can be put behind the boundary")
+            .hint(causes.collect::<Vec<_>>().join("; "))
+            .into());
+    }
+    let (path, password) = (prepare_folder(path)?, random_token()?);
+    let backup = format!("secrets/{}.backup", options.from.file_name().unwrap_or_default().display());
+    let mut files = files(options, &path, &upstreams, &secrets, &password)?;
+    files.extend(options.write.then(|| (backup.clone(), client.text.clone())));
+    write_all(&path, &files)?;
+    report(&path, &adopted, &secrets)?;
+    let (name, entry) = (free_name(list), entry(options, &path, list)?);
+    if options.write {
+        let moved: Vec<_> = adopted.iter().filter(|(_, it)| it.is_ok()).map(|(server, _)| &*server.name).collect();
+        client.replace(list, &moved, &name, &entry)?;
+        say(format!("\nIn {}, this has taken their place. The backup is {backup}.", client.path.display()))?;
+    } else {
+        say(format!("\nIn {}, put this in their place. That file has not been changed.", client.path.display()))?;
+    }
+    say(format!("{:#}", json!({ list.keys.last().map_or("", String::as_str): { name: entry } })))?;
+    say(format!("\nRun `sekimori serve` in {}, and restart the client.", path.with_file_name("").display()))?;
+    say(format!(
+        "Approve held calls at http://{} as `{OWNER}`. The password is shown only now: {password}",
+        options.console
+    ))
+}
+
+fn report(path: &Path, adopted: &[(&Server, Adoption)], secrets: &Secrets) -> Result<()> {
+    say(Style::Bold.paint(format!("Wrote {}, with a policy for each server in policies/", path.display())))?;
+    let row = |(server, it): &(&Server, Adoption)| match it {
+        Ok(it) => [server.name.clone(), it.name.clone(), it.connector.into(), policy::in_words(it)],
+        Err(why) => [server.name.clone(), "-".into(), "-".into(), format!("stays in the client: {why}")],
+    };
+    let head = ["SERVER", "UPSTREAM", "CONNECTOR", "POLICY"].map(String::from);
+    table([head].into_iter().chain(adopted.iter().map(row)).collect())?;
+    secrets.still_needed().try_for_each(|line| say(format!("Before serving, {}", visible(&line))))
+}
+
+fn free_name(list: &List) -> String {
+    let mut names = ["sekimori".to_owned()].into_iter().chain((2..).map(|number| format!("sekimori{number}")));
+    names.find(|name| list.servers.iter().all(|server| server.name != *name)).unwrap_or_default()
+}
+
+/// The config's own path, with its folder made and resolved.
+fn prepare_folder(path: &Path) -> Result<PathBuf> {
+    let folder = path.with_file_name(".");
+    let folder = fs::create_dir_all(&folder)
+        .and_then(|()| folder.canonicalize())
+        .context(format!("cannot make {}", folder.display()))?;
+    Ok(folder.join(path.file_name().unwrap_or_default()))
+}
+
+/// Each file's name in the config's folder, and its text.
+fn files(
+    options: &Init,
+    path: &Path,
+    upstreams: &[&Adopted],
+    secrets: &Secrets,
+    password: &str,
+) -> Result<Vec<(String, String)>> {
+    let Init { agent, listen, console, .. } = options;
+    let tables: String = upstreams.iter().map(|it| it.table()).collect();
+    let config = format!(
+        r#"listen = "{listen}"
+console = "{console}"
+{tables}
+[agents.{}]
+token = {{ file = "secrets/agent.token" }}
+
+[approvers.{OWNER}]
+token = {{ file = "secrets/{OWNER}.token" }}
+password_hash = {{ file = "secrets/{OWNER}.hash" }}
+roles = ["{OWNER}"]
+"#,
+        toml_key(agent)
+    );
+    let own: Vec<_> = FOLDERS
+        .iter()
+        .map(|it| path.with_file_name(it))
+        .chain([path.to_owned(), path.with_extension("lock")])
+        .collect();
+    let mut files = vec![
+        (path.file_name().unwrap_or_default().display().to_string(), config),
+        ("secrets/agent.token".into(), random_token()?),
+        (format!("secrets/{OWNER}.token"), random_token()?),
+        (format!("secrets/{OWNER}.hash"), hash_password(password).context("cannot make a password")?),
+        ("secrets/.gitignore".into(), "*\n".into()),
+        ("state/.gitignore".into(), "*\n".into()),
+    ];
+    files.extend(upstreams.iter().map(|it| (it.policy_file(), policy::cautious(it, &own))));
+    files.extend(secrets.files());
+    Ok(files)
+}
+
+/// Writes all, or leaves none.
+fn write_all(config: &Path, files: &[(String, String)]) -> Result<()> {
+    let paths: Vec<_> = files.iter().map(|(name, _)| config.with_file_name(name)).collect();
+    if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
+        let problem = Problem::new(format!("{} exists already, so nothing was written", taken.display()));
+        return Err(problem.hint("name a config in a new folder with `-c FILE`").into());
+    }
+    let write = |path: &Path, (name, text): &(String, String)| -> io::Result<()> {
+        let (for_folder, for_file) =
+            if name.starts_with("secrets/") || name.starts_with("state/") { (0o700, 0o600) } else { (0o755, 0o644) };
+        DirBuilder::new().recursive(true).mode(for_folder).create(path.with_file_name(""))?;
+        OpenOptions::new().write(true).create_new(true).mode(for_file).open(path)?.write_all(text.as_bytes())
+    };
+    let written = paths
+        .iter()
+        .zip(files)
+        .try_for_each(|(path, file)| write(path, file).context(format!("cannot write {}", path.display())));
+    let loaded = written.and_then(|()| {
+        let pins = Pins::load(&Config::load(config)?)?;
+        pins.preview(pins.read()?).map(drop)
+    });
+    loaded.map_err(|mut problems| {
+        paths.iter().for_each(|path| drop(fs::remove_file(path)));
+        problems.add(Problems::one("nothing was written"));
+        problems
+    })
+}
+
+/// Every client can launch a command, and a relay keeps the token out of its file.
+fn entry(options: &Init, config: &Path, list: &List) -> Result<Value> {
+    let program = std::env::current_exe().context("cannot find this program")?;
+    let (url, token) = (format!("http://{}/mcp", options.listen), config.with_file_name("secrets/agent.token"));
+    let arguments = ["stdio", "--url", &url, "--token-file", &token.display().to_string()].map(String::from);
+    let kind = list.keys.last().filter(|key| *key != "mcpServers").map(|_| ("type", json!("stdio")));
+    Ok(kind
+        .into_iter()
+        .chain([("command", json!(program.display().to_string())), ("args", json!(arguments))])
+        .collect())
+}

@@ -1,0 +1,199 @@
+//! Guesses what tools mean: which records there are, and what each tool and argument does with them.
+
+use indexmap::IndexMap;
+use sekimori_core::Verb;
+use serde_json::{Map, Value, json};
+
+use super::record::{Field, Found};
+use super::shape::{Object, Shape};
+use super::words::{self, CREATES};
+
+const LIMITS: [&str; 7] = ["limit", "count", "max", "maxresults", "pagesize", "perpage", "top"];
+const OFFSETS: [&str; 4] = ["offset", "skip", "start", "startat"];
+const CURSORS: [&str; 4] = ["cursor", "after", "pagetoken", "startcursor"];
+const NEXTS: [&str; 4] = ["next", "cursor", "nextcursor", "nextpagetoken"];
+const TOTALS: [&str; 3] = ["total", "count", "totalcount"];
+
+/// A tool or a route, as its upstream describes it.
+pub(super) struct Operation {
+    pub(super) name: String,
+    pub(super) verb: Verb,
+    /// What the verb was taken from.
+    pub(super) basis: &'static str,
+    /// What it seems to be about.
+    pub(super) noun: Option<String>,
+    pub(super) route: Option<String>,
+    pub(super) description: Option<String>,
+    /// Each with the keys that need no guess.
+    pub(super) arguments: IndexMap<String, Map<String, Value>>,
+    pub(super) result: Shape,
+    /// Whether the result came as JSON in a text block, beside other structured content.
+    pub(super) is_in_text: bool,
+}
+
+pub(super) struct Draft<'a> {
+    pub(super) records: IndexMap<String, Record>,
+    pub(super) tools: Vec<Tool<'a>>,
+}
+
+pub(super) struct Record {
+    pub(super) id: String,
+    pub(super) lookup: Option<String>,
+    pub(super) fields: Vec<Field>,
+}
+
+pub(super) struct Tool<'a> {
+    pub(super) operation: &'a Operation,
+    pub(super) returns: Option<Value>,
+    pub(super) creates: Option<String>,
+    /// Each argument's meaning, as a key and its value.
+    pub(super) roles: IndexMap<&'a str, (&'static str, Value)>,
+}
+
+type Returned<'a> = Option<(String, Found<'a>)>;
+
+impl<'a> Draft<'a> {
+    pub(super) fn of(operations: &'a [Operation]) -> Self {
+        let mut objects = IndexMap::new();
+        let mut returned: Vec<Returned<'_>> = operations.iter().map(|_| None).collect();
+        // Reads tell what a record is. A write's echo may be only a part of one.
+        for reads in [true, false] {
+            let chosen = operations.iter().zip(&mut returned).filter(|(it, _)| (it.verb == Verb::Read) == reads);
+            chosen.for_each(|(operation, place)| *place = note_records(operation, &mut objects));
+        }
+        let record = |(name, object): (&String, &Object)| {
+            let fields = object.fields();
+            let id = fields.iter().find(|it| Some(&it.path) == object.id(Some(name)))?.name.clone();
+            Some((name.clone(), Record { id, lookup: None, fields }))
+        };
+        let mut draft = Draft { records: objects.iter().filter_map(record).collect(), tools: Vec::new() };
+        for (operation, (name, found)) in
+            operations.iter().zip(&returned).filter_map(|(it, found)| Some((it, found.as_ref()?)))
+        {
+            let is_get = operation.verb == Verb::Read && !found.is_list() && operation.needs() == 1;
+            if let Some(record) =
+                draft.records.get_mut(name).filter(|it| is_get && operation.target(name, it).is_some())
+            {
+                record.lookup.get_or_insert_with(|| operation.name.clone());
+            }
+        }
+        draft.tools = operations.iter().zip(returned).map(|(operation, found)| draft.tool(operation, found)).collect();
+        draft
+    }
+
+    fn tool(&self, operation: &'a Operation, returned: Returned<'_>) -> Tool<'a> {
+        let returned = returned.filter(|(name, _)| self.records.contains_key(name));
+        let mut tool = Tool { operation, returns: None, creates: None, roles: IndexMap::new() };
+        let mut returns = Map::new();
+        if let Some((name, found)) = &returned {
+            returns.insert("record".into(), json!(name));
+            returns.extend((found.at != ".").then(|| ("at".into(), json!(found.at))));
+            returns.extend(operation.is_in_text.then(|| ("codec".into(), json!("json_text"))));
+        }
+        let name = returned.as_ref().map(|(name, _)| name).or(operation.noun.as_ref());
+        match (name.and_then(|name| self.records.get_key_value(name)), &returned) {
+            (Some((_, record)), Some((_, found))) if operation.verb == Verb::Read && found.is_list() => {
+                returns.extend(found.beside(&TOTALS).map(|key| ("total".into(), json!(key))));
+                tool.list(record, found.beside(&NEXTS).is_some());
+                let has_cursor = tool.roles.values().any(|(role, _)| *role == "cursor");
+                returns.extend(found.beside(&NEXTS).filter(|_| has_cursor).map(|key| ("next".into(), json!(key))));
+            }
+            (Some((name, record)), _) => tool.act_on(name, record),
+            (None, _) => {}
+        }
+        Tool { returns: returned.map(|_| returns.into()), ..tool }
+    }
+}
+
+/// Adds what a result shows to the record of its name, or to the one that has the same members.
+fn note_records<'a>(operation: &'a Operation, objects: &mut IndexMap<String, Object>) -> Returned<'a> {
+    let found = Found::within(&operation.result)?;
+    let is_same = |known: &Object| {
+        known.members.len() == found.object.members.len()
+            && known.members.keys().all(|key| found.object.members.contains_key(key))
+    };
+    let twin = objects.iter().find(|(_, known)| is_same(known)).map(|(name, _)| name.clone());
+    let of_schema = found
+        .object
+        .name
+        .as_ref()
+        .map(|name| words::split(name).iter().map(|it| words::capital(it)).collect::<String>());
+    let of_schema = of_schema.filter(|name| name.starts_with(char::is_alphabetic));
+    let name =
+        of_schema.or(twin).or_else(|| words::noun(&found.at)).or(operation.noun.clone()).unwrap_or("Record".into());
+    found.object.id(Some(&name))?;
+    match objects.get_mut(&name) {
+        Some(known) if operation.verb == Verb::Read => *known = std::mem::take(known).and(found.object.clone()),
+        Some(_) => {}
+        None => drop(objects.insert(name.clone(), found.object.clone())),
+    }
+    Some((name, found))
+}
+
+impl Operation {
+    fn needs(&self) -> usize {
+        self.arguments.values().filter(|keys| keys.contains_key("required")).count()
+    }
+
+    /// The argument that takes a record's id.
+    fn target(&self, name: &str, record: &Record) -> Option<&str> {
+        let (id, noun) = (words::split(&record.id).concat(), name.to_lowercase());
+        let names = [id.clone(), format!("{noun}{id}"), format!("{noun}id")];
+        let is_target = |(argument, keys): &(&String, &Map<_, _>)| {
+            keys.contains_key("required") && names.contains(&words::split(argument).concat())
+        };
+        self.arguments.iter().find(is_target).map(|(argument, _)| &**argument)
+    }
+
+    fn creates(&self) -> bool {
+        let is_post = self.route.as_ref().is_some_and(|it| it.starts_with("POST ") && !it.contains('{'));
+        is_post || words::split(&self.name).iter().any(|word| CREATES.contains(&&**word))
+    }
+}
+
+impl<'a> Tool<'a> {
+    /// An argument that is not understood may ask about any field, so it is taken to.
+    fn list(&mut self, record: &Record, has_next: bool) {
+        for argument in self.operation.arguments.keys() {
+            let plain = words::split(argument).concat();
+            let paging =
+                [("limit", &LIMITS[..]), ("offset", &OFFSETS), ("cursor", if has_next { &CURSORS } else { &[] })];
+            let is_free = |role| self.roles.values().all(|(taken, _)| *taken != role);
+            let paging = paging.into_iter().find(|(role, names)| names.contains(&&*plain) && is_free(*role));
+            let role = match (record.field(argument).filter(|it| !it.path.ends_with("[]")), paging) {
+                (Some(field), _) => ("equals", json!(field.name)),
+                (_, Some((role, _))) => (role, json!(true)),
+                _ => {
+                    ("searches", record.fields.iter().filter(|it| it.kind.is_some()).map(|it| json!(it.name)).collect())
+                }
+            };
+            self.roles.insert(argument, role);
+        }
+    }
+
+    fn act_on(&mut self, name: &str, record: &Record) {
+        let operation = self.operation;
+        let target = operation.target(name, record).filter(|_| record.lookup.is_some());
+        self.roles.extend(target.map(|argument| (argument, ("target", json!(name)))));
+        self.creates =
+            (operation.verb == Verb::Write && target.is_none() && operation.creates()).then(|| name.to_owned());
+        if operation.verb != Verb::Write || (target.is_none() && self.creates.is_none()) {
+            return;
+        }
+        for (argument, field) in operation.arguments.keys().filter_map(|it| Some((it, record.field(it)?))) {
+            let role = ("sets", json!(field.name));
+            if !self.roles.values().any(|taken| *taken == role) && (field.name != record.id || target.is_none()) {
+                self.roles.entry(argument).or_insert(role);
+            }
+        }
+    }
+}
+
+impl Record {
+    fn field(&self, argument: &str) -> Option<&Field> {
+        let is_named = |field: &&Field| {
+            words::split(&field.name) == words::split(argument) && argument.is_ascii() || field.name == argument
+        };
+        self.fields.iter().filter(|field| field.kind.is_some()).find(is_named)
+    }
+}

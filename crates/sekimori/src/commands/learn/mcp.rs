@@ -1,0 +1,136 @@
+//! An MCP server's tools and what calls of them returned: from files, or from the server itself.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use sekimori_core::{Offering, Problem, Source, Verb};
+use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::draft::Operation;
+use super::shape::Shape;
+use super::{read, words};
+use crate::arguments::{Learn, json_object};
+use crate::config::Config;
+use crate::gateway::Upstreams;
+use crate::problems::{Context, Problems, Result};
+use crate::signals;
+
+/// By tool.
+type Results = HashMap<String, Vec<Value>>;
+
+pub(super) async fn gather(
+    options: &Learn,
+    config: &Path,
+    shutdown: &CancellationToken,
+) -> Result<(Vec<Value>, Results)> {
+    let mut results = Results::new();
+    options.calls.iter().try_for_each(|path| recorded(&read(path)?, &mut results))?;
+    let tools = match &options.tools {
+        Some(path) => listed(&read(path)?)?,
+        None => {
+            let (config, name) = (Config::load(config)?, options.upstream.as_deref().unwrap_or_default());
+            let upstreams = Upstreams::start(&config, |it| it == name, None)?;
+            let unknown = Problem::new(format!("there is no upstream `{name}`"))
+                .suggest(name, config.upstreams.iter().map(|it| &*it.name));
+            let asking = async { ask(upstreams.iter().next().ok_or(unknown)?, &options.call, &mut results).await };
+            let tools = signals::unless(shutdown, asking).await.flatten();
+            upstreams.stop().await;
+            tools?
+        }
+    };
+    match results.keys().find(|name| !tools.iter().any(|tool| tool.get("name").is_some_and(|own| own == *name))) {
+        Some(name) => {
+            Err(Problems::one(format!("a call is of `{}`, which is not among the tools", name.escape_debug())))
+        }
+        None => Ok((tools, results)),
+    }
+}
+
+/// `calls` holds each tool's name and then its arguments.
+async fn ask(upstream: &sekimori_upstream::Upstream, calls: &[String], results: &mut Results) -> Result<Vec<Value>> {
+    let session = upstream.session().await.context(format!("upstream `{}` cannot be reached", upstream.name()))?;
+    if !session.lists_tools() {
+        return Err(Problem::new("that upstream is no MCP server")
+            .hint("for a REST service, use `--openapi FILE`")
+            .into());
+    }
+    let calls: Vec<_> =
+        calls.as_chunks().0.iter().map(|[tool, text]| Ok((tool, json_object(text)?))).collect::<Result<_>>()?;
+    for (tool, arguments) in calls {
+        let reply = session.call(tool, &arguments).await.context(format!("the call of `{tool}` failed"))?;
+        if reply.is_error {
+            return Err(Problems::one(format!("`{tool}` answered with an error")));
+        }
+        let [structured, content] =
+            [reply.structured, reply.content].map(|json| serde_json::from_slice::<Value>(&json?).ok());
+        results.entry(tool.clone()).or_default().push(json!({ "structuredContent": structured, "content": content }));
+    }
+    Ok(session.tools().to_vec())
+}
+
+/// A list of tools, a result that holds one, or a whole response.
+fn listed(source: &Source) -> Result<Vec<Value>> {
+    let document: Value = serde_json::from_str(source.text()).context(source.name())?;
+    let tools = ["/result/tools", "/tools", ""].iter().find_map(|place| document.pointer(place)?.as_array());
+    tools.cloned().ok_or_else(|| Problems::one(format!("{} holds no result of `tools/list`", source.name())))
+}
+
+fn recorded(source: &Source, results: &mut Results) -> Result<()> {
+    let (mut asked, mut is_used) = (HashMap::new(), false);
+    for message in serde_json::Deserializer::from_str(source.text()).into_iter::<Value>() {
+        let message = message.context(source.name())?;
+        let id = message.get("id").map(Value::to_string);
+        if message.get("method").is_some_and(|method| method == "tools/call") {
+            asked.extend(message.pointer("/params/name").and_then(Value::as_str).map(|name| (id, name.to_owned())));
+        } else if let Some((result, tool)) = message.get("result").and_then(|result| Some((result, asked.remove(&id)?)))
+        {
+            is_used = true;
+            results
+                .entry(tool)
+                .or_default()
+                .extend((result.get("isError") != Some(&json!(true))).then(|| result.clone()));
+        }
+    }
+    is_used
+        .then_some(())
+        .ok_or_else(|| Problems::one(format!("{} holds no `tools/call` with its response after it", source.name())))
+}
+
+pub(super) fn operations(tools: &[Value], results: &Results) -> Vec<Operation> {
+    let operation = |tool: &Value| {
+        let name = tool.get("name")?.as_str().filter(|name| Offering::of(name).0 == Offering::Tool && *name != "*")?;
+        let (verb, basis) = verb(name, tool.pointer("/annotations/readOnlyHint").and_then(Value::as_bool));
+        let (result, is_in_text) = result(tool, results.get(name).map_or(&[], Vec::as_slice));
+        let required = tool.pointer("/inputSchema/required").and_then(Value::as_array);
+        let argument = |name: &String| {
+            let is_required = required.is_some_and(|all| all.iter().any(|it| it == name));
+            (name.clone(), Map::from_iter(is_required.then(|| ("required".into(), json!(true)))))
+        };
+        let names = tool.pointer("/inputSchema/properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        let arguments = names.filter(|name| !name.contains(['.', '[', '*'])).map(argument).collect();
+        let (name, noun) = (name.to_owned(), words::noun(name));
+        Some(Operation { name, verb, basis, noun, route: None, description: None, arguments, result, is_in_text })
+    };
+    tools.iter().filter_map(operation).collect()
+}
+
+/// A server's hint alone never makes a read.
+fn verb(name: &str, is_read_only: Option<bool>) -> (Verb, &'static str) {
+    match (words::verb(name), is_read_only) {
+        (Verb::Read, Some(false)) => (Verb::Call, "its name says that it reads, and the server that it does not"),
+        (Verb::Call, Some(true)) => (Verb::Call, "the server says that it only reads, which its name does not show"),
+        (Verb::Call, _) => (Verb::Call, "nothing tells, so it counts as a write"),
+        (verb, _) => (verb, "by its name"),
+    }
+}
+
+/// The first of these to hold records: structured content, its schema, or JSON in the first text block.
+fn result(tool: &Value, results: &[Value]) -> (Shape, bool) {
+    let structured = Shape::union(results.iter().filter_map(|it| it.get("structuredContent")).map(Shape::of_sample));
+    let declared = tool.get("outputSchema").map(|schema| Shape::of_schema(schema, schema)).unwrap_or_default();
+    let texts = results.iter().filter_map(|it| it.pointer("/content/0/text")?.as_str()?.parse::<Value>().ok());
+    let in_text = Shape::union(texts.map(|value| Shape::of_sample(&value)));
+    let mut shapes = [(Shape::union([declared, structured]), false), (in_text, true)].into_iter();
+    shapes.find(|(shape, _)| super::record::Found::within(shape).is_some()).unwrap_or_default()
+}

@@ -1,0 +1,79 @@
+//! Writes a draft as TOML. An upstream's text goes only into quoted values, or escaped into a comment.
+
+use serde_json::{Map, Value, json};
+
+use super::draft::{Draft, Record, Tool};
+use crate::output::{toml_key, visible};
+
+const HEADING: &str = "\
+# A draft from `sekimori learn`. Check each line that is marked GUESS: a wrong `verb` lets a write pass as a read.
+# What it does not name does not pass.
+version = 1";
+
+pub(super) fn connector(draft: &Draft<'_>, left_out: &[String]) -> String {
+    let mut lines = vec![HEADING.to_owned()];
+    lines.extend(left_out.iter().map(|what| format!("# Left out: {}", visible(what))));
+    lines.extend(draft.records.iter().flat_map(|(name, it)| record(name, it)));
+    lines.extend(draft.tools.iter().flat_map(tool));
+    lines.join("\n")
+}
+
+fn record(name: &str, Record { id, lookup, fields }: &Record) -> Vec<String> {
+    let mut lines = vec![format!("\n[records.{name}]"), guess(setting("id", json!(id)), "by its name")];
+    lines.push(match lookup {
+        Some(tool) => guess(setting("lookup", json!(tool)), "it gets one by its id"),
+        None => "# No tool seems to get one by its id, so no write can be judged on the record that it changes.".into(),
+    });
+    lines.push(guess("untrusted = true".into(), "outsiders may have written its text"));
+    lines.push(guess("private = true".into(), "it is not public"));
+    lines.push(format!("\n[records.{name}.fields]  # GUESS: types, and which are optional, as seen or declared"));
+    for field in fields {
+        let mut keys = Map::from_iter([("type".to_owned(), json!(field.kind.unwrap_or("json")))]);
+        keys.extend((field.path != field.name).then(|| ("path".into(), json!(field.path))));
+        keys.extend((field.is_optional && field.name != *id).then(|| ("optional".into(), json!(true))));
+        let line = setting(&toml_key(&field.name), keys.into());
+        lines.push(if field.kind.is_some() {
+            line
+        } else {
+            format!("# {line}  # left out: it may hold other records")
+        });
+    }
+    lines
+}
+
+fn tool(Tool { operation, returns, creates, roles }: &Tool<'_>) -> Vec<String> {
+    let mut lines = vec![
+        format!("\n[tools.{}]", toml_key(&operation.name)),
+        guess(setting("verb", json!(operation.verb)), operation.basis),
+    ];
+    lines.extend(operation.route.iter().map(|route| setting("route", json!(route))));
+    lines.extend(operation.description.iter().map(|text| setting("description", json!(text))));
+    lines.extend(creates.iter().map(|name| guess(setting("creates", json!(name)), "by its name")));
+    lines.push(match (returns, &operation.route) {
+        (Some(returns), _) => guess(setting("returns", returns.clone()), "by the shape of its result"),
+        (None, Some(_)) => "# No record was found in its result, so the agent learns only that it was done.".into(),
+        (None, None) => {
+            guess(setting("returns", json!("content")), "no record was found, so no rule about records covers this")
+        }
+    });
+    for (name, known) in &operation.arguments {
+        let role = roles.get(&**name).map(|(key, value)| (key.to_string(), value.clone()));
+        // An MCP server's own schema describes its arguments.
+        let keys = role.clone().into_iter().chain(known.clone().into_iter().filter(|_| operation.route.is_some()));
+        let line = setting(&format!("args.{}", toml_key(name)), keys.collect());
+        lines.push(match role {
+            Some((key, _)) if key == "searches" => guess(line, "not understood, so taken to ask about every field"),
+            Some(_) => guess(line, "by its name"),
+            None => line,
+        });
+    }
+    lines
+}
+
+fn setting(key: &str, value: Value) -> String {
+    format!("{key} = {}", toml::Value::try_from(value).unwrap_or_else(|_| toml::Table::new().into()))
+}
+
+fn guess(line: String, why: &str) -> String {
+    format!("{line}  # GUESS: {why}")
+}

@@ -1,0 +1,200 @@
+//! A file of cases as it is written, and what comes of one.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use jiff::civil::{DateTime, date};
+use schemars::JsonSchema;
+use sekimori_core::{
+    Body, Exchange, Labels, Provenance, Rulebook, Samples, SealKey, Source, Spanned, Standing, Trace, User,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::problems::Problems;
+
+/// A Monday, so that a case does not depend on when it is run.
+const USUAL_TIME: DateTime = date(2024, 1, 1).at(12, 0, 0, 0);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Sekimori policy tests")]
+pub(crate) struct CaseFile {
+    /// Sample records for every case, by upstream and type, each as the upstream gives it.
+    #[serde(default)]
+    pub(super) records: IndexMap<String, Records>,
+    pub(super) case: Vec<Case>,
+}
+
+type Records = IndexMap<String, Vec<Value>>;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Case {
+    pub(super) name: Spanned<String>,
+    agent: String,
+    /// As the agent sees it, or as `upstream.tool`.
+    tool: String,
+    #[serde(default)]
+    args: Map<String, Value>,
+    /// In place of the file's.
+    records: Option<IndexMap<String, Records>>,
+    /// The upstream's answer to the call itself, if it is not to be made of the records.
+    reply: Option<Value>,
+    /// Such as "2027-01-31T09:00", in the config's time zone.
+    #[schemars(with = "Option<String>")]
+    now: Option<DateTime>,
+    user: Option<User>,
+    task: Option<Task>,
+    /// What the agent has read before.
+    #[serde(default)]
+    labels: Vec<Label>,
+    expect: Expected,
+    /// The whole shaped result.
+    result: Option<Value>,
+    /// All the arguments that go upstream.
+    sent: Option<Value>,
+    /// The roles that must approve.
+    roles: Option<Vec<String>>,
+    /// The names of the deciding rules.
+    rules: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Task {
+    request: String,
+    /// Cedar text.
+    policy: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Label {
+    Untrusted,
+    Private,
+}
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Expected {
+    Done,
+    Denied,
+    Pending,
+    Invalid,
+    Failed,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Found {
+    pub(super) outcome: &'static str,
+    pub(super) reason: Option<String>,
+    result: Value,
+    sent: Value,
+    roles: Vec<String>,
+    pub(super) rules: Vec<String>,
+}
+
+impl Case {
+    /// Fails if the case itself is wrong. A misspelt name must not pass as `denied`.
+    pub(super) fn run(&self, rulebook: &Rulebook, shared: &IndexMap<String, Records>) -> Result<Found, String> {
+        rulebook.agents().find(|agent| *agent == self.agent).ok_or(format!("there is no agent `{}`", self.agent))?;
+        let (tool, _) = rulebook.identify(&self.tool).ok_or(format!("there is no tool `{}`", self.tool))?;
+        let records = self.records.as_ref().unwrap_or(shared);
+        if let Some(name) = records.keys().find(|name| !rulebook.upstreams().any(|known| known == *name)) {
+            return Err(format!("there is no upstream `{name}`; samples go under `records.UPSTREAM.TYPE`"));
+        }
+        let narrow = |policy: &String| rulebook.for_task(&self.agent, &[], Some(&Source::new("task", policy)));
+        let narrowed = self.task.as_ref().and_then(|task| task.policy.as_ref()).map(narrow).transpose();
+        let narrowed = narrowed.map_err(|problems| Problems::from(problems).to_string())?;
+        let rulebook = narrowed.as_ref().unwrap_or(rulebook);
+        let Some(plan) = rulebook.plan(&self.agent, tool) else {
+            return Ok(Found::of("denied", &rulebook.why_not(&self.agent, tool)));
+        };
+        let key = SealKey { secret: Default::default(), nonce: Default::default() };
+        let mut exchange =
+            match Exchange::decode(plan.clone(), self.args.clone(), self.now.unwrap_or(USUAL_TIME), Some(key)) {
+                Ok(exchange) => exchange,
+                Err(why) => return Ok(Found { outcome: "invalid", reason: Some(why), ..Found::default() }),
+            };
+        self.set_occasion(&mut exchange);
+        let samples =
+            Samples { records: records.get(plan.upstream()).cloned().unwrap_or_default(), reply: self.reply.clone() };
+        let rehearsal = samples.rehearse(exchange)?;
+        let found = Found::of(rehearsal.outcome.as_str(), &rehearsal.trace);
+        Ok(Found {
+            reason: rehearsal.message.map(str::to_owned).or(found.reason),
+            result: rehearsal.shaped.map(|shaped| result(shaped.body())).unwrap_or_default(),
+            sent: json!(rehearsal.sent),
+            roles: rehearsal.subject.map(|subject| subject.roles).unwrap_or_default(),
+            ..found
+        })
+    }
+
+    fn set_occasion(&self, exchange: &mut Exchange) {
+        let labels = Labels {
+            untrusted: self.labels.contains(&Label::Untrusted),
+            private: self.labels.contains(&Label::Private),
+        };
+        self.user.iter().for_each(|user| exchange.set_user(user));
+        self.task.iter().for_each(|_| exchange.set_task("test"));
+        exchange.set_provenance(Provenance::new(
+            "test",
+            self.task.as_ref().map(|task| &*task.request),
+            &labels.marks(),
+        ));
+    }
+
+    /// Each thing that is not as expected, with what was expected and what was found.
+    pub(super) fn misfits(&self, found: &Found) -> Vec<(&'static str, Value, Value)> {
+        let sorted = |names: &Vec<String>| json!(names.iter().collect::<BTreeSet<_>>());
+        let pairs = [
+            ("outcome", Some(json!(self.expect)), json!(found.outcome)),
+            ("result", self.result.clone(), without_nulls(&found.result)),
+            ("sent", self.sent.clone(), without_nulls(&found.sent)),
+            ("roles", self.roles.as_ref().map(sorted), sorted(&found.roles)),
+            ("rules", self.rules.as_ref().map(sorted), sorted(&found.rules)),
+        ];
+        pairs
+            .into_iter()
+            .filter_map(|(what, expected, found)| Some((what, expected.filter(|it| *it != found)?, found)))
+            .collect()
+    }
+}
+
+impl Found {
+    fn of(outcome: &'static str, trace: &Trace) -> Found {
+        let rules =
+            trace.rules.iter().filter(|rule| rule.standing != Standing::Missed).map(|rule| rule.name().to_owned());
+        Found {
+            outcome,
+            reason: trace.reason.map(|reason| reason.to_string()),
+            rules: rules.collect(),
+            ..Found::default()
+        }
+    }
+}
+
+/// A gate-only tool's is its structured content, or else its text.
+fn result(body: &Body) -> Value {
+    let parse = |json: &String| serde_json::from_str::<Value>(json).unwrap_or_default();
+    match body {
+        Body::Value(json) | Body::Content { structured: Some(json), .. } => parse(json),
+        Body::Content { blocks, .. } => blocks
+            .iter()
+            .filter_map(|block| Some(parse(block).get("text")?.as_str()?.to_owned()))
+            .collect::<String>()
+            .into(),
+    }
+}
+
+/// TOML cannot write one.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(members) => {
+            members.iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| (key, without_nulls(it))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        other => other.clone(),
+    }
+}
