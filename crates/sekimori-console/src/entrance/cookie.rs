@@ -14,12 +14,13 @@ use crate::refusal::Refusal;
 const SIGN_IN_LENGTH: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Clone, Copy)]
-pub(super) enum Cookie {
+pub(crate) enum Cookie {
     Session,
     /// Ties the sign-in form to the browser that asked for it.
     SignIn,
     /// Ties a sign-in at the provider to the browser that began it.
     Provider,
+    Language,
 }
 
 impl Cookie {
@@ -32,11 +33,12 @@ impl Cookie {
             (Self::SignIn, true) => "__Host-sekimori-sign-in",
             (Self::Provider, false) => "sekimori-provider",
             (Self::Provider, true) => "__Host-sekimori-provider",
+            (Self::Language, _) => "sekimori-language",
         }
     }
 
     /// Works on bytes, as other programs on the same host may have set cookies that are not ASCII.
-    pub(super) fn read(self, headers: &HeaderMap, client: Client) -> Option<&str> {
+    pub(crate) fn read(self, headers: &HeaderMap, client: Client) -> Option<&str> {
         let name = self.name(client).as_bytes();
         let mut pairs =
             headers.get_all(COOKIE).into_iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
@@ -44,7 +46,7 @@ impl Cookie {
     }
 
     /// `Lax`, so that a link in a chat message opens its approval. No `GET` decides anything.
-    pub(super) fn set(self, value: &str, length: Duration, client: Client) -> Result<HeaderValue, Refusal> {
+    pub(crate) fn set(self, value: &str, length: Duration, client: Client) -> Result<HeaderValue, Refusal> {
         let (name, seconds) = (self.name(client), length.as_secs());
         let secure = if client.is_secure { "; Secure" } else { "" };
         let cookie = format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");

@@ -21,7 +21,7 @@ use sekimori_engine::Party;
 use sekimori_store::{Event, Store};
 
 pub(crate) use self::client::Client;
-pub(crate) use self::cookie::Secret;
+pub(crate) use self::cookie::{Cookie, Secret};
 use self::passwords::Verifier;
 pub use self::passwords::{PasswordError, check_password_hash, hash_password};
 pub(crate) use self::session::Session;

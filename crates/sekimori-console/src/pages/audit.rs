@@ -14,7 +14,7 @@ use super::{Page, render};
 use crate::{Console, body, view};
 
 const PAGE: usize = 50;
-const OUTCOMES: [&str; 7] = ["done", "denied", "invalid", "pending", "started", "failed", "unknown"];
+const OUTCOMES: [&str; 8] = ["done", "denied", "invalid", "pending", "started", "failed", "unknown", "shadow"];
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]

@@ -1,4 +1,4 @@
-//! The pages. They are rendered here and work without a script; their words are all in `templates/`.
+//! The pages. They are rendered here and work without a script; their words are in `templates/` and `locales/`.
 
 mod agents;
 mod approval;
@@ -9,6 +9,7 @@ mod frame;
 mod history;
 mod inbox;
 mod insights;
+mod language;
 mod live;
 mod queue;
 mod sign_in;
@@ -19,11 +20,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::Router;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 
 use crate::refusal::Refusal;
+use crate::view::Language;
 use crate::{Console, SingleSignOn};
 
 type Page = Result<Response, Refusal>;
@@ -52,15 +54,18 @@ pub(crate) fn routes(console: &Arc<Console>) -> Router<Arc<Console>> {
         .route("/sign-in", get(sign_in::show).post(sign_in::submit))
         .route("/sign-in/provider", get(sign_in::to_provider))
         .route(SingleSignOn::CALLBACK, get(sign_in::from_provider))
+        .route("/language/{tag}", get(language::choose))
         .route("/enter", get(sign_in::enter_demo))
         .route("/assets/{name}", get(assets::serve))
         .layer(axum::middleware::map_response(async |response| frame::explain(response, None).await))
         .merge(signed_in)
+        .layer(from_fn(language::settle))
 }
 
 /// Off the async threads, as a subject may be megabytes of text.
 async fn render(page: impl Template + Send + 'static) -> Page {
-    match tokio::task::spawn_blocking(move || page.render()).await {
+    let language = Language::current();
+    match tokio::task::spawn_blocking(move || language.render(&page)).await {
         Ok(Ok(html)) => Ok(Html(html).into_response()),
         _ => Err(Refusal::Unavailable),
     }

@@ -132,7 +132,7 @@ fn go_on(cookie: HeaderValue, next: &str) -> Response {
 }
 
 /// A browser reads `//host` as another site, takes `\` for `/`, and skips tabs and line breaks.
-fn local(next: &str) -> &str {
+pub(super) fn local(next: &str) -> &str {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
 }

@@ -24,7 +24,7 @@ impl Clock {
             day if day.year() == today.year() => "%a %-d %b %H:%M",
             _ => "%-d %b %Y %H:%M",
         };
-        at.strftime(format).to_string()
+        at.strftime(super::Language::current().say(format)).to_string()
     }
 
     pub(crate) fn has_passed(&self, at: &Timestamp) -> bool {

@@ -2,7 +2,9 @@
 
 mod clock;
 mod drift;
+mod language;
 mod literal;
+mod phrases;
 mod plot;
 mod tally;
 mod text;
@@ -10,6 +12,7 @@ mod words;
 
 pub(crate) use self::clock::Clock;
 pub(crate) use self::drift::{Drift, Source, drift};
+pub(crate) use self::language::Language;
 pub(crate) use self::literal::{editable, literal};
 pub(crate) use self::plot::Plot;
 pub(crate) use self::tally::Tallies;

@@ -14,6 +14,7 @@ pub(super) struct Status {
     state: String,
     reason: Option<String>,
     agent: String,
+    user: Option<String>,
     task: Option<String>,
     action: String,
     targets: Option<Vec<String>>,
@@ -55,6 +56,7 @@ impl Status {
         sections.extend([
             ("Replaces", self.replaces.iter().cloned().collect()),
             ("Agent", vec![self.agent.clone()]),
+            ("For", self.user.iter().cloned().collect()),
             ("Task", self.task.iter().cloned().collect()),
             ("Action", vec![self.action.clone()]),
         ]);
