@@ -45,7 +45,7 @@ def rewrite(site, change):
     site.store.column("DELETE FROM audit")
     previous = entries[0]["prev"]
     for entry in entries:
-        body = json.dumps(entry | {"prev": previous})
+        body = json.dumps(entry | {"prev": previous}, separators=(",", ":"))
         previous = hashlib.sha256(body.encode()).hexdigest()
         site.store.column(f"INSERT INTO audit VALUES ({entry['seq']}, '{body}', '{previous}')")
 

@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 import tomllib
-from contextlib import closing
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -37,7 +37,8 @@ def url(site):
                 for header in [*response.getheaders(), ("Connection", "close")]:
                     self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(response.read())
+                with suppress(BrokenPipeError):
+                    self.wfile.write(response.read())
 
         do_GET = do_POST = do_DELETE = forward
 

@@ -68,7 +68,7 @@ class Tokens:
 
 def test_the_official_client_finds_the_provider_from_the_metadata(site, provider):
     async def call():
-        auth = ClientCredentialsOAuthProvider(provider.resource, Tokens(), "bot", "plain")
+        auth = ClientCredentialsOAuthProvider(provider.resource, Tokens(), "bot", "plain", issuer=provider.issuer)
         async with (
             httpx2.AsyncClient(auth=auth, trust_env=False) as http,
             Client(streamable_http_client(provider.resource, http_client=http)) as client,

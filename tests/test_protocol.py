@@ -56,7 +56,7 @@ def test_the_stateless_era_checks_each_requests_meta(site, door):
 @pytest.mark.parametrize("version", [HANDSHAKE, STATELESS])
 def test_other_methods_are_not_found(site, door, version):
     agent = site.agent(version=version, transport=door)
-    methods = ["resources/list", "prompts/get", "logging/setLevel", "subscriptions/listen"]
+    methods = ["resources/list", "prompts/list", "logging/setLevel", "subscriptions/listen"]
     for method in methods + (["initialize", "ping"] if version == STATELESS else [""]):
         assert agent.rpc(method)["error"]["code"] == -32601, method
 

@@ -46,6 +46,18 @@ tool("test_error_handling", fail)
 tool("failing_job", fail)
 tool("slow_compute", slow_compute)
 tool("greet", greet)
+tool("json_schema_2020_12_tool", greet)
+server._tool_manager.get_tool("json_schema_2020_12_tool").parameters = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "type": "object",
+    "$defs": {"place": {"$anchor": "place", "type": "string"}},
+    "properties": {"name": {"type": "string"}, "address": {"$ref": "#/$defs/place"}},
+    "allOf": [{"anyOf": [{"required": ["name"]}, {"required": ["address"]}]}],
+    "if": {"required": ["address"]},
+    "then": {"required": ["name"]},
+    "else": {"required": ["name"]},
+    "additionalProperties": False,
+}
 
 
 def noted(text):

@@ -99,7 +99,6 @@ impl Engine {
     }
 }
 
-/// An action holds an upstream's name for its tool, and the encoder writes a label as it is given.
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.map(|(name, value)| (name, value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))).into()
+    pairs.map(|(name, value)| (name, value.to_owned())).into()
 }
