@@ -14,6 +14,7 @@ from harness.handoff import Pair  # noqa: E402
 from harness.inbox import Inbox  # noqa: E402
 from harness.mail import Gmail, Imap  # noqa: E402
 from harness.model import Model  # noqa: E402
+from harness.newcomer import Newcomer  # noqa: E402
 from harness.office import Office  # noqa: E402
 from harness.slack import Slack  # noqa: E402
 from harness.web import Web  # noqa: E402
@@ -44,6 +45,12 @@ def store(request, site):
 @pytest.fixture
 def bank(site, store):
     return Bank(site)
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    with Newcomer(tmp_path.resolve() / "home") as someone:
+        yield someone
 
 
 @pytest.fixture

@@ -20,7 +20,10 @@ def signed(site, bank):
     """Five entries, of which `serve` signed the last as it stopped."""
     openssl(site, "genpkey -algorithm ed25519 -out audit.key")
     openssl(site, "pkey -pubout -in audit.key -out audit.pub")
-    site.config["audit"] = {"signing_key": {"file": "audit.key"}, "checkpoints": "checkpoints.jsonl"}
+    site.config["audit"] = {
+        "signing_key": {"file": "audit.key"},
+        "checkpoints": "checkpoints.jsonl",
+    }
     read(site, 5)
     site.stop()
     assert "signed: up to entry 5;" in site.cli("audit", "verify").stdout
@@ -41,7 +44,9 @@ def complaint(site, *words):
 
 def rewrite(site, change):
     """Puts in a whole new chain whose every hash is right."""
-    entries = change([json.loads(it) for it in site.store.column("SELECT body FROM audit ORDER BY seq")])
+    entries = change(
+        [json.loads(it) for it in site.store.column("SELECT body FROM audit ORDER BY seq")]
+    )
     site.store.column("DELETE FROM audit")
     previous = entries[0]["prev"]
     for entry in entries:
@@ -66,7 +71,9 @@ def test_only_a_checkpoint_exposes_a_consistent_forgery(signed, cause):
 
 def test_removing_the_start_is_not_taken_for_retention(signed):
     [head] = signed.store.column("SELECT hash FROM audit WHERE seq = 5")
-    rewrite(signed, lambda it: [it[-1] | {"seq": 6, "prev": head, "pruned": {"seq": 5, "hash": head}}])
+    rewrite(
+        signed, lambda it: [it[-1] | {"seq": 6, "prev": head, "pruned": {"seq": 5, "hash": head}}]
+    )
     assert "the log was shortened" in complaint(signed)
     signed.config["retention"] = {"audit": "30d"}
     assert "the log was shortened" in complaint(signed)
@@ -88,12 +95,20 @@ def test_an_export_verifies_with_no_store_or_config(signed):
     assert [json.loads(line)["hash"] for line in lines] == [it["hash"] for it in signed.audit()]
     assert signed.cli("audit", "export", "--after", "3").stdout.splitlines() == lines[3:]
     signed.config = {"unknown": "key"}
-    keys = ["--checkpoints", signed.folder / "checkpoints.jsonl", "--public-key", signed.folder / "audit.pub"]
+    keys = [
+        "--checkpoints",
+        signed.folder / "checkpoints.jsonl",
+        "--public-key",
+        signed.folder / "audit.pub",
+    ]
 
     def export(chosen):
         return ["--export", signed.write("export.jsonl", "\r\n".join(chosen)), *keys]
 
-    assert "intact: 2 entries after entry 3" in signed.cli("audit", "verify", *export(lines[3:])).stdout
+    assert (
+        "intact: 2 entries after entry 3"
+        in signed.cli("audit", "verify", *export(lines[3:])).stdout
+    )
     assert "entry 2 is missing" in complaint(signed, *export(lines[:1] + lines[2:]))
     assert "none vouches for it" in complaint(signed, *export(lines[:4]))
     altered = [line.replace('"done"', '"denied"') for line in lines]

@@ -53,7 +53,9 @@ def url(site):
 def test_exactly_the_expected_checks_fail(site, url, version):
     suite = NODE_MODULES / "@modelcontextprotocol/conformance/dist/index.js"
     options = ["--url", url, "--requirements", version, "--output-dir", site.folder / "results"]
-    done = subprocess.run([NODE_22, suite, "server", *options], capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        [NODE_22, suite, "server", *options], capture_output=True, text=True, timeout=600
+    )
     scenarios, failures = set(), {}
     for path in site.folder.glob("results/*/checks.json"):
         scenario = re.fullmatch(r"server-(.*)-\d{4}-\d\d-\d\dT.*", path.parent.name)[1]

@@ -17,7 +17,9 @@ from harness import HttpAgent, held, outcome
 from harness.oidc import SECRET, Provider
 from servers.ledger_bank import NEEDS_LEAD, Bank, rule
 
-OWN_TEAM = rule("", 'in Action::"read"', "context has user && !context.user.groups.contains(resource.team)")
+OWN_TEAM = rule(
+    "", 'in Action::"read"', "context has user && !context.user.groups.contains(resource.team)"
+)
 
 
 @pytest.fixture
@@ -29,7 +31,11 @@ def bank(site):
 def provider(site, bank):
     provider = Provider(site)
     site.config["agents"]["agent"] = {"oidc_clients": ["bot", "assistant"]}
-    site.config["oidc"]["agents"] = {"resource": provider.resource, "scopes": ["mcp"], "user_claim": "email"}
+    site.config["oidc"]["agents"] = {
+        "resource": provider.resource,
+        "scopes": ["mcp"],
+        "user_claim": "email",
+    }
     site.config["oidc"]["approvers"] = {
         "client_id": "console",
         "client_secret": {"file": site.write("console.secret", SECRET)},
@@ -68,7 +74,9 @@ class Tokens:
 
 def test_the_official_client_finds_the_provider_from_the_metadata(site, provider):
     async def call():
-        auth = ClientCredentialsOAuthProvider(provider.resource, Tokens(), "bot", "plain", issuer=provider.issuer)
+        auth = ClientCredentialsOAuthProvider(
+            provider.resource, Tokens(), "bot", "plain", issuer=provider.issuer
+        )
         async with (
             httpx2.AsyncClient(auth=auth, trust_env=False) as http,
             Client(streamable_http_client(provider.resource, http_client=http)) as client,
@@ -141,7 +149,10 @@ def test_an_approval_is_one_users(site, bank, provider):
     assert mine != theirs and bank.lead.get(mine)["user"] == "blue@example.com"
     bank.lead.approve(mine)
     bank.lead.await_state(mine, "executed")
-    assert [outcome(it.call("sekimori_status", id=mine)) for it in (red, blue)] == ["denied", "done"]
+    assert [outcome(it.call("sekimori_status", id=mine)) for it in (red, blue)] == [
+        "denied",
+        "done",
+    ]
     assert bank.written() == ["A1"]
 
 
@@ -152,12 +163,18 @@ def browse(site, provider):
 
 
 def callback(provider, browser, person, path="/"):
-    link = re.search(r'href="(/sign-in/provider.*?)"', browser.get(path, follow_redirects=True).text)
+    link = re.search(
+        r'href="(/sign-in/provider.*?)"', browser.get(path, follow_redirects=True).text
+    )
     return provider.sign_in(browser, browser.get(link[1]).headers["Location"], person)
 
 
 def approve(browser, approval):
-    form = dict(re.findall(r'name="(token|digest)" value="(.*?)"', browser.get(f"/approvals/{approval}").text))
+    form = dict(
+        re.findall(
+            r'name="(token|digest)" value="(.*?)"', browser.get(f"/approvals/{approval}").text
+        )
+    )
     return browser.post(f"/approvals/{approval}/approve", data=form).status_code
 
 
@@ -192,7 +209,9 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(site, provi
     assert other.get(url).status_code == 403
     other.get("/sign-in/provider")
     assert other.get(url).status_code == 403
-    stolen = re.sub(r"code=[^&]+", re.search(r"code=[^&]+", url)[0], callback(provider, other, "red"))
+    stolen = re.sub(
+        r"code=[^&]+", re.search(r"code=[^&]+", url)[0], callback(provider, other, "red")
+    )
     assert other.get(stolen).status_code == 401
     assert other.get("/").status_code == 303
     url = callback(provider, fresh := browse(site, provider), "blue")
@@ -212,8 +231,16 @@ def test_a_reload_takes_a_groups_role_from_open_sessions(site, provider):
     [
         ({"issuer": "http://idp.example"}, [], "must be an https:// URL"),
         (None, ["bot"], "needs `[oidc.agents]`"),
-        ({"issuer": "https://a.example", "agents": {"resource": "https://b.example"}}, [], "the URL of `/mcp`"),
-        ({"issuer": "https://a.example", "agents": {"resource": "https://b.example/mcp"}}, ["a", "a"], "already"),
+        (
+            {"issuer": "https://a.example", "agents": {"resource": "https://b.example"}},
+            [],
+            "the URL of `/mcp`",
+        ),
+        (
+            {"issuer": "https://a.example", "agents": {"resource": "https://b.example/mcp"}},
+            ["a", "a"],
+            "already",
+        ),
     ],
 )
 def test_a_mistake_in_the_config_is_named(site, oidc, clients, cause):

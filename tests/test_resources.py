@@ -32,14 +32,24 @@ def listed(agent, method, key, name):
 def test_only_what_is_permitted_is_listed_and_read_and_masks_apply(site, version):
     agent = conformant(site, POLICY).agent(version=version)
     assert {"resources", "prompts"} <= set(agent.open()["capabilities"])
-    assert listed(agent, "resources/list", "resources", "uri") == ["test://static-binary", "test://static-text"]
-    assert listed(agent, "resources/templates/list", "resourceTemplates", "uriTemplate") == ["test://template/{id}/data"]
+    assert listed(agent, "resources/list", "resources", "uri") == [
+        "test://static-binary",
+        "test://static-text",
+    ]
+    assert listed(agent, "resources/templates/list", "resourceTemplates", "uriTemplate") == [
+        "test://template/{id}/data"
+    ]
     assert len(listed(agent, "prompts/list", "prompts", "name")) == 3 and agent.tools() == {}
     assert read(agent, "test://static-text")["result"]["contents"][0]["text"] == "Ask [email]"
-    assert read(agent, "test://template/a%20b/data")["result"]["contents"][0]["text"].endswith("a b")
+    assert read(agent, "test://template/a%20b/data")["result"]["contents"][0]["text"].endswith(
+        "a b"
+    )
     [message] = prompt(agent, "simple_prompt")["result"]["messages"]
     assert message == {"role": "user", "content": {"type": "text", "text": "Write to [email]"}}
-    denied = [prompt(agent, "prompt_with_arguments", arg1="no", arg2=""), prompt(agent, "prompt_with_image")]
+    denied = [
+        prompt(agent, "prompt_with_arguments", arg1="no", arg2=""),
+        prompt(agent, "prompt_with_image"),
+    ]
     assert [it["error"] for it in denied] == [prompt(agent, "absent")["error"]] * 2
     assert "arg2" in prompt(agent, "prompt_with_arguments", arg1="a")["error"]["message"]
     site.stop()
@@ -65,7 +75,9 @@ def test_a_read_can_be_held_and_is_repeated_for_its_result(site):
     approval = read(agent, "test://template/7/data")["error"]["data"]["sekimori/approval"]
     assert lead.approve(approval)["args"] == {"id": "7"}
     lead.await_state(approval, "executed")
-    assert read(agent, "test://template/7/data")["result"]["contents"][0]["text"] == "Data for ID: 7"
+    assert (
+        read(agent, "test://template/7/data")["result"]["contents"][0]["text"] == "Data for ID: 7"
+    )
     assert site.read("read.log") == "Data for ID: 7\n"
 
 

@@ -33,7 +33,9 @@ def make_calls(site, bank):
 def scrape(site):
     response = Approver(site.console_port, token("metrics")).send("GET", "/metrics")
     assert response.status == 200 and MARKER not in response.text
-    samples = (s for family in text_string_to_metric_families(response.text) for s in family.samples)
+    samples = (
+        s for family in text_string_to_metric_families(response.text) for s in family.samples
+    )
     return {(s.name.removeprefix("sekimori_"), *s.labels.values()): s.value for s in samples}
 
 
@@ -69,7 +71,9 @@ def test_only_its_own_token_reads_metrics_and_it_reads_nothing_else(site, bank):
     assert bank.lead.send("GET", "/metrics").status == 404
     with_metrics(site)
     assert site.reload()
-    assert [site.approver(it).send("GET", "/metrics").status for it in ("lead", "agent")] == [401] * 2
+    assert [site.approver(it).send("GET", "/metrics").status for it in ("lead", "agent")] == [
+        401
+    ] * 2
     assert site.approver("metrics").send("GET", "/api/approvals").status == 401
 
 
@@ -109,17 +113,25 @@ def test_spans_join_the_callers_trace_and_hold_only_names(site, bank, exports):
     bank.lead.approve(approval)
     bank.lead.await_state(approval, "executed")
     agent, parent = site.agent(), f"00-{TRACE}-{PARENT}-01"
-    agent.send(agent.tool_request("list_accounts"), {"traceparent": parent, "tracestate": f"a={MARKER}"})
+    agent.send(
+        agent.tool_request("list_accounts"), {"traceparent": parent, "tracestate": f"a={MARKER}"}
+    )
     agent.rpc("tools/call", {"name": "list_accounts", "_meta": {"traceparent": parent}})
     site.stop()
 
     assert {(path, key) for path, key, _ in exports} == {("/v1/traces", "abc")}
     assert not any(MARKER.encode() in body for *_, body in exports)
-    batches = [it for *_, body in exports for it in ExportTraceServiceRequest.FromString(body).resource_spans]
+    batches = [
+        it
+        for *_, body in exports
+        for it in ExportTraceServiceRequest.FromString(body).resource_spans
+    ]
     assert "sekimori" in {it.value.string_value for it in batches[0].resource.attributes}
     spans = [span for batch in batches for scope in batch.scope_spans for span in scope.spans]
     facts = [{it.key: it.value.string_value for it in span.attributes} for span in spans]
-    of_approval = [it["sekimori.outcome"] for it in facts if it.get("sekimori.approval") == approval]
+    of_approval = [
+        it["sekimori.outcome"] for it in facts if it.get("sekimori.approval") == approval
+    ]
     assert of_approval == ["pending", "done"]
     joined = [span for span in spans if span.trace_id.hex() == TRACE]
     calls = {span.span_id for span in joined if span.parent_span_id.hex() == PARENT}

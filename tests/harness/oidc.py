@@ -87,7 +87,9 @@ class Provider:
 
     def sign_in(self, browser, url, person):
         """Goes through the provider's pages, and returns the URL that it sends the browser to."""
-        forms = iter([{"prompt": "login", "login": person, "password": "any"}, {"prompt": "consent"}])
+        forms = iter(
+            [{"prompt": "login", "login": person, "password": "any"}, {"prompt": "consent"}]
+        )
         while str(url).startswith(self.issuer):
             page = browser.get(url)
             page = page if page.is_redirect else browser.post(url, data=next(forms))

@@ -6,7 +6,8 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 ROOT = TESTS.parent
 DEPS = ROOT / "target/test-deps"
-BINARY = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/sekimori"
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+BINARY = TARGET / "debug/sekimori"
 SEARCH_PATH = os.pathsep.join(
     [str(DEPS / "python/bin"), str(DEPS / "node/node_modules/.bin"), os.environ["PATH"]]
 )

@@ -40,7 +40,7 @@ pub(super) async fn run(
     if dry_run {
         problems.add(Problem::new("the pins differ").hint("`sekimori pin` accepts the difference"));
     } else if problems.keep(pins.accept(&differing, &dropped)).is_some() {
-        say(format!("Wrote {}. Restart running gateways to use it.", config.lock.display()))?;
+        say(format!("Wrote {}. Reload running gateways to use it.", config.lock.display()))?;
     } else {
         problems.add(Problem::new("nothing was pinned").hint("fix the above, then run `pin` again"));
     }

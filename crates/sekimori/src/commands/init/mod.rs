@@ -83,7 +83,7 @@ fn free_name(list: &List) -> String {
 
 /// The config's own path, with its folder made and resolved.
 fn prepare_folder(path: &Path) -> Result<PathBuf> {
-    let folder = path.with_file_name(".");
+    let folder = std::path::absolute(path).context("cannot find the config's folder")?.with_file_name("");
     let folder = fs::create_dir_all(&folder)
         .and_then(|()| folder.canonicalize())
         .context(format!("cannot make {}", folder.display()))?;

@@ -91,7 +91,8 @@ impl<'a> Draft<'a> {
             returns.extend(operation.is_in_text.then(|| ("codec".into(), json!("json_text"))));
         }
         let name = returned.as_ref().map(|(name, _)| name).or(operation.noun.as_ref());
-        match (name.and_then(|name| self.records.get_key_value(name)), &returned) {
+        let about = name.and_then(|name| self.records.get_key_value(name)).or_else(|| self.sole_target(operation));
+        match (about, &returned) {
             (Some((_, record)), Some((_, found))) if operation.verb == Verb::Read && found.is_list() => {
                 returns.extend(found.beside(&TOTALS).map(|key| ("total".into(), json!(key))));
                 tool.list(record, found.beside(&NEXTS).is_some());
@@ -102,6 +103,12 @@ impl<'a> Draft<'a> {
             (None, _) => {}
         }
         Tool { returns: returned.map(|_| returns.into()), ..tool }
+    }
+
+    /// For a write whose name says nothing: the one type whose id it could be taking.
+    fn sole_target(&self, operation: &Operation) -> Option<(&String, &Record)> {
+        let mut fitting = self.records.iter().filter(|(name, it)| operation.target(name, it).is_some());
+        fitting.next().filter(|_| operation.verb != Verb::Read && fitting.next().is_none())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Writes a draft as TOML. An upstream's text goes only into quoted values, or escaped into a comment.
 
+use sekimori_core::Verb;
 use serde_json::{Map, Value, json};
 
 use super::draft::{Draft, Record, Tool};
@@ -49,12 +50,13 @@ fn tool(Tool { operation, returns, creates, roles }: &Tool<'_>) -> Vec<String> {
     lines.extend(operation.route.iter().map(|route| setting("route", json!(route))));
     lines.extend(operation.description.iter().map(|text| setting("description", json!(text))));
     lines.extend(creates.iter().map(|name| guess(setting("creates", json!(name)), "by its name")));
-    lines.push(match (returns, &operation.route) {
-        (Some(returns), _) => guess(setting("returns", returns.clone()), "by the shape of its result"),
-        (None, Some(_)) => "# No record was found in its result, so the agent learns only that it was done.".into(),
-        (None, None) => {
-            guess(setting("returns", json!("content")), "no record was found, so no rule about records covers this")
+    let has_target = roles.values().any(|(role, _)| *role == "target");
+    lines.push(match returns {
+        Some(returns) => guess(setting("returns", returns.clone()), "by the shape of its result"),
+        _ if operation.route.is_some() || (operation.verb != Verb::Read && has_target) => {
+            "# No record was found in its result, so the agent learns only that it was done.".into()
         }
+        _ => guess(setting("returns", json!("content")), "no record was found, so no rule about records covers this"),
     });
     for (name, known) in &operation.arguments {
         let role = roles.get(&**name).map(|(key, value)| (key.to_string(), value.clone()));
