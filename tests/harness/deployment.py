@@ -139,9 +139,9 @@ class Deployment:
         options = {"capture_output": True, "encoding": "utf-8", "timeout": PATIENCE}
         return subprocess.run(self.command(*words), env=self.env, input=stdin, **options)
 
-    def start(self):
+    def start(self, **popen):
         streams = {"stdin": subprocess.DEVNULL, "stdout": self.log, "stderr": self.log}
-        self.process = subprocess.Popen(self.command("serve"), env=self.env, **streams)
+        self.process = subprocess.Popen(self.command("serve"), env=self.env, **streams, **popen)
         until(lambda: self.health() == 200)
         return self
 

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
+use crate::escape::escape;
 use crate::fault::Fault;
 
 impl From<JiterError> for Fault {
@@ -47,7 +48,9 @@ impl Text<'_> {
 }
 
 pub(crate) fn write_string(text: &str, out: &mut String) {
-    out.push_str(&serde_json::to_string(text).unwrap_or_default());
+    out.push('"');
+    escape(text, |piece| out.push_str(piece));
+    out.push('"');
 }
 
 impl<'a> Json<'a> {

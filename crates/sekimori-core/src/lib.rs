@@ -8,6 +8,7 @@ mod catalog;
 mod connector;
 mod detect;
 mod duration;
+mod escape;
 mod exchange;
 mod fault;
 mod flow;
@@ -38,6 +39,7 @@ pub use self::connector::{
 };
 pub use self::detect::{Concern, Passage, detect};
 pub use self::duration::parse_duration;
+pub use self::escape::escape;
 pub use self::exchange::{
     Charge, Cleared, Exchange, FileFacts, FileLookup, FileQuery, FileState, Held, Lookup, RecordLookup, Request,
     SealKey, Stop,

@@ -9,11 +9,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::tasks::{Background, RecentLabels, Task};
 use crate::telemetry::Span;
 
+/// An agent at its limit of calls must still be able to list, cancel, and hear that it is.
+const SPARE_REQUESTS: usize = 16;
+
 /// Only the engine makes one, and only for an agent in the config.
 #[derive(Clone, Debug)]
 pub struct Caller {
     name: Arc<str>,
     in_flight: Arc<Semaphore>,
+    open_requests: Arc<Semaphore>,
     recent_labels: Arc<RecentLabels>,
     task: Option<Arc<Task>>,
     user: Option<Arc<User>>,
@@ -24,10 +28,11 @@ pub struct Caller {
 
 impl Caller {
     pub(crate) fn new(name: &str, calls_in_flight: usize) -> Self {
-        let in_flight = Arc::new(Semaphore::new(calls_in_flight.min(Semaphore::MAX_PERMITS)));
+        let places = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
         Self {
             name: name.into(),
-            in_flight,
+            in_flight: places(calls_in_flight),
+            open_requests: places(calls_in_flight.saturating_mul(2).saturating_add(SPARE_REQUESTS)),
             recent_labels: Arc::default(),
             task: None,
             user: None,
@@ -86,6 +91,11 @@ impl Caller {
 
     pub(crate) fn recent_labels(&self) -> &RecentLabels {
         &self.recent_labels
+    }
+
+    /// A place for a request, from its first byte to its reply's last, if one is free.
+    pub fn open_request(&self) -> Option<OwnedSemaphorePermit> {
+        self.open_requests.clone().try_acquire_owned().ok()
     }
 
     /// A place among the agent's calls in flight, if one is free.

@@ -29,7 +29,7 @@ use jiff::tz::TimeZone;
 pub use sekimori_core::{
     Ability, Approver, Attachment, Body, Contract, Dependency, Destination, Difference, Flow, Guarantee, Labels,
     Message, Named, Offering, Outcome, Recipient, RestRequest, RestService, Routed, RuleNote, Rulebook, Seen, Shaped,
-    State, Status, Step, Subject, SubjectKind, Tier, Trust, User, Verb, Vote,
+    State, Status, Step, Subject, SubjectKind, Tier, Trust, User, Verb, Vote, escape,
 };
 use sekimori_core::{Plan, SealKey};
 pub use sekimori_store::tasks::Scope;
@@ -130,6 +130,11 @@ impl Engine {
     /// Whether calls can be audited, without which they are refused.
     pub fn is_healthy(&self) -> bool {
         self.store.audit().check().is_ok()
+    }
+
+    /// Whether the store answers just now, too.
+    pub async fn is_ready(&self) -> bool {
+        self.is_healthy() && self.store.ledger().switch().await.is_ok()
     }
 
     /// Whether an agent has any of a kind, before a task narrows it.

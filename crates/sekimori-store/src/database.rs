@@ -19,7 +19,7 @@ use crate::{Location, StoreError, migrations};
 const PATIENCE: Duration = Duration::from_secs(10);
 const CONNECTING: Duration = Duration::from_secs(3);
 
-/// What a transaction keeps other writers away from.
+/// Which part of the store a transaction writes.
 #[derive(Clone, Copy)]
 pub(crate) enum Lock {
     Audit,
@@ -38,10 +38,14 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn open(location: &Location) -> Result<Database, StoreError> {
-        location.create_if_missing().map_err(|error| StoreError::open(location, error))?;
-        let database = Database::connect(location, location.dialect().on_connect).await?;
+        let database = Database::open_unmigrated(location).await?;
         let found = in_time(migrations::run(&database)).await;
         refuse_newer(location, found).map(|()| database)
+    }
+
+    pub(crate) async fn open_unmigrated(location: &Location) -> Result<Database, StoreError> {
+        location.create_if_missing().map_err(|error| StoreError::open(location, error))?;
+        Database::connect(location, location.dialect().on_connect).await
     }
 
     /// Opens a store without creating or changing it.
@@ -84,7 +88,7 @@ impl Database {
         self.pool.acquire().await.map(Link::new)
     }
 
-    /// What this transaction reads stays true until it commits, in every process. Use it within [`in_time`].
+    /// What a ledger's transaction reads stays true until it commits, in every process. Use it within [`in_time`].
     pub(crate) async fn begin(&self, lock: Lock) -> sqlx::Result<Transaction> {
         let (turn, begin) = match lock {
             Lock::Audit => (&self.audit_turn, self.dialect().begin_audit),

@@ -5,10 +5,19 @@ pub(crate) struct Dialect {
     pub(crate) on_connect: &'static str,
     /// Runs on each new connection of a process that only reads.
     pub(crate) on_connect_read_only: &'static str,
-    /// Starts a transaction that keeps the audit chain's other writers out from its first statement on.
+    /// Starts a transaction that writes to the audit log.
     pub(crate) begin_audit: &'static str,
-    /// The same for every other table.
+    /// Gives a row if the transaction now has the chain to itself: the first if it is free, the second by waiting.
+    /// `None` if beginning has seen to that.
+    pub(crate) take_chain: Option<[&'static str; 2]>,
+    /// Starts a transaction that keeps the writers of every other table out from its first statement on.
     pub(crate) begin_ledger: &'static str,
+    /// Starts a transaction that reads one state of the whole store.
+    pub(crate) begin_snapshot: &'static str,
+    /// Lets a transaction take as long as a copy does.
+    pub(crate) be_patient: &'static str,
+    /// Lists the tables of a store that this transaction has made.
+    pub(crate) list_tables: &'static str,
     /// Counts the tables called `migrations`.
     pub(crate) find_migrations: &'static str,
     /// Clears deleted rows out of the database's log. Its first column is 0 if it finished.
@@ -29,7 +38,11 @@ pub(crate) const SQLITE: Dialect = Dialect {
                  PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
     on_connect_read_only: "PRAGMA query_only = ON",
     begin_audit: "BEGIN IMMEDIATE",
+    take_chain: None,
     begin_ledger: "BEGIN IMMEDIATE",
+    begin_snapshot: "BEGIN",
+    be_patient: "SELECT 1",
+    list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
     find_migrations: "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'migrations'",
     // Writers wait while this waits for readers, so it gives up early.
     scrub: Some("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)"),
@@ -48,8 +61,16 @@ pub(crate) const POSTGRES: Dialect = Dialect {
                  SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = error",
     on_connect_read_only: "SET default_transaction_read_only = on; SET statement_timeout = '8s'",
     // At a stricter level the snapshot would date from before the wait for the lock. 1936026473 is "seki".
-    begin_audit: "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT 1 FROM pg_advisory_xact_lock(1936026473, 1)",
+    begin_audit: "BEGIN ISOLATION LEVEL READ COMMITTED",
+    take_chain: Some([
+        "SELECT 1 WHERE pg_try_advisory_xact_lock(1936026473, 1)",
+        "SELECT 1 FROM pg_advisory_xact_lock(1936026473, 1)",
+    ]),
     begin_ledger: "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT 1 FROM pg_advisory_xact_lock(1936026473, 2)",
+    begin_snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ",
+    be_patient: "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0",
+    // Without the tables of others that were there before.
+    list_tables: "SELECT relname::text FROM pg_class WHERE relkind = 'r' AND xmin = pg_current_xact_id()::xid",
     find_migrations: "SELECT COUNT(to_regclass('migrations'))",
     scrub: None,
     integer_key: "BIGINT PRIMARY KEY",

@@ -14,6 +14,8 @@ pub enum StoreError {
          and this release knows up to {known}): upgrade sekimori"
     )]
     Newer { location: Location, found: i64, known: i64 },
+    #[error("there is a store at {0} already")]
+    Exists(Location),
     #[error("the audit log cannot be written: {0}")]
     Unwritable(String),
     #[error("the audit log cannot be read: {0}")]

@@ -2,6 +2,7 @@
 //! ledger of approvals and budgets, tasks, approvers' sessions, and the inbox.
 
 mod audit;
+mod copy;
 mod database;
 mod dialect;
 mod error;
@@ -34,7 +35,7 @@ impl Store {
     /// Opens the store, creating it for its owner alone if it is missing, and migrates it.
     pub async fn open(location: &Location) -> Result<Store, StoreError> {
         let database = Database::open(location).await?;
-        Ok(Store { audit: Audit::start(database.clone()), ledger: Ledger::new(database.clone()), database })
+        Ok(Store { audit: Audit::start(database.clone())?, ledger: Ledger::new(database.clone()), database })
     }
 
     /// The writing side of the audit log.

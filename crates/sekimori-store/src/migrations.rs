@@ -1,10 +1,11 @@
 //! Versioned changes to the schema. A released migration is never edited: add another.
 
-use sqlx::{AssertSqlSafe, Executor};
+use sqlx::{AnyConnection, AssertSqlSafe, Executor};
 
 use crate::database::{Database, Lock};
+use crate::dialect::Dialect;
 
-const MIGRATIONS: [&str; 7] = [
+const MIGRATIONS: [&str; 8] = [
     include_str!("../migrations/0001_audit.sql"),
     include_str!("../migrations/0002_ledger.sql"),
     include_str!("../migrations/0003_keys.sql"),
@@ -12,6 +13,7 @@ const MIGRATIONS: [&str; 7] = [
     include_str!("../migrations/0005_tasks.sql"),
     include_str!("../migrations/0006_handoffs.sql"),
     include_str!("../migrations/0007_groups.sql"),
+    include_str!("../migrations/0008_intake.sql"),
 ];
 const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 
@@ -23,17 +25,20 @@ pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 /// lock on SQLite, so two processes starting together would both apply a migration.
 pub(crate) async fn run(database: &Database) -> sqlx::Result<i64> {
     let mut transaction = database.begin(Lock::Ledger).await?;
+    let found = advance(&mut transaction, database.dialect(), LATEST).await?;
+    transaction.commit().await.map(|()| found)
+}
+
+/// The same, up to `goal`, in a transaction of the caller's.
+pub(crate) async fn advance(transaction: &mut AnyConnection, dialect: &Dialect, goal: i64) -> sqlx::Result<i64> {
     transaction.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT NOT NULL)").await?;
     let found = sqlx::query_scalar(VERSION).fetch_one(&mut *transaction).await?;
-    for (number, sql) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
-        let sql = sql
-            .replace("{integer_key}", database.dialect().integer_key)
-            .replace("{padding}", database.dialect().padding);
+    for (number, sql) in (1..=goal).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
+        let sql = sql.replace("{integer_key}", dialect.integer_key).replace("{padding}", dialect.padding);
         transaction.execute(AssertSqlSafe(sql)).await?;
         let record = sqlx::query("INSERT INTO migrations (version) VALUES ($1)").bind(number);
         record.execute(&mut *transaction).await?;
     }
-    transaction.commit().await?;
     Ok(found)
 }
 

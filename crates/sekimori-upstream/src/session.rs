@@ -166,6 +166,8 @@ impl Mcp {
         self.link.ask(request, Instant::now() + self.timeout).await.inspect_err(|failure| {
             if failure.ends_session() {
                 self.link.signals().lose(failure.clone());
+            } else if failure.kind == FailureKind::TimedOut && self.link.is_local() {
+                self.link.signals().doubt();
             }
         })
     }

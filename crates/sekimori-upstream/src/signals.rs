@@ -1,8 +1,8 @@
-//! What a link tells its supervisor between calls: the link is lost, or the tools have changed.
+//! What a link tells its supervisor between calls: the link is lost or may have hung, or the tools have changed.
 
 use std::sync::{
     OnceLock,
-    atomic::{AtomicU64, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use tokio::sync::Notify;
@@ -13,6 +13,7 @@ use crate::Failure;
 pub(crate) struct Signals {
     loss: OnceLock<Failure>,
     notices: AtomicU64,
+    is_doubted: AtomicBool,
     raised: Notify,
 }
 
@@ -27,6 +28,12 @@ impl Signals {
         self.raised.notify_one();
     }
 
+    /// A call has timed out, so the other side may have hung.
+    pub(crate) fn doubt(&self) {
+        self.is_doubted.store(true, Ordering::SeqCst);
+        self.raised.notify_one();
+    }
+
     pub(crate) fn loss(&self) -> Option<&Failure> {
         self.loss.get()
     }
@@ -36,9 +43,9 @@ impl Signals {
         self.notices.load(Ordering::SeqCst)
     }
 
-    /// Waits until the link is lost or there are more notices than `seen`. One task may wait.
+    /// Waits until the link is lost or doubted, or there are more notices than `seen`. One task may wait.
     pub(crate) async fn raised(&self, seen: u64) {
-        while self.loss().is_none() && self.notices() == seen {
+        while self.loss().is_none() && self.notices() == seen && !self.is_doubted.swap(false, Ordering::SeqCst) {
             self.raised.notified().await;
         }
     }

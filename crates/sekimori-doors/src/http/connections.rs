@@ -4,6 +4,8 @@ use std::convert::Infallible;
 use std::error::Error;
 use std::net::IpAddr;
 use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use http::{Request, Response};
@@ -11,8 +13,10 @@ use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -23,6 +27,10 @@ use super::socket::Socket;
 /// Also how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_secs(5);
+/// How long a full listener waits before it ends its connections, and how long one with no request then has.
+const CROWDED: Duration = Duration::from_millis(100);
+const GRACE: Duration = Duration::from_millis(500);
+const MOST_CONNECTIONS: u64 = 10_000;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Hands each request and its peer's address to `respond` until `shutdown`, then waits for the requests in progress.
@@ -36,13 +44,18 @@ pub async fn serve_connections<F, B>(
     F: Future<Output = Response<B>> + Send + 'static,
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    let connections = TaskTracker::new();
+    let (connections, room) = (TaskTracker::new(), Arc::new(Semaphore::new(most_connections())));
+    let mut ending = shutdown.child_token();
     while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, peer)) => {
+                let Some(place) = shutdown.run_until_cancelled(make_room(&room, &mut ending, &shutdown)).await else {
+                    break;
+                };
                 let respond = respond.clone();
                 let respond = move |request| respond(request, peer.ip());
-                connections.spawn(serve(stream, tls(), respond, shutdown.child_token()));
+                let serving = serve(stream, tls(), respond, ending.child_token(), shutdown.clone());
+                connections.spawn(async move { (serving.await, place).0 });
             }
             // Typically out of file descriptors, which ends when some connection does.
             Err(error) => {
@@ -56,10 +69,31 @@ pub async fn serve_connections<F, B>(
     connections.wait().await;
 }
 
+/// A third of the process's files, so that neither listener can take those of the store and the upstreams.
+fn most_connections() -> usize {
+    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    usize::try_from((files / 3).clamp(1, MOST_CONNECTIONS)).unwrap_or(usize::MAX)
+}
+
+/// Anyone can fill a listener with idle connections. So when it is full, all end after the request that they are in.
+async fn make_room(
+    room: &Arc<Semaphore>,
+    ending: &mut CancellationToken,
+    shutdown: &CancellationToken,
+) -> Option<OwnedSemaphorePermit> {
+    loop {
+        match timeout(CROWDED, room.clone().acquire_owned()).await {
+            Ok(place) => return place.ok(),
+            Err(_) => std::mem::replace(ending, shutdown.child_token()).cancel(),
+        }
+    }
+}
+
 async fn serve<F, B>(
     mut stream: TcpStream,
     tls: Option<Tls>,
     respond: impl Fn(Request<Incoming>) -> F,
+    ending: CancellationToken,
     shutdown: CancellationToken,
 ) where
     F: Future<Output = Response<B>>,
@@ -68,31 +102,38 @@ async fn serve<F, B>(
     let _ = stream.set_nodelay(true);
     let socket = Socket::new(&mut stream);
     let ended_well = match tls {
-        None => converse(socket, respond, &shutdown).await,
-        Some(tls) => match shutdown.run_until_cancelled(tls.accept(socket)).await.flatten() {
-            Some(secured) => converse(secured, respond, &shutdown).await,
+        None => converse(socket, respond, &ending, &shutdown).await,
+        Some(tls) => match ending.run_until_cancelled(tls.accept(socket)).await.flatten() {
+            Some(secured) => converse(secured, respond, &ending, &shutdown).await,
             None => false,
         },
     };
     if ended_well {
-        shutdown.run_until_cancelled(linger(stream)).await;
+        ending.run_until_cancelled(linger(stream)).await;
     }
 }
 
-/// Answers requests, and says whether the connection ended in good order before `shutdown`. An
+/// Answers requests, and says whether the connection ended in good order before `ending`. An
 /// error on it concerns its peer alone, and hyper has told it what it could.
 async fn converse<F, B>(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     respond: impl Fn(Request<Incoming>) -> F,
+    ending: &CancellationToken,
     shutdown: &CancellationToken,
 ) -> bool
 where
     F: Future<Output = Response<B>>,
     B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
 {
+    let is_answering = &AtomicBool::new(false);
     let service = service_fn(move |request| {
+        is_answering.store(true, Ordering::Relaxed);
         let response = respond(request);
-        async move { Ok::<_, Infallible>(response.await) }
+        async move {
+            let response = response.await;
+            is_answering.store(false, Ordering::Relaxed);
+            Ok::<_, Infallible>(response)
+        }
     });
     let mut connection = pin!(
         http1::Builder::new()
@@ -100,12 +141,16 @@ where
             .header_read_timeout(HEADER_TIMEOUT)
             .serve_connection(TokioIo::new(stream), service)
     );
-    if let Some(ended) = shutdown.run_until_cancelled(connection.as_mut()).await {
+    if let Some(ended) = ending.run_until_cancelled(connection.as_mut()).await {
         return ended.is_ok();
     }
     connection.as_mut().graceful_shutdown();
-    let _ = connection.await;
-    false
+    loop {
+        let may_stay = is_answering.load(Ordering::Relaxed) || shutdown.is_cancelled();
+        if timeout(GRACE, connection.as_mut()).await.is_ok() || !(may_stay || is_answering.load(Ordering::Relaxed)) {
+            return false;
+        }
+    }
 }
 
 /// Closing with unread input resets the connection, and a client that is still sending a refused

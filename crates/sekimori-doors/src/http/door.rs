@@ -2,16 +2,20 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use http::header::WWW_AUTHENTICATE;
+use bytes::Bytes;
+use http::header::{CONNECTION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http_body_util::Full;
 use hyper::body::Incoming;
 use sekimori_engine::{Caller, Engine};
 use sekimori_oidc::OidcError;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::access_tokens::{AccessTokens, METADATA};
-use super::response::{self, Response};
+use super::response::{self, Response, Unsent};
 use super::throttle::{Throttle, Turn};
 use super::tokens::{Tokens, offered};
 use super::{AllowList, HttpSettings, a2a, body, headers, rest};
@@ -20,8 +24,9 @@ use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transpo
 use crate::refusal::Refusal;
 
 const HEALTH_PATH: &str = "/healthz";
+const READY_PATH: &str = "/readyz";
 
-/// Serves `/mcp`, `/rest/…`, `/a2a/…` and `/healthz`.
+/// Serves `/mcp`, `/rest/…`, `/a2a/…`, `/healthz` and `/readyz`.
 pub struct AgentDoor {
     engine: Arc<Engine>,
     tokens: Tokens<Caller>,
@@ -31,6 +36,7 @@ pub struct AgentDoor {
     has_tls: bool,
     in_flight: Arc<InFlight<RequestKey>>,
     strangers: Throttle,
+    is_draining: AtomicBool,
 }
 
 /// Clients of one agent all count their ids from the same start, so the session id that each was
@@ -79,22 +85,31 @@ impl AgentDoor {
             has_tls: settings.has_tls,
             in_flight: replaces.map_or_else(InFlight::new, |door| door.in_flight.clone()),
             strangers: Throttle::default(),
+            is_draining: AtomicBool::new(false),
             engine,
         }
     }
 
-    pub async fn respond(&self, request: http::Request<Incoming>) -> Response {
+    /// From now on `/readyz` fails, and each reply closes its connection.
+    pub fn drain(&self) {
+        self.is_draining.store(true, Ordering::Relaxed);
+    }
+
+    pub async fn respond(&self, request: http::Request<Incoming>) -> http::Response<Full<Bytes>> {
         let mut identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
         if let (Ok(caller), Ok(Some(parent))) = (&mut identified, headers::single(request.headers(), headers::TRACE)) {
             *caller = Cow::Owned(Caller::clone(caller).traced(parent));
         }
         let (caller, stranger) = (identified.as_deref().ok(), identified.as_ref().err().copied());
         if let Some(Stranger::Unchecked(why)) = stranger {
-            return response::unavailable(why);
+            return self.send(response::unavailable(why), None);
         }
-        let allow = if request.uri().path() == HEALTH_PATH { "GET, HEAD" } else { "POST" };
-        let mut rejection = match self.route(caller, request).await {
-            Ok(response) => return response,
+        let allow = if matches!(request.uri().path(), HEALTH_PATH | READY_PATH) { "GET, HEAD" } else { "POST" };
+        let place = caller.and_then(Caller::open_request);
+        let is_crowded = caller.is_some() && place.is_none();
+        let routed = if is_crowded { Err(Refusal::TooMany.into()) } else { self.route(caller, request).await };
+        let mut rejection = match routed {
+            Ok(response) => return self.send(response, place),
             Err(rejection) => rejection,
         };
         if let (Refusal::Unauthenticated, Some(Stranger::Refused(why))) = (&rejection.refusal, stranger) {
@@ -106,7 +121,14 @@ impl AgentDoor {
             let challenge = oidc.challenge(rejection.refusal != Refusal::Unauthenticated);
             response.headers_mut().extend(challenge.map(|challenge| (WWW_AUTHENTICATE, challenge)));
         }
-        response
+        self.send(response, place)
+    }
+
+    fn send(&self, mut response: Response, place: Option<OwnedSemaphorePermit>) -> http::Response<Full<Bytes>> {
+        if self.is_draining.load(Ordering::Relaxed) {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response.map(|bytes| Full::new(Bytes::from_owner(Unsent { bytes, _place: place })))
     }
 
     async fn identify(&self, headers: &HeaderMap, is_rest: bool) -> Result<Cow<'_, Caller>, Stranger> {
@@ -136,7 +158,8 @@ impl AgentDoor {
         }
         match (head.uri.path(), &head.method, caller) {
             (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => Ok(response::health(self.engine.is_healthy())),
-            (HEALTH_PATH, ..) => Err(Refusal::HttpMethod.into()),
+            (READY_PATH, &Method::GET | &Method::HEAD, _) => Ok(Box::pin(self.readiness()).await),
+            (HEALTH_PATH | READY_PATH, ..) => Err(Refusal::HttpMethod.into()),
             (path, &Method::GET, _) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
                 let oidc = self.access_tokens.as_ref().ok_or(Refusal::NoSuchPath)?;
                 Ok(response::json(oidc.metadata().to_string().into()))
@@ -156,6 +179,14 @@ impl AgentDoor {
                 Ok(a2a::respond(&self.engine, caller, (&head, body), (self.limits, self.has_tls)).await?)
             }
             _ => Err(Refusal::NoSuchPath.into()),
+        }
+    }
+
+    async fn readiness(&self) -> Response {
+        match self.is_draining.load(Ordering::Relaxed) {
+            true => response::unavailable("it is shutting down"),
+            false if self.engine.is_ready().await => response::health(true),
+            false => response::unavailable("the store cannot be used"),
         }
     }
 

@@ -3,13 +3,25 @@
 use bytes::Bytes;
 use http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderName, HeaderValue, StatusCode};
-use http_body_util::Full;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::headers::SESSION_ID;
 use crate::mcp::{Era, Rejection};
 use crate::refusal::Refusal;
 
-pub(super) type Response = http::Response<Full<Bytes>>;
+pub(super) type Response = http::Response<Bytes>;
+
+/// A body that keeps its agent's place until it has been written, so that a slow reader cannot pile replies up.
+pub(super) struct Unsent {
+    pub(super) bytes: Bytes,
+    pub(super) _place: Option<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
 
 pub(super) fn json(body: Vec<u8>) -> Response {
     with(new(StatusCode::OK, body), CONTENT_TYPE, "application/json")
@@ -67,7 +79,7 @@ pub(super) fn rejected(rejection: &Rejection, allow: &'static str) -> Response {
 }
 
 pub(super) fn new(status: StatusCode, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()));
+    let mut response = Response::new(body.into());
     *response.status_mut() = status;
     response
 }

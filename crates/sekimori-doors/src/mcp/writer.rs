@@ -26,12 +26,13 @@ impl Writer {
 
     /// Appends text as a JSON string.
     pub(super) fn string(&mut self, text: &str) -> &mut Self {
-        // Writing a string or a `Value` to memory cannot fail.
-        let _ = serde_json::to_writer(&mut self.0, text);
-        self
+        self.0.push(b'"');
+        sekimori_engine::escape(text, |piece| self.0.extend_from_slice(piece.as_bytes()));
+        self.json("\"")
     }
 
     pub(super) fn value(&mut self, value: &Value) -> &mut Self {
+        // Writing to memory cannot fail.
         let _ = serde_json::to_writer(&mut self.0, value);
         self
     }

@@ -19,11 +19,17 @@ pub struct Head {
 
 #[derive(Serialize)]
 struct Body<'a> {
-    seq: i64,
     at: Timestamp,
     #[serde(flatten)]
     event: &'a Event,
-    prev: &'a str,
+}
+
+/// An entry that has no place in the chain yet: the members of a JSON object, on one line.
+pub(super) fn loose(at: Timestamp, event: &Event) -> sqlx::Result<String> {
+    let mut members = serde_json::to_string(&Body { at, event }).map_err(|error| sqlx::Error::Encode(error.into()))?;
+    members.pop();
+    members.remove(0);
+    Ok(members)
 }
 
 impl Head {
@@ -33,12 +39,11 @@ impl Head {
     }
 
     /// Moves on to a new entry, and returns its body.
-    fn advance(&mut self, at: Timestamp, event: &Event) -> sqlx::Result<String> {
+    fn advance(&mut self, loose: &str) -> String {
         self.seq = self.seq.saturating_add(1);
-        let body = serde_json::to_string(&Body { seq: self.seq, at, event, prev: &self.hash })
-            .map_err(|error| sqlx::Error::Encode(error.into()))?;
+        let body = ["{\"seq\":", &self.seq.to_string(), ",", loose, ",\"prev\":\"", &self.hash, "\"}"].concat();
         self.hash = hash(&body);
-        Ok(body)
+        body
     }
 }
 
@@ -56,27 +61,22 @@ fn insert_sql(rows: usize) -> String {
     format!("INSERT INTO audit (seq, body, hash) VALUES {}", values.join(", "))
 }
 
-/// Writes the events and returns the new head. The old one is read afresh, as another process may have moved it.
-pub(super) async fn extend(transaction: &mut AnyConnection, events: &[(Timestamp, Event)]) -> sqlx::Result<Head> {
+/// The head is read afresh, as another process may have moved it.
+pub(super) async fn extend(transaction: &mut AnyConnection, entries: &[&str]) -> sqlx::Result<()> {
     let mut head = read_head(transaction).await?;
-    let mut rest = events;
+    let mut rest = entries;
     for (rows, sql) in INSERTS.iter() {
         while let Some((group, later)) = rest.split_at_checked(*rows) {
             let mut insert = sqlx::query(sql.as_str());
-            for (at, event) in group {
-                let body = head.advance(*at, event)?;
+            for loose in group {
+                let body = head.advance(loose);
                 insert = insert.bind(head.seq).bind(body).bind(head.hash.clone());
             }
             insert.execute(&mut *transaction).await?;
             rest = later;
         }
     }
-    Ok(head)
-}
-
-pub(super) async fn contains(connection: &mut AnyConnection, head: &Head) -> sqlx::Result<bool> {
-    let query = sqlx::query("SELECT seq FROM audit WHERE seq = $1 AND hash = $2").bind(head.seq).bind(&head.hash);
-    Ok(query.fetch_optional(connection).await?.is_some())
+    Ok(())
 }
 
 async fn read_head(connection: &mut AnyConnection) -> sqlx::Result<Head> {

@@ -5,6 +5,7 @@ mod chain;
 mod entry;
 mod export;
 mod history;
+mod intake;
 mod retention;
 mod search;
 mod verify;
@@ -38,12 +39,13 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub(crate) fn start(database: Database) -> Audit {
+    pub(crate) fn start(database: Database) -> Result<Audit, StoreError> {
+        let batches = intake::Batches::new().map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let (queue, requests) = mpsc::channel(QUEUE);
         let (report, failure) = watch::channel(None);
         let hurry = Arc::new(Notify::new());
-        tokio::spawn(Writer::new(database, requests, hurry.clone(), report).run());
-        Audit { queue, hurry, failure }
+        tokio::spawn(Writer::new(database, batches, requests, hurry.clone(), report).run());
+        Ok(Audit { queue, hurry, failure })
     }
 
     /// Fails from a failed commit until the next one that works. It does no I/O.
@@ -75,7 +77,7 @@ impl Audit {
         self.ask(|receipt| Request::Append { at, event, receipt: Some(receipt) }).await
     }
 
-    /// Returns once all that was queued is on disk.
+    /// Returns once all that was queued is in the chain, for which it may have to wait.
     pub async fn flush(&self) -> Result<(), StoreError> {
         self.ask(Request::Flush).await
     }

@@ -19,6 +19,7 @@ impl Store {
         let Some((mut from, last)) = old else { return Ok(()) };
         let (action, end) = ("sekimori.audit.prune".into(), last.seq);
         self.audit.append_durably(Event { action, outcome: "done", pruned: Some(last), ..Event::default() }).await?;
+        self.audit.flush().await?;
         while from <= end {
             from = from.saturating_add(BATCH);
             self.database.change(vec![query("DELETE FROM audit WHERE seq <= $1").bind(end.min(from - 1))]).await?;

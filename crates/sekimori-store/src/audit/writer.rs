@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
-use super::{Event, Head, QUEUE, chain};
+use super::intake::{self, Batches, take_chain};
+use super::{Event, QUEUE, chain};
 use crate::StoreError;
 use crate::database::{Database, Lock, in_time};
 use crate::error::cause;
@@ -15,6 +16,8 @@ use crate::error::cause;
 /// How long an event that nobody waits for may wait for others to share its commit.
 const LINGER: Duration = Duration::from_millis(20);
 const RETRY: Duration = Duration::from_millis(200);
+/// How often an idle process looks for entries that one which died has left in the intake.
+const SWEEP: Duration = Duration::from_secs(2);
 const NOT_DISPATCHED: &str = "not dispatched: the audit log could not be written";
 
 pub(super) type Receipt = oneshot::Sender<Result<(), StoreError>>;
@@ -36,11 +39,16 @@ pub(super) struct Writer {
     /// Who waits for the next commit, and the place in the group of the write that they would dispatch.
     waiting: Vec<(Receipt, Option<usize>)>,
     unconfirmed: Option<Unconfirmed>,
+    batches: Batches,
+    /// Whether its own entries may still be in the intake.
+    is_behind: bool,
+    /// Whether someone waits for them to be in the chain.
+    must_chain: bool,
 }
 
 /// A commit that was sent and not confirmed, so it may be in the log.
 struct Unconfirmed {
-    head: Head,
+    batch: i64,
     /// How many events of the group it held.
     count: usize,
     /// The writes among them whose callers were told that it failed.
@@ -50,11 +58,23 @@ struct Unconfirmed {
 impl Writer {
     pub(super) fn new(
         database: Database,
+        batches: Batches,
         requests: mpsc::Receiver<Request>,
         hurry: Arc<Notify>,
         failure: watch::Sender<Option<StoreError>>,
     ) -> Writer {
-        Writer { database, requests, hurry, failure, group: Vec::new(), waiting: Vec::new(), unconfirmed: None }
+        Writer {
+            database,
+            requests,
+            hurry,
+            failure,
+            group: Vec::new(),
+            waiting: Vec::new(),
+            unconfirmed: None,
+            batches,
+            is_behind: false,
+            must_chain: false,
+        }
     }
 
     pub(super) async fn run(mut self) {
@@ -67,8 +87,12 @@ impl Writer {
 
     async fn gather(&mut self) {
         let retrying = !self.group.is_empty();
-        if !retrying && let Some(first) = self.requests.recv().await {
-            self.take(first);
+        if !retrying {
+            let idle = if self.database.dialect().remote { SWEEP } else { Duration::MAX };
+            match timeout(if self.is_behind { LINGER } else { idle }, self.requests.recv()).await {
+                Ok(Some(first)) => self.take(first),
+                _ => return,
+            }
         }
         if self.waiting.is_empty() {
             // Sleeping here, not on the queue, spares a wake-up for every event.
@@ -88,16 +112,27 @@ impl Writer {
                 self.waiting.extend(receipt.map(|receipt| (receipt, place)));
                 self.group.push((at, event));
             }
-            Request::Flush(receipt) => self.waiting.push((receipt, None)),
+            Request::Flush(receipt) => {
+                self.must_chain = true;
+                self.waiting.push((receipt, None));
+            }
             Request::Close(receipt) => {
                 self.requests.close();
-                self.waiting.push((receipt, None));
+                self.take(Request::Flush(receipt));
             }
         }
     }
 
     async fn commit(&mut self) {
+        if self.group.is_empty() && self.waiting.is_empty() {
+            // It has nothing of its own to lose, so a failure here refuses no call.
+            if self.requests.is_closed() || self.sweep().await.is_err() {
+                sleep(RETRY).await;
+            }
+            return;
+        }
         let result = self.write().await;
+        self.must_chain = false;
         self.report(&result);
         for (receipt, index) in self.waiting.drain(..) {
             // After a success the group is empty. After a failure the caller will not dispatch,
@@ -110,19 +145,27 @@ impl Writer {
         }
     }
 
+    async fn sweep(&mut self) -> sqlx::Result<()> {
+        self.is_behind = !intake::is_empty(&self.database).await?;
+        if self.is_behind { in_time(self.extend(false)).await } else { Ok(()) }
+    }
+
     async fn write(&mut self) -> Result<(), StoreError> {
         if !self.group.is_empty() {
-            in_time(self.extend()).await.map_err(|error| StoreError::Unwritable(cause(&error)))?;
+            in_time(self.extend(false)).await.map_err(|error| StoreError::Unwritable(cause(&error)))?;
             self.group.clear();
             self.unconfirmed = None;
         }
+        // All is on disk by now, so a failure only leaves this to another process.
+        while self.must_chain && self.is_behind && in_time(self.extend(true)).await.is_ok() {}
         Ok(())
     }
 
-    async fn extend(&mut self) -> sqlx::Result<()> {
+    async fn extend(&mut self, waits: bool) -> sqlx::Result<()> {
         let mut transaction = self.database.begin(Lock::Audit).await?;
-        if let Some(Unconfirmed { head, count, awaited }) = &self.unconfirmed
-            && chain::contains(&mut transaction, head).await?
+        let has_chain = take_chain(&mut transaction, self.database.dialect(), waits).await?;
+        if let Some(Unconfirmed { batch, count, awaited }) = &self.unconfirmed
+            && self.batches.standing(&mut transaction).await? == *batch
         {
             // Only the answer was lost. What stands as `started` still needs its `failed`.
             let mut places = 0..*count;
@@ -132,10 +175,14 @@ impl Writer {
             self.waiting.iter_mut().filter_map(|(_, index)| index.as_mut()).for_each(|index| *index -= dropped);
             self.unconfirmed = None;
         }
-        let head = chain::extend(&mut transaction, &self.group).await?;
-        let awaited = self.waiting.iter().filter_map(|(_, index)| *index).collect();
-        self.unconfirmed = Some(Unconfirmed { head, count: self.group.len(), awaited });
-        transaction.commit().await
+        let entries: Vec<_> =
+            self.group.iter().map(|(at, event)| chain::loose(*at, event)).collect::<Result<_, _>>()?;
+        let is_clear = self.batches.write(&mut transaction, &entries, has_chain).await?;
+        let (batch, awaited) = (self.batches.last, self.waiting.iter().filter_map(|(_, index)| *index).collect());
+        self.unconfirmed = (!entries.is_empty()).then_some(Unconfirmed { batch, count: entries.len(), awaited });
+        transaction.commit().await?;
+        self.is_behind = !is_clear && (self.is_behind || has_chain || !entries.is_empty());
+        Ok(())
     }
 
     fn report(&self, result: &Result<(), StoreError>) {

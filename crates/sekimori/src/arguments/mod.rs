@@ -99,6 +99,9 @@ pub(crate) enum Command {
     /// Show or clear what agents have read outside their tasks
     #[command(subcommand)]
     Labels(Labels),
+    /// Back the store up, restore it, or move it from SQLite to PostgreSQL
+    #[command(subcommand)]
+    Store(Copying),
     /// Halt all writes, in every process that shares the store, until `resume`
     Stop,
     /// Let writes go again after `stop`
@@ -195,4 +198,14 @@ pub(crate) fn json_object(text: &str) -> Result<Map<String, Value>, Problem> {
 fn web_url(text: &str) -> Result<Uri, &'static str> {
     let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
     text.parse().ok().filter(is_web).ok_or("expected a URL that begins with http:// or https://")
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Copying {
+    /// Copy the config's store, which may be in use, to a new SQLite file
+    Backup { file: PathBuf },
+    /// Make the config's store from a backup, with writes stopped
+    Restore { file: PathBuf },
+    /// Make the config's store from the SQLite store that it replaces, which nothing may be using
+    Move { file: PathBuf },
 }

@@ -19,6 +19,7 @@ mod relay;
 mod schema;
 mod serve;
 mod shadow;
+mod store;
 mod subject;
 mod switch;
 mod test;
@@ -59,6 +60,7 @@ pub(crate) async fn run(command: Command, config: &Path) -> Result<()> {
         Command::Audit(command) => audit::run(config, command).await,
         Command::Approvals(options) => approvals::run(&options, config).await,
         Command::Labels(command) => labels::run(&*load()?, command).await,
+        Command::Store(command) => store::run(&*load()?, command).await,
         Command::Stop => switch::run(&*load()?, true).await,
         Command::Resume => switch::run(&*load()?, false).await,
         Command::Password => password::run(),

@@ -28,6 +28,7 @@ pub(crate) struct Console {
 
 pub(crate) struct Timing {
     pub(crate) approval_wait: Duration,
+    pub(crate) drain: Duration,
     pub(crate) keep_results: Duration,
     pub(crate) keep_diffs: Duration,
     pub(crate) keep_tasks: Duration,
@@ -82,6 +83,7 @@ impl Timing {
     pub(super) fn read(file: &ConfigFile, reader: &mut Reader) -> Timing {
         let wait = |text: &str| if text == "0s" { Ok(Duration::ZERO) } else { parse_duration(text) };
         Timing {
+            drain: reader.optional(&file.drain, wait).unwrap_or_default(),
             approval_wait: reader.optional(&file.approval_wait, wait).unwrap_or(Duration::from_secs(20)),
             keep_results: reader.optional(&file.retention.results, parse_duration).unwrap_or(7 * DAY),
             keep_diffs: reader.optional(&file.retention.diffs, parse_duration).unwrap_or(90 * DAY),

@@ -46,6 +46,8 @@ pub(super) struct ConfigFile {
     pub(super) log_folder: Option<Text>,
     /// How long a held call waits before it answers `pending`, such as "20s".
     pub(super) approval_wait: Option<Text>,
+    /// How long `serve` goes on after SIGTERM, while `/readyz` fails. By default "0s".
+    pub(super) drain: Option<Text>,
     /// An IANA name, for `context.now`.
     pub(super) time_zone: Option<Text>,
     /// `Host` values that agents may use, beside loopback names.

@@ -11,6 +11,7 @@ use sekimori_inbox::Inbox;
 use sekimori_store::Event;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
+use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
@@ -47,7 +48,7 @@ impl Server {
         Ok(Server { agents, people, hangups: signal(SignalKind::hangup()).context("cannot watch for signals")? })
     }
 
-    /// Serves until `shutdown`, then answers the requests that are in progress.
+    /// Serves until `shutdown` and for the time of `drain`, then answers the requests that are in progress.
     pub(crate) async fn run(
         self,
         gateway: &mut Gateway,
@@ -58,8 +59,9 @@ impl Server {
         let console = people.as_ref().map(|port| port.address);
         let (front, mut shift) = open(gateway, entrances, None, shutdown).await?;
         let (fronts, tasks) = (watch::Sender::new(Arc::new(front)), TaskTracker::new());
-        tasks.spawn(serve_agents(agents, fronts.subscribe(), shutdown.clone()));
-        people.into_iter().for_each(|port| drop(tasks.spawn(serve_people(port, fronts.subscribe(), shutdown.clone()))));
+        let closing = CancellationToken::new();
+        tasks.spawn(serve_agents(agents, fronts.subscribe(), closing.clone()));
+        people.into_iter().for_each(|port| drop(tasks.spawn(serve_people(port, fronts.subscribe(), closing.clone()))));
         while shutdown.run_until_cancelled(hangups.recv()).await.is_some() {
             let current = fronts.borrow().clone();
             let outcome = match Box::pin(successor(gateway, &current, console, shutdown)).await {
@@ -72,6 +74,9 @@ impl Server {
             };
             report(gateway, outcome).await;
         }
+        fronts.borrow().agents.drain();
+        sleep(gateway.config.timing.drain).await;
+        closing.cancel();
         tasks.close();
         tasks.wait().await;
         shift.chores.finish(gateway).await;

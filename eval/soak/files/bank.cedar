@@ -1,0 +1,10 @@
+permit (principal, action, resource is bank::Account)
+unless { resource.team == "forbidden" };
+
+@id("large") @approver("lead")
+forbid (principal, action == Action::"bank.pay", resource)
+when { context.args.amount > 100 };
+
+@id("petty-cash") @budget("amount: $budget per 1d")
+forbid (principal, action == Action::"bank.pay", resource is bank::Account)
+when { resource.team == "capped" };
