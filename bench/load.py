@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Self
 
 from bench.servers import ROOT, Server
 from bench.workload import BenchError, Case
@@ -26,31 +27,36 @@ class Sample:
 class Load:
     """The load on one gateway, with a tally of its calls."""
 
-    def __init__(self, server: Server, folder: Path, token: str, connections: int) -> None:
+    def __init__(self, server: Server, token: str, connections: int) -> None:
         self.server = server
-        self.folder = folder
+        self.folder = server.folder
         self.token = token
         self.connections = connections
         self.answered = 0
         self.abandoned_at_most = 0
 
-    def verify(self, case: Case) -> None:
-        """Checks one reply's content. Under load, every reply must have these same bytes."""
+    def verify(self, case: Case) -> float:
+        """Checks one reply's content, and says how many seconds it took to come. Under load,
+        every reply must have these same bytes."""
+        began = time.perf_counter()
         with closing(HTTPConnection("127.0.0.1", self.server.port, timeout=30)) as connection:
             connection.request("POST", "/mcp", case.request(), case.headers(self.token))
             reply = connection.getresponse().read()
+        seconds = time.perf_counter() - began
         if not self.is_right(case, reply):
             raise BenchError(f"{self.server.name} is wrong on {case.title}: {reply[:600]!r}")
         self.answered += 1
         request_file, reply_file = self.files(case)
         request_file.write_text(case.request())
         reply_file.write_bytes(reply)
+        return seconds
 
     def is_right(self, case: Case, reply: bytes) -> bool:
         try:
             result = json.loads(reply)["result"]
-            if self.server.name == "nginx":
-                return bool(result == case.result())
+            if self.server.name != "sekimori":
+                key = "content" if case.in_text else "structuredContent"
+                return bool(result[key] == case.result()[key])
             text = json.loads(result["content"][0]["text"])
             return bool(result["structuredContent"] == text == case.allowed())
         except (LookupError, ValueError):
@@ -59,6 +65,11 @@ class Load:
     def files(self, case: Case) -> tuple[Path, Path]:
         stem = f"{self.server.name}-{case.tool}"
         return self.folder / f"{stem}.request", self.folder / f"{stem}.reply"
+
+    def warm(self, case: Case) -> Self:
+        self.verify(case)
+        self.measure(case, seconds=1)
+        return self
 
     def measure(self, case: Case, seconds: int) -> Sample:
         before = self.server.cpu_seconds()

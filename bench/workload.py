@@ -44,6 +44,7 @@ class Case:
     title: str
     count: int
     in_text: bool = False
+    revision: str = REVISION
 
     def records(self) -> list[Json]:
         return [record(number) for number in range(self.count)]
@@ -57,6 +58,8 @@ class Case:
 
     def allowed(self) -> Json:
         """What the agent may see of it."""
+        if self == WRITE:
+            return {}
         tickets = [
             shaped(ticket)
             for ticket in self.records()
@@ -69,7 +72,8 @@ class Case:
             "io.modelcontextprotocol/protocolVersion": REVISION,
             "io.modelcontextprotocol/clientCapabilities": {},
         }
-        params = {"name": self.tool, "arguments": {}, "_meta": meta}
+        params: Json = {"name": self.tool, "arguments": {}}
+        params |= {"_meta": meta} if self.revision == REVISION else {}
         return compact({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
 
     def headers(self, token: str) -> dict[str, str]:
@@ -77,7 +81,7 @@ class Case:
             "Authorization": f"Bearer {token}",
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
-            "MCP-Protocol-Version": REVISION,
+            "MCP-Protocol-Version": self.revision,
             "Mcp-Method": "tools/call",
             "Mcp-Name": self.tool,
         }
@@ -88,3 +92,6 @@ CASES = [
     Case("large", "100 KB", 100),
     Case("large_in_text", "100 KB in text", 100, in_text=True),
 ]
+SMALL = CASES[0]
+SIZES = [Case("megabyte", "1 MB", 1000), Case("ten_megabytes", "10 MB", 10_000)]
+WRITE = Case("touch", "a write", 0)

@@ -1,3 +1,6 @@
 @id("nothing-archived")
 permit (principal, action in Action::"read", resource is desk::Ticket)
 when { resource.status != "archived" };
+
+@id("may-touch")
+permit (principal, action == Action::"desk.touch", resource);

@@ -12,3 +12,10 @@ forbid (principal, action, resource is desk::Ticket);
 @field_group("body")
 @pattern("email")
 forbid (principal, action, resource is desk::Ticket);
+
+@id("touch")
+permit (principal, action == Action::"desk.touch", resource);
+
+@id("numbered-touches-are-held")
+@approver("lead")
+forbid (principal, action == Action::"desk.touch", resource) when { context.args has n };

@@ -216,3 +216,23 @@ fn within<'a>(source: &'a str, part: &[u8]) -> Option<&'a str> {
     let start = part.as_ptr().addr().checked_sub(source.as_ptr().addr())?;
     source.get(start..start.checked_add(part.len())?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_json_is_written_as_serde_reads_it() {
+        sekimori_fuzz::bytes(&[r#"{"a":[1,-2.5e3,true,null],"b\n":{"c":"\u00e9\ud83d\ude42 語"},"a":""}"#], |bytes| {
+            let theirs = serde_json::from_slice::<Value>(bytes).ok();
+            let Ok(ours) = Json::parse(bytes, 127) else {
+                assert_eq!(theirs, None);
+                return false;
+            };
+            let mut written = String::new();
+            ours.write(&mut written);
+            assert_eq!(serde_json::from_str(&written).ok(), theirs);
+            true
+        });
+    }
+}

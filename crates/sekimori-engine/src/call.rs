@@ -1,4 +1,5 @@
-//! Takes one call from a door to its reply.
+//! Takes one call from a door to its reply. A future is as large as its largest branch, and is copied as it is made,
+//! so the branches that a plain read never takes are boxed.
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ impl Engine {
     /// Dropping the future cancels the call, except that a write which has passed the gate runs to its end.
     pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Reply {
         if tool == STATUS_TOOL {
-            return self.status(caller, &arguments).await;
+            return Box::pin(self.status(caller, &arguments)).await;
         }
         self.ask(caller, Offering::Tool, tool, arguments).await
     }
@@ -58,7 +59,7 @@ impl Engine {
         };
         match joined {
             Ok(None) => self.pass(call, caller, &plan, arguments, asked).await,
-            Ok(Some(approval)) => self.follow(call, caller, approval).await,
+            Ok(Some(approval)) => Box::pin(self.follow(call, caller, approval)).await,
             Err(refusal) => call.finish(Err(refusal), Trace::default()).await,
         }
     }
@@ -125,7 +126,7 @@ impl Engine {
             }
             (Ok(Gated::Cleared(cleared)), _) => self.read(&mut steps, *cleared).await,
             (Ok(Gated::Held(held)), Some(asked)) => {
-                return self.hold(call, caller, &held, asked, steps.into_trace()).await;
+                return Box::pin(self.hold(call, caller, &held, asked, steps.into_trace())).await;
             }
             (Ok(Gated::Held(_)), None) => Err(Refusal::Denied),
             (Err(refusal), _) => Err(refusal),

@@ -14,12 +14,8 @@ impl Engine {
             return if is_write { self.check_switch().await } else { Ok(()) };
         }
         let now = Timestamp::now().as_millisecond();
-        match self
-            .store
-            .ledger()
-            .commit(Batch { now, charges: stored(charges), needs_writes: is_write, ..Batch::default() })
-            .await?
-        {
+        let batch = Batch { now, charges: stored(charges), needs_writes: is_write, ..Batch::default() };
+        match Box::pin(self.store.ledger().commit(batch)).await? {
             Committed::Yes => Ok(()),
             Committed::Stopped => Err(Refusal::STOPPED),
             _ => Err(Refusal::OverBudget),

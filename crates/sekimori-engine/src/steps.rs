@@ -137,7 +137,7 @@ impl Steps {
             match self.exchange.gate() {
                 Ok(cleared) => return Ok(Gated::Cleared(Box::new(cleared))),
                 Err(Stop::Held(held)) => return Ok(Gated::Held(held)),
-                Err(stop) => self.meet(stop).await?,
+                Err(stop) => Box::pin(self.meet(stop)).await?,
             };
         }
     }
@@ -162,7 +162,7 @@ impl Steps {
                 Ok(shaped) => return Ok(shaped),
                 Err(stop) => stop,
             };
-            if let Some(larger) = self.meet(stop).await? {
+            if let Some(larger) = Box::pin(self.meet(stop)).await? {
                 *cleared = larger;
                 reply = self.send(cleared, false).await?;
             }

@@ -21,6 +21,10 @@ use clap::Parser;
 use arguments::Arguments;
 use problems::{Context, Result};
 
+/// A call makes hundreds of small allocations, on which the system's allocator spent a seventh of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     telemetry::start_logging(arguments.log, arguments.log_format);

@@ -72,3 +72,20 @@ pub(super) fn write_parts(fields: &Fields, boundary: &str) -> Vec<u8> {
     out.extend_from_slice(format!("--{boundary}--\r\n").as_bytes());
     out
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_form_means_the_same_once_rebuilt() {
+        sekimori_fuzz::bytes(&["a=1&b=%E8%AA%9E+x&a=&c"], |bytes| {
+            let Ok(fields) = parse(bytes) else { return false };
+            assert!(
+                parse(write(&fields).as_bytes())
+                    .is_ok_and(|again| write(&again) == write(&fields) && again.len() == fields.len())
+            );
+            true
+        });
+    }
+}

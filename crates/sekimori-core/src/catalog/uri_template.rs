@@ -108,4 +108,15 @@ mod tests {
     fn other_operators_are_refused() {
         assert!(["a{?q}", "a{b,c}", "a{b*}", "a{", "a{}"].iter().all(|text| UriTemplate::parse(text).is_err()));
     }
+
+    #[test]
+    fn a_fuzzed_uri_means_the_same_once_rebuilt() {
+        sekimori_fuzz::text(&["file:///{+path} file:///a/b%20c", "db://{table}/{id}/x db://t/%E8%AA%9E/x"], |text| {
+            let (template, uri) = text.split_once(' ').unwrap_or_default();
+            let Ok(template) = UriTemplate::parse(template) else { return false };
+            let values = template.values(uri);
+            let rebuilt = values.as_ref().and_then(|values| template.expand(values));
+            rebuilt.inspect(|uri| assert_eq!(template.values(uri), values)).is_some()
+        });
+    }
 }

@@ -96,3 +96,22 @@ fn runs_on(edge: Option<char>, mut outward: impl Iterator<Item = char>) -> bool 
         || (next.is_some_and(|it| JOINERS.contains(&it)) && is_same(beyond))
         || (is_digit(edge) && matches!(next, Some(' ' | ',')) && is_digit(beyond))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_texts_give_a_passage_for_each_link_that_they_name() {
+        let samples = [
+            "Send it to a.b@example.com (see https://www.example.com/a?b=c#d), IBAN GB29 NWBK 6016 1331 9268 19。例：www.例え.jp/道",
+        ];
+        sekimori_fuzz::text(&samples, |text| {
+            let mentions = Mentions::new(text);
+            let mut found = super::super::scan::links(text);
+            found.extend(["email", "url", "iban", "title"].iter().flat_map(|kind| Destination::all(kind, text)));
+            found.iter().for_each(|it| assert_eq!(mentions.names(it), mentions.passage(it).is_some()));
+            found.iter().any(|it| mentions.names(it))
+        });
+    }
+}

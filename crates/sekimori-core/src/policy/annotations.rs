@@ -174,3 +174,17 @@ fn parse_budget(text: &str) -> Result<Budget, String> {
         window: Some(window.trim()).filter(|window| *window != "target").map(parse_duration).transpose()?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_annotations_are_taken_or_explained() {
+        sekimori_fuzz::text(&["amount: 100.5 per 1h", "5 per target", "priority: Medium", "30m"], |text| {
+            let errors = [parse_budget(text).err(), parse_clamp(text).err(), crate::parse_duration(text).err()];
+            assert!(!errors.contains(&Some(String::new())));
+            errors.contains(&None)
+        });
+    }
+}

@@ -61,7 +61,12 @@ impl<'a> Judge<'a> {
         if let Some(verdict) = self.by_values.get(&self.key) {
             return verdict.clone();
         }
-        let verdict = self.verdict(self.matches(record));
+        // Without a context, the answers depend on these values alone, in any call.
+        let matches = match self.slice.reads_context() {
+            true => self.matches(record),
+            false => self.slice.memo.recall(&self.key, || self.matches(record)),
+        };
+        let verdict = self.verdict(matches);
         self.by_values.insert(self.key.clone(), verdict.clone());
         verdict
     }

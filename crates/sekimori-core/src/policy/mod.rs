@@ -7,6 +7,7 @@ mod filter;
 mod judge;
 mod lint;
 mod literals;
+mod memo;
 mod probes;
 mod restrictions;
 mod rule;

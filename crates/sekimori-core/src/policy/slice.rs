@@ -8,6 +8,7 @@ use cedar_policy::{Entities, EntityUid};
 use serde_json::Value;
 
 use super::condition::{Condition, Values};
+use super::memo::Memo;
 use super::probes::Probes;
 use super::restrictions::{Restrictions, Term};
 use super::rule::{PolicyFile, Rule};
@@ -90,6 +91,7 @@ pub(crate) struct Slice {
     pub(crate) reads: Vec<usize>,
     /// The unsettled rules that are evaluated once a call, and once a record; built at first use.
     probes: [OnceLock<Probes>; 2],
+    pub(super) memo: Memo,
     pub(super) principal: EntityUid,
     pub(super) action: EntityUid,
     /// The tool, or a stand-in for a record whose id no rule reads.
@@ -117,6 +119,7 @@ impl Slice {
         let needs_groups = rules.iter().any(|sliced| sliced.rule.reads.groups);
         Ok(Self {
             record: setting.record.cloned(),
+            memo: Memo::default(),
             tiers: tiers.iter().map(|(tier, _)| *tier).collect(),
             may: sum(rules.iter().filter(|sliced| sliced.can_match())),
             always: certain(&rules),

@@ -140,3 +140,17 @@ fn walk_tree(entries: &Json<'_>, folder: &str, paths: &mut IndexSet<String>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_listings_name_only_what_they_hold() {
+        sekimori_fuzz::text(&["[FILE] a b.txt                        1.50 KB", "[DIR] 書類"], |line| {
+            let names = [entry(line).map(|(_, name)| name), name_before_size(line)];
+            assert!(names.iter().flatten().all(|name| line.contains(name)));
+            names != [None; 2]
+        });
+    }
+}

@@ -108,4 +108,15 @@ mod tests {
             assert!(!allows(&["localhost:80"], &[origin]), "{origin}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_host_is_taken_only_if_it_names_loopback() {
+        sekimori_fuzz::bytes(&["localhost:8400", "127.0.0.1", "[::1]:80"], |bytes| {
+            let Ok(host) = http::HeaderValue::from_bytes(bytes) else { return false };
+            let is_taken = AllowList::default().allows_host(&HeaderMap::from_iter([(http::header::HOST, host)]));
+            let name = String::from_utf8_lossy(bytes).to_lowercase();
+            assert!(!is_taken || ["localhost", "127.", "["].iter().any(|start| name.starts_with(start)));
+            is_taken
+        });
+    }
 }

@@ -158,7 +158,7 @@ impl AgentDoor {
         }
         match (head.uri.path(), &head.method, caller) {
             (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => Ok(response::health(self.engine.is_healthy())),
-            (READY_PATH, &Method::GET | &Method::HEAD, _) => Ok(Box::pin(self.readiness()).await),
+            (READY_PATH, &Method::GET | &Method::HEAD, _) => Ok(self.readiness().await),
             (HEALTH_PATH | READY_PATH, ..) => Err(Refusal::HttpMethod.into()),
             (path, &Method::GET, _) if matches!(path.strip_prefix(METADATA), Some("" | "/mcp")) => {
                 let oidc = self.access_tokens.as_ref().ok_or(Refusal::NoSuchPath)?;
@@ -172,11 +172,11 @@ impl AgentDoor {
             ("/mcp", ..) => Err(Refusal::HttpMethod.into()),
             (path, _, caller) if path.starts_with(rest::PREFIX) => {
                 let caller = caller.ok_or(Refusal::Unauthenticated)?;
-                Ok(rest::respond(&self.engine, caller, &head, body, self.limits).await)
+                Ok(Box::pin(rest::respond(&self.engine, caller, &head, body, self.limits)).await)
             }
             (path, _, caller) if path.starts_with(a2a::PREFIX) => {
                 let caller = caller.ok_or(Refusal::Unauthenticated)?;
-                Ok(a2a::respond(&self.engine, caller, (&head, body), (self.limits, self.has_tls)).await?)
+                Ok(Box::pin(a2a::respond(&self.engine, caller, (&head, body), (self.limits, self.has_tls))).await?)
             }
             _ => Err(Refusal::NoSuchPath.into()),
         }
@@ -219,7 +219,7 @@ impl AgentDoor {
         };
         let work = mcp::answer(&self.engine, caller, request);
         let reply = match key {
-            Some(key) => self.in_flight.track(key, work).await,
+            Some(key) => Box::pin(self.in_flight.track(key, work)).await,
             None => Some(work.await),
         };
         match reply {

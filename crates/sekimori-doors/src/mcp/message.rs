@@ -111,3 +111,22 @@ pub(super) fn take_object(members: &mut Map<String, Value>, key: &str) -> Option
         Some(_) => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_message_is_one_that_serde_reads_or_is_answered_in_json() {
+        let samples = [
+            r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":[1.5,"\u00e9"]}}}"#,
+            r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"x"}}"#,
+        ];
+        sekimori_fuzz::bytes(&samples, |bytes| {
+            let outcome = decode(bytes, 64, &Transport::Stdio).map_err(|rejection| rejection.response());
+            let json = outcome.as_ref().err().map_or(bytes, Vec::as_slice);
+            assert!(serde_json::from_slice::<serde_json::Value>(json).unwrap().is_object());
+            outcome.is_ok()
+        });
+    }
+}

@@ -42,3 +42,22 @@ pub fn read(raw: &[u8], own_address: &str) -> Message {
     }
     .within_bounds()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_mail_is_read_within_its_limit() {
+        let sample = "From: =?ISO-2022-JP?B?GyRCOzNFRBsoQg==?= <a@example.com>\r\nTo: \"b, c\" <b@example.com>, list: c@example.com;\r\n\
+Subject: =?utf-8?Q?=E8=AA=9E?=\r\nDate: Mon, 2 Mar 2026 09:00:00 +0900\r\nReferences: <1@a> <2@a>\r\n\
+Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\nContent-Type: text/html; charset=shift_jis\r\n\
+Content-Transfer-Encoding: quoted-printable\r\n\r\n<p>=8C=EA &amp; <a href='x'>y</a><style>z</style>\r\n--b\r\n\
+Content-Disposition: attachment; filename*=utf-8''%E8%AA%9E.txt\r\nContent-Transfer-Encoding: base64\r\n\r\nYQ==\r\n--b--";
+        sekimori_fuzz::bytes(&[sample], |raw| {
+            let message = read(raw, "b@example.com");
+            assert!(message.body.len() <= crate::LONGEST_BODY);
+            !message.body.is_empty()
+        });
+    }
+}

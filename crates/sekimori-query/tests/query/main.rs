@@ -5,6 +5,7 @@
 
 mod encoded_examples;
 mod encoded_properties;
+mod fuzzed;
 mod jql_examples;
 mod jql_properties;
 mod support;

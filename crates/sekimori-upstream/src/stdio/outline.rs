@@ -55,3 +55,23 @@ impl Outline {
         (is_rpc && top.method.is_none()).then_some(top.id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_answers_outline_has_the_id_that_the_whole_has() {
+        sekimori_fuzz::bytes(
+            &[r#"{"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"text","text":"a\"}\\"}],"id":8}}"#],
+            |bytes| {
+                let mut outline = Outline::default();
+                bytes.chunks(3).for_each(|chunk| outline.feed(chunk));
+                let (seen, whole) = (outline.answers(), crate::incoming::Message::decode(&bytes.to_vec().into()));
+                let Some(crate::incoming::Message::Response { id, .. }) = whole else { return false };
+                assert!(seen.is_none() || seen == id);
+                seen.is_some()
+            },
+        );
+    }
+}

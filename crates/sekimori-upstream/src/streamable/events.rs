@@ -85,3 +85,27 @@ impl Events {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_stream_gives_the_same_events_however_it_is_cut() {
+        sekimori_fuzz::bytes(
+            &["event: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n: note\nid: 1\ndata:2\n\ndata: 3\r\r"],
+            |bytes| {
+                let [whole, cut] = [usize::MAX, 1].map(|length| {
+                    let (mut events, mut found) = (Events::new(1 << 20), Vec::new());
+                    for chunk in bytes.chunks(length) {
+                        events.push(chunk);
+                        found.extend(std::iter::from_fn(|| events.next().unwrap()));
+                    }
+                    found
+                });
+                assert_eq!(whole, cut);
+                !whole.is_empty()
+            },
+        );
+    }
+}
