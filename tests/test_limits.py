@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +124,22 @@ def test_calls_in_flight_on_stdio(site, probe):
     assert outcome(agent.call("probe_echo")) == "failed"
     assert agent.rpc("ping")["result"] == {}
     agent.process.kill()
+
+
+def peak_megabytes(process):
+    return (
+        int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) >> 10
+    )
+
+
+@both_transports
+def test_input_far_past_the_limits_is_not_kept_in_memory(site, probe, transport):
+    site.config["limits"] = {"request_bytes": "1 MiB", "response_bytes": "1 MiB"}
+    agent, size = site.agent(transport=transport), 64 << 20
+    process = agent.process if transport == "stdio" else site.process
+    assert "error" in agent.exchange(b"[" * 1000) and echo(agent, 1) == 1
+    before = peak_megabytes(process)
+    assert "limit of" in agent.exchange(padded(agent.request("ping"), size))["error"]["message"]
+    assert "levels" in agent.exchange(b"[" * 1_000_000)["error"]["message"]
+    assert outcome(agent.call("probe_fill", count=size)) == "unknown"
+    assert echo(agent, 1) == 1 and peak_megabytes(process) - before < 24

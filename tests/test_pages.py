@@ -42,6 +42,11 @@ def test_a_cursor_outlives_a_restart_and_is_one_agents(site, store):
     assert ids(last) == [15, 20, 25, 30] and "next" not in last
 
 
+def test_a_cursor_works_on_another_replica(site, store):
+    here, there = site.agent(), site.replica().agent()
+    assert ids(there.data("pager_rows", cursor=here.data("pager_rows")["next"], limit=1)) == [15]
+
+
 def test_an_approved_listing_is_collected_from_all_its_pages(site):
     site.write(
         "pager.cedar", f'{OPEN_ROWS} @approver("oncall") forbid (principal, action, resource);'

@@ -52,6 +52,17 @@ def test_budgets_and_the_stop_switch_are_shared(site):
     assert len(bank.writes()) == 1
 
 
+def test_a_task_begins_and_ends_on_every_replica(site):
+    Bank(site.use_postgres())
+    app = site.add_app("app", "agent")
+    here, twin = site.task("app", "agent", "Look at A1"), site.replica().start()
+    there = HttpAgent(twin.port, here.token)
+    assert there.data("get_account", id="A1") == here.data("get_account", id="A1")
+    assert app.ask("GET", f"/api/tasks/{here.task}")["steps"] == 2
+    app.ask("POST", f"/api/tasks/{here.task}/end", {})
+    assert there.send(there.tool_request("get_account", id="A1")).status == 401
+
+
 def test_readiness_follows_the_database(site):
     Bank(site.use_postgres())
     assert readiness(site.start()) == 200

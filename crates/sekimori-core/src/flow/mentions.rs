@@ -110,7 +110,9 @@ mod tests {
             let mentions = Mentions::new(text);
             let mut found = super::super::scan::links(text);
             found.extend(["email", "url", "iban", "title"].iter().flat_map(|kind| Destination::all(kind, text)));
-            found.iter().for_each(|it| assert_eq!(mentions.names(it), mentions.passage(it).is_some()));
+            found
+                .iter()
+                .for_each(|it| assert_eq!(mentions.names(it), it.is_readable && mentions.passage(it).is_some()));
             found.iter().any(|it| mentions.names(it))
         });
     }
