@@ -52,3 +52,12 @@ def test_strangers_cannot_flood_the_log(site, probe):
     entries = site.audit()
     assert [entry.get("agent") for entry in entries] == [None] * 11
     assert entries[-1]["reason"] == "more unauthenticated requests"
+
+
+def test_a_stop_while_the_log_cannot_be_written_is_recorded_later(site, probe):
+    lead, agent = site.add_approver("lead", "lead"), site.agent()
+    site.store.column(BREAK)
+    assert outcome(agent.call("probe_echo")) == "failed"
+    lead.set_switch(True)
+    site.store.column("DROP TRIGGER broken")
+    until(lambda: "sekimori.stop" in [entry["action"] for entry in site.audit()])

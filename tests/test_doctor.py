@@ -53,6 +53,14 @@ def test_a_client_that_goes_round_the_boundary(site, bank):
     )
 
 
+def test_a_basic_password_and_an_upstream_on_the_boundarys_own_host(site, bank):
+    upstream = site.config["upstreams"]["bank"]
+    upstream["basic"] = {"user": "bot", "password": upstream.pop("headers")["X-Key"]}
+    site.config["allowed_hosts"] = ["127.0.0.1"]
+    found = complaints(site, x={"url": upstream["url"], "env": {"K": SECRET}})
+    assert "reaches upstream `bank` directly" in found and "holds a credential" in found
+
+
 def test_one_package_is_known_under_another_launcher(site, memory):
     server = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory@latest"]}
     assert "`x` reaches upstream `memory` directly" in complaints(site, x=server)

@@ -144,3 +144,10 @@ def test_a_draft_from_openapi_gates_a_rest_service(site, dump):
         numbers = {it["number"]: it for it in agent.data(listing)["result"]}
         assert "INC0010001" in numbers and "INC0010006" not in numbers
         assert set(numbers["INC0010001"]) <= {"sys_id", "number", "short_description", "parent"}
+
+
+def test_a_name_that_only_holds_a_word_for_reading_is_not_taken_for_a_read(site):
+    names = ["open_pull_request", "clear_list", "find_and_cancel", "list_orders"]
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+    draft = tomllib.loads(learn(site, "--tools", site.write("tools.json", json.dumps(tools))))
+    assert [tool["verb"] for tool in draft["tools"].values()] == ["call", "call", "call", "read"]

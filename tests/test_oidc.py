@@ -93,6 +93,7 @@ def test_a_token_that_is_not_for_this_resource_reaches_no_backend(site, bank, pr
     overage = {"sub": "x", "email": "x@example.com", "_claim_names": {"groups": "src"}}
     refused = [
         ("another audience", provider.own_token(resource="https://other.example/mcp")),
+        ("lacks the claim", provider.forge(sub="someone")),
         ("client is no agent", provider.own_token("stranger")),
         ("lacks a scope", provider.forge(scope="mcp:other")),
         ("address is not verified", provider.user_token("unverified")),

@@ -147,6 +147,19 @@ def test_a_connectors_change_is_seen(site, bank, name):
     assert expected in diff(site, old)[1]
 
 
+def test_a_budget_under_another_name_starts_afresh_and_so_widens(site, bank):
+    bank.policy(rule('@id("a") @budget("1 per target")'))
+    old = keep_as_old(site)
+    bank.policy(rule('@id("b") @budget("1 per target")'))
+    assert "widens" in diff(site, old)[1]
+
+
+def test_a_pin_that_is_taken_out_may_widen(site, bank):
+    old = keep_as_old(site)
+    site.write("sekimori.lock", '{"version": 1, "upstreams": {}}')
+    assert "may_widen" in diff(site, old)[1]
+
+
 def test_a_new_agent_widens(site, bank):
     old = keep_as_old(site)
     changes, verdict = diff(site.add_agent("late"), old)

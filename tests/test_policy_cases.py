@@ -104,3 +104,10 @@ def test_a_slip_of_the_pen_does_not_pass_as_a_denial(site, bank, slip, cause):
 
 def test_no_cases_is_a_failure(site, bank):
     assert run(site, bank).returncode == 1
+
+
+def test_cases_in_a_subfolder_run_too(site, bank):
+    case = {"tool": "get_account", "args": {"id": "A1"}, "expect": "done"}
+    assert run(site, bank, case).returncode == 0
+    site.write("tests/more/deny.toml", site.read("tests/cases.toml").replace('"done"', '"denied"'))
+    assert "1 of 2 cases failed" in site.cli("test").stderr

@@ -29,9 +29,9 @@ pub(crate) struct Gate {
     caller: Caller,
     settings: Arc<BrowserSettings>,
     is_in_use: AtomicBool,
-    notices: Mutex<Notices>,
+    notices: Arc<Mutex<Notices>>,
     /// The digests of writes that may have happened.
-    unanswered: Mutex<HashSet<[u8; 32]>>,
+    unanswered: Arc<Mutex<HashSet<[u8; 32]>>>,
 }
 
 #[derive(Default)]
@@ -54,14 +54,7 @@ impl Handler for Gate {
 
 impl Gate {
     pub(crate) fn new(engine: Arc<Engine>, caller: Caller, settings: Arc<BrowserSettings>) -> Self {
-        Self {
-            engine,
-            caller,
-            settings,
-            is_in_use: false.into(),
-            notices: Mutex::default(),
-            unanswered: Mutex::default(),
-        }
+        Self { engine, caller, settings, is_in_use: false.into(), notices: Arc::default(), unanswered: Arc::default() }
     }
 
     pub(crate) fn is_in_use(&self) -> bool {
@@ -87,10 +80,16 @@ impl Gate {
         let intent = if is_repeat { Intent::Unmapped("it repeats a request that got no answer") } else { intent };
         let passage = Passage::new(head.method.as_str(), &(origin + request::target(head)), request);
         let is_quiet = lock(&self.notices).count >= MOST_NOTICES;
-        let relayed = self.engine.relay(&self.caller, intent, passage, is_quiet).await;
-        lock(&self.unanswered).extend(digest.filter(|_| relayed.is_unknown));
-        relayed.notice.into_iter().for_each(|notice| lock(&self.notices).add(notice));
-        relayed.response
+        let (engine, caller) = (self.engine.clone(), self.caller.clone());
+        let (unanswered, notices) = (self.unanswered.clone(), self.notices.clone());
+        // The request goes on if the browser hangs up, so what comes of it must be noted then too.
+        let relaying = tokio::spawn(async move {
+            let relayed = engine.relay(&caller, intent, passage, is_quiet).await;
+            lock(&unanswered).extend(digest.filter(|_| relayed.is_unknown));
+            relayed.notice.into_iter().for_each(|notice| lock(&notices).add(notice));
+            relayed.response
+        });
+        relaying.await.ok()?
     }
 
     async fn decode(

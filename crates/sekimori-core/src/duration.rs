@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 const LONGEST: Duration = Duration::from_secs(3660 * 24 * 60 * 60);
 
@@ -15,4 +15,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         .ok()
         .filter(|length| !length.is_zero() && *length <= LONGEST)
         .ok_or_else(|| format!("`{text}` is not a length of time such as 30s, 10m, 1h or 2d"))
+}
+
+pub(crate) fn in_words(length: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(length).unwrap_or(SignedDuration::MAX))
 }

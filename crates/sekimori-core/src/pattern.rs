@@ -75,9 +75,8 @@ impl Pattern {
                     Some(regex) => {
                         let mut done = 0;
                         while let Some(Range { start, end }) = stretch(text.as_bytes(), done) {
-                            let found = regex.find_iter(text.get(start..end).unwrap_or_default());
-                            let found = found.filter(|it| accepts(it.as_str()));
-                            hits.extend(found.map(|it| hit(start + it.start()..start + it.end())));
+                            let found = accepted(regex, text.get(start..end).unwrap_or_default(), *accepts);
+                            hits.extend(found.map(|it| hit(start + it.start..start + it.end)));
                             done = end;
                         }
                     }
@@ -98,6 +97,21 @@ fn built_in() -> impl Iterator<Item = Pattern> {
         Pattern::named("secret", Finder::Secrets),
     ]
     .into_iter()
+}
+
+/// A match that is turned down may overlap the real one, as when a year comes before a card's number.
+fn accepted(regex: &Regex, text: &str, accepts: fn(&str) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let found = regex.find_at(text, from)?;
+            let is_accepted = accepts(found.as_str());
+            from = if is_accepted { found.end() } else { text.ceil_char_boundary(found.start() + 1) };
+            if is_accepted {
+                return Some(found.range());
+            }
+        }
+    })
 }
 
 fn all_the_rest(text: &[u8], from: usize) -> Option<Range<usize>> {
@@ -167,7 +181,7 @@ impl Patterns {
     /// which masking the value alone would never see.
     pub(crate) fn mask_for_label(&self, label: &str, masks: Masks) -> Option<String> {
         let masked = self.mask(&format!("{label}: x"), masks)?;
-        masked.strip_prefix(label)?.strip_prefix(": ").map(str::to_owned)
+        masked.rsplit_once(": ").map(|(_, value)| value).filter(|value| *value != "x").map(str::to_owned)
     }
 
     /// The masked text, if anything matched. Each pattern sees the original, so their order cannot matter.
@@ -199,6 +213,14 @@ impl Patterns {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn neither_a_number_before_a_card_nor_another_mask_uncovers_a_value() {
+        let patterns = Patterns::new(&[]).unwrap();
+        assert_eq!(patterns.mask("2027 4111 1111 1111 1111", Masks(0b100)).unwrap(), "2027 [card]");
+        assert_eq!(patterns.mask_for_label("bob@example.com password", Masks(0b1001)).unwrap(), "[secret]");
+        assert_eq!(patterns.mask_for_label("bob@example.com", Masks(0b1001)), None);
+    }
 
     #[test]
     fn fuzzed_texts_are_masked_redacted_and_searched() {

@@ -1,5 +1,5 @@
 //! Every way in which a door turns a message away, with what the agent and the audit log are told.
-//! No refusal quotes the message.
+//! No refusal quotes the message, but for an unsupported version, which goes back to its sender alone.
 
 use std::borrow::Cow;
 

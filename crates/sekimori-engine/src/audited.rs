@@ -85,15 +85,18 @@ impl Audited {
 
     /// Writes the entry now, for a call that goes on only to wait.
     pub(crate) async fn record(&mut self, outcome: Outcome, reason: Option<&'static str>, trace: Trace) -> bool {
-        self.is_owed = false;
-        let event = entry(std::mem::take(&mut self.event), outcome.as_str(), reason, &trace);
-        self.observe(&event);
+        let event = entry(self.event.clone(), outcome.as_str(), reason, &trace);
         let visit = self.passage.as_ref().map(|passage| passage.conclude(&event));
-        if !self.is_on_timeline {
+        let step = (!self.is_on_timeline && event.task.is_some()).then(|| event.clone());
+        self.observe(&event);
+        // The entry comes first, or an agent could be rid of it by hanging up while the step is stored.
+        let is_queued = self.engine.store.audit().append(event).await.is_ok();
+        (self.is_owed, self.event) = (false, Event::default());
+        if let Some(event) = step {
             // It hands nothing over, so no verdict depends on it.
             self.engine.add_step(&event, trace.flow.as_ref(), &Exposure::default(), None, visit).await.ok();
         }
-        self.engine.store.audit().append(event).await.is_ok()
+        is_queued
     }
 
     fn observe(&self, event: &Event) {

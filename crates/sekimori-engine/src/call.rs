@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use sekimori_core::{Cleared, Offering, Plan, Shaped, Trace};
 use serde_json::{Map, Value};
 
@@ -15,21 +16,38 @@ use crate::{Caller, Engine};
 
 impl Engine {
     /// Dropping the future cancels the call, except that a write which has passed the gate runs to its end.
-    pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Map<String, Value>) -> Reply {
-        if tool == STATUS_TOOL {
-            return Box::pin(self.status(caller, &arguments)).await;
+    /// Its type is erased, or each door would hold a copy of the pipeline's code.
+    #[inline(never)]
+    pub fn call<'a>(
+        self: &'a Arc<Self>,
+        caller: &'a Caller,
+        tool: &'a str,
+        arguments: Map<String, Value>,
+    ) -> BoxFuture<'a, Reply> {
+        match tool {
+            STATUS_TOOL => Box::pin(async move { self.status(caller, &arguments).await }),
+            _ => Box::pin(self.ask(caller, Offering::Tool, tool, arguments)),
         }
-        self.ask(caller, Offering::Tool, tool, arguments).await
     }
 
-    pub async fn read_resource(self: &Arc<Self>, caller: &Caller, uri: &str) -> Reply {
-        let rulebook = self.rulebook();
-        let (name, variables) = rulebook.resource(uri).unwrap_or_default();
-        self.ask(caller, Offering::Resource, name, variables).await
+    #[inline(never)]
+    pub fn read_resource<'a>(self: &'a Arc<Self>, caller: &'a Caller, uri: &'a str) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            let rulebook = self.rulebook();
+            let (name, variables) = rulebook.resource(uri).unwrap_or_default();
+            self.ask(caller, Offering::Resource, name, variables).await
+        })
     }
 
-    pub async fn get_prompt(self: &Arc<Self>, caller: &Caller, name: &str, arguments: Map<String, Value>) -> Reply {
-        self.ask(caller, Offering::Prompt, &[Offering::Prompt.prefix(), name].concat(), arguments).await
+    #[inline(never)]
+    pub fn get_prompt<'a>(
+        self: &'a Arc<Self>,
+        caller: &'a Caller,
+        name: &str,
+        arguments: Map<String, Value>,
+    ) -> BoxFuture<'a, Reply> {
+        let tool = [Offering::Prompt.prefix(), name].concat();
+        Box::pin(async move { self.ask(caller, Offering::Prompt, &tool, arguments).await })
     }
 
     async fn ask(

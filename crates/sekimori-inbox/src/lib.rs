@@ -1,6 +1,7 @@
 //! The inbox: code collects and sends, a model without tools reads and drafts, and a person decides.
 //! It reaches services only as an agent of the engine, and sends only through the ledger.
 
+mod amend;
 mod collect;
 mod conversation;
 mod desk;
@@ -88,8 +89,8 @@ impl Inbox {
         let mut reported = None;
         loop {
             let changed = self.changed.notified();
-            match work().await.map_err(|error| error.to_string()) {
-                Ok(true) => reported = None,
+            match work().await.inspect(|_| reported = None).map_err(|error| error.to_string()) {
+                Ok(true) => {}
                 Ok(false) if pause > POLL => tokio::time::sleep(pause).await,
                 Ok(false) => drop(timeout(pause, changed).await),
                 Err(cause) => {

@@ -43,8 +43,7 @@ impl Inbox {
     }
 
     pub(crate) async fn call(&self, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        // The engine's future is large, and would be part of every one that awaits it.
-        Box::pin(self.engine.call(caller, tool, members(arguments))).await
+        self.engine.call(caller, tool, members(arguments)).await
     }
 }
 

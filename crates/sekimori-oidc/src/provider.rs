@@ -31,8 +31,8 @@ pub struct Provider {
     issuer: String,
     ca_file: Option<PathBuf>,
     published: RwLock<Option<Arc<Published>>>,
-    /// When the last fetch began, and how it went. Whoever holds this is the one who fetches.
-    last_fetch: Mutex<Option<(Instant, Fetched)>>,
+    /// When the last fetch began, and how it went unless its caller hung up. Whoever holds this is the one who fetches.
+    last_fetch: Mutex<Option<(Instant, Option<Fetched>)>>,
 }
 
 type Fetched = Result<Arc<Published>, OidcError>;
@@ -111,19 +111,19 @@ impl Provider {
             (Err(_), None) => self.last_fetch.lock().await,
         };
         match &*last_fetch {
-            Some((began, outcome)) if *began >= asked_at => return outcome.clone(),
+            Some((began, Some(outcome))) if *began >= asked_at => return outcome.clone(),
             Some((began, _)) => sleep_until(*began + BETWEEN_FETCHES).await,
             None => {}
         }
         let began = Instant::now();
-        let had_failed = matches!(last_fetch.replace((began, Err(unavailable("no answer")))), Some((_, Err(_))));
+        let had_failed = matches!(last_fetch.replace((began, None)), Some((_, Some(Err(_)))));
         let outcome = self.fetch().await.map(Arc::new);
         match &outcome {
             Ok(published) => *self.published.write().unwrap_or_else(PoisonError::into_inner) = Some(published.clone()),
             Err(error) if !had_failed => tracing::warn!("{error}"),
             Err(_) => {}
         }
-        *last_fetch = Some((began, outcome.clone()));
+        *last_fetch = Some((began, Some(outcome.clone())));
         outcome.or_else(|error| known.ok_or(error))
     }
 

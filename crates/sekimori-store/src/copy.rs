@@ -82,7 +82,8 @@ impl Insert {
         };
         let cells = names.iter().map(&mut cell).collect::<sqlx::Result<Vec<_>>>()?;
         self.rows.push(format!("({})", cells.join(", ")));
-        self.columns = names.join(", ");
+        self.columns =
+            names.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect::<Vec<_>>().join(", ");
         Ok(())
     }
 

@@ -33,7 +33,7 @@ pub(crate) struct Dialect {
 }
 
 pub(crate) const SQLITE: Dialect = Dialect {
-    // `secure_delete` costs only when pages are freed, and the audit log frees none.
+    // `secure_delete` costs only when pages are freed.
     on_connect: "PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; \
                  PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
     on_connect_read_only: "PRAGMA query_only = ON",

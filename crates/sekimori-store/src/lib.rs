@@ -55,7 +55,7 @@ impl Store {
 
     /// The inbox's sources, items, messages and replies.
     pub fn inbox(&self) -> inbox::InboxStore {
-        inbox::InboxStore::new(self.database.clone())
+        inbox::InboxStore::new(self.database.clone(), self.ledger())
     }
 
     /// Tasks, their timelines, and the labels of tasks and agents.

@@ -89,7 +89,7 @@ impl Session {
     pub async fn call(&self, tool: &str, arguments: &Map<String, Value>) -> Result<ToolReply, Failure> {
         match &self.protocol {
             Protocol::Mcp(mcp) => mcp.call(tool, arguments).await,
-            Protocol::Adapter(adapter) => Box::pin(adapter.call(tool, arguments)).await,
+            Protocol::Adapter(adapter) => adapter.call(tool, arguments).await,
             Protocol::Rest(_) => Err(Failure::not_sent(FailureKind::Unsupported, "a REST service has no tools")),
         }
     }

@@ -41,7 +41,9 @@ impl Checkpoint {
     pub(crate) fn append_to(&self, path: &Path) -> Result<()> {
         let append = || {
             let mut file = OpenOptions::new().create(true).append(true).open(path)?;
-            file.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
+            let (length, line) = (file.metadata()?.len(), serde_json::to_string(self)? + "\n");
+            // Half a line, as a full disk leaves, would spoil the file.
+            file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
             file.sync_data()
         };
         append().context(format!("cannot write {}", path.display()))

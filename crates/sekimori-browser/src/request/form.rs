@@ -88,4 +88,21 @@ mod tests {
             true
         });
     }
+
+    #[test]
+    fn fuzzed_parts_mean_the_same_once_rebuilt() {
+        let read = |bytes: &[u8], boundary: &str| {
+            let kind = format!("{MULTIPART}; boundary={boundary}");
+            futures_util::FutureExt::now_or_never(parse_parts(&kind, Bytes::copy_from_slice(bytes)))?.ok()
+        };
+        let sample = "--b\r\nContent-Disposition: form-data; name=\"a\"\r\n\r\n語\r\n--b\r\n\
+Content-Disposition: form-data; name=\"f\"; filename=\"x.txt\"\r\nContent-Type: text/plain\r\n\r\nx\r\n--b--\r\n";
+        sekimori_fuzz::bytes(&[sample], |bytes| {
+            let Some(written) = read(bytes, "b").map(|fields| write_parts(&fields, "unguessable")) else {
+                return false;
+            };
+            assert_eq!(read(&written, "unguessable").map(|fields| write_parts(&fields, "unguessable")), Some(written));
+            true
+        });
+    }
 }

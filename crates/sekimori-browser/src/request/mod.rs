@@ -62,7 +62,7 @@ pub(crate) async fn decode(head: &Parts, body: Bytes) -> Result<SiteRequest, Unr
         form::PLAIN => SiteBody::Form(form::parse(&body)?),
         form::MULTIPART => SiteBody::Form(form::parse_parts(content_type(head), body).await?),
         // A beacon sends a string as plain text.
-        kind if kind.ends_with("json") || kind == "text/plain" => {
+        kind if is_json(kind) || kind == "text/plain" => {
             SiteBody::Json(serde_json::from_slice(&body).map_err(|_| "its body is not a JSON object")?)
         }
         _ => return Err("its body is neither a form nor JSON"),
@@ -98,7 +98,7 @@ fn encode(kind: String, body: &SiteBody) -> Option<(Option<String>, Vec<u8>)> {
         SiteBody::Empty => (None, Vec::new()),
         // Under another type a site could read the same bytes as a form.
         SiteBody::Json(members) => {
-            let kind = if kind.ends_with("json") { kind } else { "application/json".into() };
+            let kind = if is_json(&kind) { kind } else { "application/json".into() };
             (Some(kind), serde_json::to_vec(members).ok()?)
         }
         SiteBody::Form(fields) if kind == form::PLAIN => (Some(kind), form::write(fields).into()),
@@ -107,6 +107,13 @@ fn encode(kind: String, body: &SiteBody) -> Option<(Option<String>, Vec<u8>)> {
             (Some(format!("{kind}; boundary={boundary}")), form::write_parts(fields, &boundary))
         }
     })
+}
+
+/// A server that cuts a type at a comma would read `application/x-www-form-urlencoded,json` as a form.
+fn is_json(kind: &str) -> bool {
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    let vendors = kind.strip_prefix("application/").and_then(|rest| rest.strip_suffix("+json"));
+    kind == "application/json" || vendors.is_some_and(|name| is_name(name) && !kind.starts_with(form::PLAIN))
 }
 
 fn is_own_referer(head: &Parts, name: &HeaderName, value: &HeaderValue) -> bool {
@@ -137,5 +144,17 @@ pub(crate) fn answer(head: &Parts, response: Option<Response<Bytes>>) -> Respons
             refusal.headers_mut().insert("cache-control", HeaderValue::from_static("no-store"));
             refusal
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_type_that_a_site_could_take_for_a_form_is_json() {
+        assert!(["application/json", "application/vnd.api+json"].into_iter().all(is_json));
+        let doubtful = [",json", "+json", " json"].map(|end| format!("{}{end}", form::PLAIN));
+        assert!(!doubtful.iter().any(|kind| is_json(kind)));
     }
 }

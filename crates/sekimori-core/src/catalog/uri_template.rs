@@ -54,7 +54,10 @@ impl UriTemplate {
 
     /// The values of its variables in a URI that fits it.
     pub(crate) fn values(&self, uri: &str) -> Option<Map<String, Value>> {
-        let Some(pattern) = &self.pattern else { return (uri == self.end).then(Map::new) };
+        let Some(pattern) = &self.pattern else {
+            // A template could otherwise reach a fixed resource under another spelling.
+            return percent_decode_str(uri).eq(percent_decode_str(&self.end)).then(Map::new);
+        };
         let found = pattern.captures(uri)?;
         let value = |(name, text): (&str, Option<regex::Match<'_>>)| {
             Some((name.to_owned(), percent_decode_str(text?.as_str()).decode_utf8().ok()?.into()))
@@ -107,6 +110,11 @@ mod tests {
     #[test]
     fn other_operators_are_refused() {
         assert!(["a{?q}", "a{b,c}", "a{b*}", "a{", "a{}"].iter().all(|text| UriTemplate::parse(text).is_err()));
+    }
+
+    #[test]
+    fn a_fixed_uri_is_known_in_any_spelling() {
+        assert!(UriTemplate::fixed("a://users/ceo@corp").values("a://users/ceo%40corp").is_some());
     }
 
     #[test]

@@ -17,12 +17,26 @@ pub(super) fn write_masked(value: &Json<'_>, masks: Masks, patterns: &Patterns, 
         },
         Json::Array(items) => write_list(items, out, |item, out| write_masked(item, masks, patterns, out)),
         Json::Object(members) => write_object(members, out, write_text, |key, inner, out| {
-            let is_scalar = matches!(inner, Json::String(_) | Json::Number(_));
-            match patterns.mask_for_label(key, masks).filter(|_| is_scalar) {
-                Some(placeholder) => write_string(&placeholder, out),
-                None => write_masked(inner, masks, patterns, out),
-            }
+            let placeholder = patterns.mask_for_label(key, masks);
+            let write = |value: &Json<'_>, out: &mut String| match (value, &placeholder) {
+                (Json::String(_) | Json::Number(_), Some(placeholder)) => write_string(placeholder, out),
+                _ => write_masked(value, masks, patterns, out),
+            };
+            if let Json::Array(items) = inner { write_list(items, out, write) } else { write(inner, out) }
         }),
         Json::Null | Json::Bool(_) => value.write(out),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_labels_each_item_of_its_list() {
+        let (patterns, mut out) = (Patterns::new(&[]).unwrap(), String::new());
+        let value = Json::parse(br#"{"password":["hunter2",7],"pets":["cat"]}"#, 9).unwrap();
+        write_masked(&value, patterns.named("secret").unwrap(), &patterns, &mut out);
+        assert_eq!(out, r#"{"password":["[secret]","[secret]"],"pets":["cat"]}"#);
     }
 }

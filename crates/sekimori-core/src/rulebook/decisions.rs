@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use indexmap::IndexSet;
-use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::{Guarantee, Plan, Rulebook};
 use crate::approval::DEFAULT_TIMEOUT;
 use crate::catalog::Tool;
 use crate::connector::{Role, Verb};
+use crate::duration::in_words;
 use crate::policy::{Annotations, Term};
 use crate::trace::RuleNote;
 
@@ -90,10 +89,10 @@ fn decide(tool: &Tool, plans: &[&Arc<Plan>]) -> Decision {
         roles: terms().map(|it| it.approvers.clone()).collect(),
         expiry: match (timeouts.first(), timeouts.last()) {
             (Some(shortest), Some(longest)) if shortest != longest => {
-                format!("{} to {}: the shortest of the rules that match", length(*shortest), length(*longest))
+                format!("{} to {}: the shortest of the rules that match", in_words(*shortest), in_words(*longest))
             }
-            (Some(only), _) => length(*only),
-            _ => format!("{} after its delay, if it could not be dispatched", length(DEFAULT_TIMEOUT)),
+            (Some(only), _) => in_words(*only),
+            _ => format!("{} after its delay, if it could not be dispatched", in_words(DEFAULT_TIMEOUT)),
         },
         new_approval: ["a change to anything compared", "a correction", "a renewal after expiry"]
             .map(str::to_owned)
@@ -110,13 +109,9 @@ fn decide(tool: &Tool, plans: &[&Arc<Plan>]) -> Decision {
 }
 
 fn who(hold: &Annotations) -> String {
-    let delay = hold.delay.map(|delay| format!("it waits {}, and can be cancelled", length(delay)));
+    let delay = hold.delay.map(|delay| format!("it waits {}, and can be cancelled", in_words(delay)));
     let roles = Some(hold.approvers.join(" and ")).filter(|roles| !roles.is_empty());
     roles.into_iter().chain(delay).collect::<Vec<_>>().join("; ")
-}
-
-fn length(length: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(length).unwrap_or(SignedDuration::MAX))
 }
 
 fn written(tool: &Tool) -> BTreeSet<usize> {

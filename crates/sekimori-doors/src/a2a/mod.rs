@@ -75,7 +75,7 @@ impl<'a> Receiver<'a> {
                 return Ok(self.returned(why));
             }
         };
-        let reply = Box::pin(self.engine.call(self.caller, &contract.tool("send"), arguments)).await;
+        let reply = self.engine.call(self.caller, &contract.tool("send"), arguments).await;
         Ok(self.task(&contract.name, None, &reply))
     }
 
@@ -101,7 +101,7 @@ impl<'a> Receiver<'a> {
             None if kind == HELD && !self.contracts.is_empty() => STATUS_TOOL.to_owned(),
             None => return Err(NOT_FOUND),
         };
-        match Box::pin(self.engine.call(self.caller, &tool, Map::from_iter([("id".into(), inner.into())]))).await {
+        match self.engine.call(self.caller, &tool, Map::from_iter([("id".into(), inner.into())])).await {
             Reply::Refused { .. } | Reply::NoSuchTool if kind != HELD => Err(NOT_FOUND),
             reply => Ok(self.task(kind, Some(id), &reply)),
         }

@@ -37,9 +37,11 @@ impl AccessTokens {
 
     /// A client that acts for itself is its own subject. A user who is known only in part could slip past a `forbid`.
     fn user(&self, claims: &Claims) -> Result<Option<User>, OidcError> {
-        if claims.text(&self.user_claim).is_none() || claims.text("sub") == claims.client() {
+        let has_no_subject = claims.text("sub").or(claims.text(&self.user_claim)).is_none();
+        if has_no_subject || claims.text("sub") == claims.client() {
             return Ok(None);
         }
+        claims.text(&self.user_claim).ok_or(OidcError::Refused("the token lacks the claim that names its user"))?;
         let name = claims.person(&self.user_claim).ok_or(OidcError::Refused("the user's address is not verified"))?;
         let groups =
             claims.list(&self.groups_claim).ok_or(OidcError::Refused("the token leaves out the user's groups"))?;

@@ -1,4 +1,4 @@
-//! One HTTP request's way through the door: allow-lists, identity, path, body, message.
+//! One HTTP request's way through the door: identity, allow-lists, path, body, message.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -102,6 +102,7 @@ impl AgentDoor {
         }
         let (caller, stranger) = (identified.as_deref().ok(), identified.as_ref().err().copied());
         if let Some(Stranger::Unchecked(why)) = stranger {
+            self.audit(None, why).await;
             return self.send(response::unavailable(why), None);
         }
         let allow = if matches!(request.uri().path(), HEALTH_PATH | READY_PATH) { "GET, HEAD" } else { "POST" };

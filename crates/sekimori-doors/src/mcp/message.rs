@@ -32,7 +32,7 @@ impl Id {
         (value.is_string() || value.is_i64() || value.is_u64()).then(|| Self(value.to_string()))
     }
 
-    pub(super) fn as_json(&self) -> &str {
+    pub(crate) fn as_json(&self) -> &str {
         &self.0
     }
 }

@@ -31,23 +31,21 @@ pub(crate) async fn answer(engine: &Arc<Engine>, caller: &Caller, request: Reque
     let traced = traceparent.map(|parent| caller.clone().traced(&parent));
     let caller = traced.as_ref().unwrap_or(caller);
     let offers = || [Offering::Resource, Offering::Prompt].map(|kind| engine.offers(caller, kind));
-    // Calls are boxed, so that the transports' futures stay cheap to move.
+    // The extension's calls are boxed, so that the transports' futures stay cheap to move.
     match operation {
         Operation::Initialize { version } => reply::initialize(&id, version, offers()),
         Operation::Discover => reply::discover(&id, offers()),
         Operation::Ping => reply::empty(&id, era),
         Operation::List(list) => reply::list(&id, era, list, &engine.listing(caller, list.offering()).await),
         Operation::CallTool { name, arguments, takes_tasks: false } => {
-            reply::call(&id, era, &Box::pin(engine.call(caller, &name, arguments)).await)
+            reply::call(&id, era, &engine.call(caller, &name, arguments).await)
         }
         Operation::CallTool { name, arguments, .. } => {
             Box::pin(tasks::call(engine, caller, &id, &name, arguments)).await
         }
-        Operation::ReadResource { uri } => {
-            content::resource(&id, era, &uri, Box::pin(engine.read_resource(caller, &uri)).await)
-        }
+        Operation::ReadResource { uri } => content::resource(&id, era, &uri, engine.read_resource(caller, &uri).await),
         Operation::GetPrompt { name, arguments } => {
-            content::prompt(&id, era, Box::pin(engine.get_prompt(caller, &name, arguments)).await)
+            content::prompt(&id, era, engine.get_prompt(caller, &name, arguments).await)
         }
         Operation::Task { verb, task } => Box::pin(tasks::answer(engine, caller, &id, verb, &task)).await,
     }

@@ -1,20 +1,17 @@
 //! Carries a stdio client's messages to the `/mcp` of another process, which does all the judging.
 
 use std::io;
-use std::pin::pin;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Response};
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::task::JoinSet;
+use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::lines::{Line, Lines};
-use super::{MAX_UNANSWERED, as_line};
+use super::pipes::Pipes;
 use crate::DoorLimits;
-use crate::mcp::{self, InFlight, Rejection, VERSION_KEY, name_key};
-use crate::refusal::{INTERNAL_ERROR, Refusal};
+use crate::mcp::{self, InFlight, Outline, VERSION_KEY, name_key};
+use crate::refusal::INTERNAL_ERROR;
 
 /// The other side has its own limit, which is usually lower.
 const LONGEST_LINE: usize = 64 << 20;
@@ -28,41 +25,30 @@ pub async fn relay_stdio<F>(
 where
     F: Future<Output = Result<Response<Bytes>, String>> + Send + 'static,
 {
-    let (mut lines, mut output) = (Lines::new(Box::pin(input), LONGEST_LINE), pin!(output));
-    let (in_flight, mut running, mut open) = (InFlight::new(), JoinSet::new(), true);
-    loop {
-        let reply = tokio::select! {
-            biased;
-            Some(finished) = running.join_next() => Option::flatten(finished?),
-            line = lines.next(), if open && running.len() < MAX_UNANSWERED => match line? {
-                Some(Line::Whole(bytes)) => {
-                    let message = mcp::parse(&bytes, DoorLimits::MAX_DEPTH).unwrap_or_default();
-                    match message.pointer("/params/requestId").filter(|_| is_cancellation(&message)) {
-                        // Closing its connection cancels a call in both eras.
-                        Some(id) => in_flight.cancel(&id.to_string()),
-                        None => {
-                            let id = message.get("id").cloned().unwrap_or_default();
-                            let sent = post(routing(&message), bytes.into());
-                            running.spawn(in_flight.track(id.to_string(), async { answer(id, sent.await) }));
-                        }
-                    }
-                    None
-                }
-                Some(Line::TooLong(outline)) => {
-                    Some(Rejection { refusal: Refusal::TooLarge { limit: LONGEST_LINE }, id: outline.id(), era: None }.response())
-                }
-                None => {
-                    open = false;
-                    None
-                }
-            },
-            else => return Ok(()),
+    let (mut pipes, in_flight) = (Pipes::new(input, output, LONGEST_LINE), InFlight::new());
+    while let Some(line) = pipes.next().await? {
+        let bytes = match line {
+            Ok(bytes) => bytes,
+            Err(rejection) => {
+                pipes.write(rejection.response()).await?;
+                continue;
+            }
         };
-        if let Some(reply) = reply {
-            output.write_all(&as_line(reply)).await?;
-            output.flush().await?;
+        // The other side refuses what does not parse, but the client still waits for its id.
+        let outline = || json!({ "id": Outline::of(&bytes).id().and_then(|id| id.as_json().parse::<Value>().ok()) });
+        let message = mcp::parse(&bytes, DoorLimits::MAX_DEPTH).unwrap_or_else(|_| outline());
+        match message.pointer("/params/requestId").filter(|_| is_cancellation(&message)) {
+            // Closing its connection cancels a call in both eras.
+            Some(id) => in_flight.cancel(&id.to_string()),
+            None => {
+                let id = message.get("id").cloned().unwrap_or_default();
+                let sent = post(routing(&message), bytes.into());
+                let answering = in_flight.track(id.to_string(), async { answer(id, sent.await) });
+                pipes.running.spawn(async { answering.await.flatten() });
+            }
         }
     }
+    Ok(())
 }
 
 fn is_cancellation(message: &Value) -> bool {

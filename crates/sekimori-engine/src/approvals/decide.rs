@@ -149,7 +149,7 @@ impl Approvals {
         store.ledger().set_switch(stopped, by, Timestamp::now().as_millisecond()).await?;
         let action = if stopped { "sekimori.stop" } else { "sekimori.resume" }.to_owned();
         let event = Event { action, outcome: "done", approver: Some(by.to_owned()), ..Event::default() };
-        store.audit().append_durably(event).await.ok();
+        store.audit().append_fact(event).await.ok();
         Ok(store.ledger().switch().await?)
     }
 }

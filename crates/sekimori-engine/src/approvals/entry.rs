@@ -213,7 +213,7 @@ impl Engine {
 
     /// The step is in the ledger already, so it stands even if the audit log has just failed.
     pub(super) async fn audit_step(&self, entry: &Entry) {
+        self.store.audit().append_fact(Event { version: Some(self.version()), ..entry.event() }).await.ok();
         self.add_step(&entry.event(), None, &Exposure::default(), None, None).await.ok();
-        self.store.audit().append_durably(Event { version: Some(self.version()), ..entry.event() }).await.ok();
     }
 }

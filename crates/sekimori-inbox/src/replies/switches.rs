@@ -61,7 +61,7 @@ impl Inbox {
         let (action, reason) =
             (format!("sekimori.inbox.{name}"), Some(if is_on { "switched on" } else { "switched off" }));
         let event = Event { action, reason, outcome: "done", approver: Some(person.name.clone()), ..Event::default() };
-        audit.append_durably(event).await.ok();
+        audit.append_fact(event).await.ok();
         self.brake(person).await
     }
 }

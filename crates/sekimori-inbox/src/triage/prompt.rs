@@ -35,8 +35,8 @@ impl Prompt {
     pub(crate) fn new(messages: &[Message], notes: &str, zone: &TimeZone) -> Self {
         let (mut room, mut shown, mut is_whole) = (THREAD_ROOM, Vec::new(), true);
         for message in messages.iter().rev() {
-            let body = start(&message.body, room);
-            is_whole &= room > 0 && body.len() == message.body.len();
+            let body = start(&message.body, if message.unreadable.is_some() { 0 } else { room });
+            is_whole &= room > 0 && message.unreadable.is_none() && body.len() == message.body.len();
             if room == 0 {
                 break;
             }

@@ -73,11 +73,16 @@ impl Audit {
     /// If the commit fails, the event is recorded later; a `started` then has the outcome `failed`.
     pub async fn append_durably(&self, event: Event) -> Result<(), StoreError> {
         self.check()?;
+        self.append_fact(event).await
+    }
+
+    /// The same for what has happened either way. While the log cannot be written, it is kept for later.
+    pub async fn append_fact(&self, event: Event) -> Result<(), StoreError> {
         let at = Timestamp::now();
         self.ask(|receipt| Request::Append { at, event, receipt: Some(receipt) }).await
     }
 
-    /// Returns once all that was queued is in the chain, for which it may have to wait.
+    /// Returns once all that was queued is on disk and, unless the database then fails, in the chain.
     pub async fn flush(&self) -> Result<(), StoreError> {
         self.ask(Request::Flush).await
     }

@@ -22,7 +22,13 @@ impl Store {
         self.audit.flush().await?;
         while from <= end {
             from = from.saturating_add(BATCH);
-            self.database.change(vec![query("DELETE FROM audit WHERE seq <= $1").bind(end.min(from - 1))]).await?;
+            // The chain goes on from its newest entry, so that always stays.
+            self.database
+                .change(vec![
+                    query("DELETE FROM audit WHERE seq <= $1 AND seq < (SELECT MAX(seq) FROM audit)")
+                        .bind(end.min(from - 1)),
+                ])
+                .await?;
         }
         Ok(())
     }

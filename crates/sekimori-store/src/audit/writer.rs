@@ -86,7 +86,7 @@ impl Writer {
     }
 
     async fn gather(&mut self) {
-        let retrying = !self.group.is_empty();
+        let retrying = self.is_retrying();
         if !retrying {
             let idle = if self.database.dialect().remote { SWEEP } else { Duration::MAX };
             match timeout(if self.is_behind { LINGER } else { idle }, self.requests.recv()).await {
@@ -103,6 +103,11 @@ impl Writer {
             let Ok(request) = self.requests.try_recv() else { break };
             self.take(request);
         }
+    }
+
+    /// A retry can find that all has been committed, and then fail. The group is empty, and the failure stands.
+    fn is_retrying(&self) -> bool {
+        !self.group.is_empty() || self.failure.borrow().is_some()
     }
 
     fn take(&mut self, request: Request) {
@@ -124,7 +129,7 @@ impl Writer {
     }
 
     async fn commit(&mut self) {
-        if self.group.is_empty() && self.waiting.is_empty() {
+        if !self.is_retrying() && self.waiting.is_empty() {
             // It has nothing of its own to lose, so a failure here refuses no call.
             if self.requests.is_closed() || self.sweep().await.is_err() {
                 sleep(RETRY).await;
@@ -151,7 +156,7 @@ impl Writer {
     }
 
     async fn write(&mut self) -> Result<(), StoreError> {
-        if !self.group.is_empty() {
+        if self.is_retrying() {
             in_time(self.extend(false)).await.map_err(|error| StoreError::Unwritable(cause(&error)))?;
             self.group.clear();
             self.unconfirmed = None;

@@ -84,7 +84,8 @@ impl InboxStore {
             "UPDATE inbox_messages SET body = NULL WHERE body IS NOT NULL AND dropped_at IS NULL AND received_at < $1 \
              AND NOT EXISTS (SELECT 1 FROM inbox_items WHERE inbox_items.id = inbox_messages.item)",
         ];
-        self.database.change(statements.map(|sql| query(sql).bind(before)).into()).await?;
-        Ok(())
+        let erased = self.database.change(statements.map(|sql| query(sql).bind(before)).into()).await;
+        self.ledger.needs_scrubbing();
+        Ok(erased.map(drop)?)
     }
 }

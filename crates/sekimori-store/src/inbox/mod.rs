@@ -11,11 +11,13 @@ pub use self::items::{Counts, ItemRow};
 pub use self::messages::MessageRow;
 pub use self::replies::{ReplyRow, SwitchRow};
 pub use self::sources::{Lease, SourceRow};
+use crate::Ledger;
 use crate::database::Database;
 
 #[derive(Clone)]
 pub struct InboxStore {
     database: Database,
+    ledger: Ledger,
 }
 
 /// Which part of a list to read.
@@ -26,8 +28,8 @@ pub struct Window {
 }
 
 impl InboxStore {
-    pub(crate) fn new(database: Database) -> Self {
-        Self { database }
+    pub(crate) fn new(database: Database, ledger: Ledger) -> Self {
+        Self { database, ledger }
     }
 }
 

@@ -35,6 +35,7 @@ impl RemoteAgent {
     pub(super) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
         (tool == "send").then_some(()).ok_or_else(no_such_tool)?;
         let (Letter { message, token }, deadline) = (parse(arguments)?, Instant::now() + self.client.timeout());
+        self.client.hide(&token);
         let path = self.endpoint().await.map_err(|failure| failure.with_delivery(Delivery::NotSent))?;
         let mut call = RestCall { is_write: true, ..request(&path, "SendMessage", json!({ "message": message })) };
         call.headers.extend(

@@ -12,6 +12,7 @@ mod settings;
 mod slack;
 mod source;
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -54,16 +55,24 @@ impl Adapter {
         imap::Imap::new(mailbox, settings, log.clone()).map(Box::new).map(Self::Imap)
     }
 
-    pub(crate) async fn call(&self, tool: &str, arguments: &Arguments) -> Result<ToolReply, Failure> {
-        match self {
-            Self::A2a(agent) => agent.call(tool, arguments).await,
-            Self::GmailDrafts(drafts) => drafts.call(tool, arguments).await,
-            Self::Gmail(gmail) => source::call(gmail, tool, arguments).await,
-            Self::Imap(imap) => source::call(&**imap, tool, arguments).await,
-            Self::Slack(slack) => source::call(slack, tool, arguments).await,
-            Self::Notion(notion) => source::call(notion, tool, arguments).await,
-            Self::Model(model) => model.call(tool, arguments).await,
-        }
+    /// Its type is erased, or every crate that awaits it would hold a copy of all the adapters' code.
+    #[inline(never)]
+    pub(crate) fn call<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: &'a Arguments,
+    ) -> Pin<Box<dyn Future<Output = Result<ToolReply, Failure>> + Send + 'a>> {
+        Box::pin(async move {
+            match self {
+                Self::A2a(agent) => agent.call(tool, arguments).await,
+                Self::GmailDrafts(drafts) => drafts.call(tool, arguments).await,
+                Self::Gmail(gmail) => source::call(gmail, tool, arguments).await,
+                Self::Imap(imap) => source::call(&**imap, tool, arguments).await,
+                Self::Slack(slack) => source::call(slack, tool, arguments).await,
+                Self::Notion(notion) => source::call(notion, tool, arguments).await,
+                Self::Model(model) => model.call(tool, arguments).await,
+            }
+        })
     }
 }
 

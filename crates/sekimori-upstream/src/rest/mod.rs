@@ -90,6 +90,10 @@ impl RestClient {
         self.timeout
     }
 
+    pub(crate) fn hide(&self, token: &str) {
+        self.log.hide(token);
+    }
+
     /// Keeps the service's own words in the private log, for an error that came with a status of success.
     pub(crate) fn note(&self, what: &str, detail: &[u8]) {
         self.log.note(what, detail);

@@ -14,12 +14,17 @@ impl RestClient {
     pub(crate) async fn relay(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, Failure> {
         let deadline = Instant::now() + self.timeout;
         add_credentials(self.endpoint.request(Vec::new()).headers(), request.headers_mut());
-        if let Some(tokens) = &self.tokens {
-            request.headers_mut().insert(AUTHORIZATION, tokens.get(deadline).await?.header.clone());
-        }
+        let token = match &self.tokens {
+            Some(tokens) => Some((tokens, tokens.get(deadline).await.inspect_err(|it| self.outages.failed(it))?)),
+            None => None,
+        };
+        request.headers_mut().extend(token.as_ref().map(|(_, token)| (AUTHORIZATION, token.header.clone())));
         let sent = self.endpoint.pool.send(request.map(Into::into), deadline).await;
         let (response, connection) = sent.inspect_err(|failure| self.outages.failed(failure))?;
         self.outages.answered();
+        token
+            .filter(|_| response.status() == http::StatusCode::UNAUTHORIZED)
+            .inspect(|(tokens, it)| tokens.discard(it));
         let (head, body) = response.into_parts();
         let body =
             timeout_at(deadline, collect(body, self.max_response_bytes)).await.map_err(|_| Failure::unanswered())??;

@@ -55,10 +55,8 @@ impl Console {
     }
 
     /// How people reach a console that listens on `address`. It has no final slash.
-    pub(crate) fn url(&self, mut address: SocketAddr) -> String {
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-        }
+    pub(crate) fn url(&self, address: SocketAddr) -> String {
+        let address = reachable(address);
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         self.url.clone().unwrap_or_else(|| format!("{scheme}://{address}"))
     }
@@ -91,4 +89,12 @@ impl Timing {
             keep_tasks: reader.optional(&file.retention.tasks, parse_duration).unwrap_or(7 * DAY),
         }
     }
+}
+
+/// Where a program on this machine finds a listener.
+pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
 }

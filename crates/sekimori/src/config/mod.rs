@@ -30,6 +30,7 @@ use jiff::tz::TimeZone;
 use sekimori_core::{Pattern, Problem, Setup, Source};
 use sekimori_inbox::InboxSettings;
 
+pub(crate) use self::console::reachable;
 use crate::problems::{Problems, Result};
 use apps::AppConfig;
 use audit::AuditConfig;

@@ -3,6 +3,7 @@
 
 use std::mem;
 use std::net::SocketAddr;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use sekimori_console::ConsoleDoor;
@@ -61,7 +62,9 @@ impl Server {
         let (fronts, tasks) = (watch::Sender::new(Arc::new(front)), TaskTracker::new());
         let closing = CancellationToken::new();
         tasks.spawn(serve_agents(agents, fronts.subscribe(), closing.clone()));
-        people.into_iter().for_each(|port| drop(tasks.spawn(serve_people(port, fronts.subscribe(), closing.clone()))));
+        people
+            .into_iter()
+            .for_each(|port| drop(tasks.spawn(serve_people(port, fronts.subscribe(), tasks.clone(), closing.clone()))));
         while shutdown.run_until_cancelled(hangups.recv()).await.is_some() {
             let current = fronts.borrow().clone();
             let outcome = match Box::pin(successor(gateway, &current, console, shutdown)).await {
@@ -154,7 +157,7 @@ async fn report(gateway: &Gateway, result: Result<()>) {
     gateway.metrics.count_reload(outcome);
     let event = Event { action: "sekimori.reload".into(), outcome, version: Some(version.clone()), ..Event::default() };
     // The store reports its own failures.
-    gateway.engine.store().audit().append_durably(event).await.ok();
+    gateway.engine.store().audit().append_fact(event).await.ok();
     match result {
         Ok(()) => tracing::info!("reloaded: version {version} is in force"),
         Err(problems) => {
@@ -173,11 +176,18 @@ async fn serve_agents(port: Port, fronts: watch::Receiver<Arc<Front>>, shutdown:
     serve_connections(port.listener, || fronts.borrow().tls.clone(), shutdown, respond).await;
 }
 
-async fn serve_people(port: Port, fronts: watch::Receiver<Arc<Front>>, shutdown: CancellationToken) {
+/// A request runs to its end even if its client hangs up, so that no decision is left without its audit entry.
+async fn serve_people(
+    port: Port,
+    fronts: watch::Receiver<Arc<Front>>,
+    tasks: TaskTracker,
+    shutdown: CancellationToken,
+) {
     let latest = fronts.clone();
     let respond = move |request, peer| {
         let front = latest.borrow().clone();
-        async move { front.console.respond(request, peer).await }
+        let answering = tasks.spawn(async move { front.console.respond(request, peer).await });
+        async move { answering.await.unwrap_or_else(|failure| resume_unwind(failure.into_panic())) }
     };
     serve_connections(port.listener, || fronts.borrow().console_tls.clone(), shutdown, respond).await;
 }

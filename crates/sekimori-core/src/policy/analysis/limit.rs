@@ -3,12 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::connector::{Field, Side};
 use crate::pattern::Patterns;
-use crate::policy::{Slice, SlicedRule, Treatment};
+use crate::policy::{Slice, SlicedRule, Tier, Treatment};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Limit {
@@ -23,6 +22,8 @@ pub(crate) enum Limit {
     Timeout(Duration),
     Delay(Duration),
     Budget {
+        /// What is spent is counted under these, so another name starts from nothing.
+        counter: (Tier, String),
         argument: Option<String>,
         total: u64,
         window: Option<Duration>,
@@ -50,6 +51,7 @@ impl Limit {
         limits.extend(annotations.delay.map(Self::Delay));
         let budgets = annotations.budgets.iter();
         limits.extend(budgets.map(|it| Self::Budget {
+            counter: (sliced.tier, sliced.rule.name.clone()),
             argument: it.argument.clone(),
             total: it.total,
             window: it.window,
@@ -83,9 +85,14 @@ impl Limit {
             (Self::Timeout(own), Self::Timeout(other)) => own <= other,
             (Self::Delay(own), Self::Delay(other)) => own >= other,
             (
-                Self::Budget { argument, total, window },
-                Self::Budget { argument: same, total: more, window: shorter },
-            ) => argument == same && total <= more && window.is_some() == shorter.is_some() && window >= shorter,
+                Self::Budget { counter, argument, total, window },
+                Self::Budget { counter: theirs, argument: same, total: more, window: shorter },
+            ) => {
+                (counter, argument) == (theirs, same)
+                    && total <= more
+                    && window.is_some() == shorter.is_some()
+                    && window >= shorter
+            }
             _ => self == other,
         }
     }
@@ -94,7 +101,7 @@ impl Limit {
 /// As something that is imposed or lifted.
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let length = |it: &Duration| format!("{:#}", SignedDuration::try_from(*it).unwrap_or(SignedDuration::MAX));
+        let length = |it: &Duration| crate::duration::in_words(*it);
         match self {
             Self::Strip(name) => write!(f, "the removal of {name}"),
             Self::Redact(name) => write!(f, "the redaction of {name}"),
@@ -104,10 +111,10 @@ impl fmt::Display for Limit {
             Self::Role(role) => write!(f, "approval by `{role}`"),
             Self::Timeout(timeout) => write!(f, "the expiry of an approval after {}", length(timeout)),
             Self::Delay(delay) => write!(f, "the delay of {}", length(delay)),
-            Self::Budget { argument, total, window } => {
+            Self::Budget { counter: (_, name), argument, total, window } => {
                 let (of, per) =
                     (argument.as_deref().unwrap_or("calls"), window.as_ref().map_or("target".into(), length));
-                write!(f, "the budget of {total} ({of}) per {per}")
+                write!(f, "the budget `{name}` of {total} ({of}) per {per}")
             }
             Self::NoArgument(name) => write!(f, "the refusal of the argument `{name}`"),
             Self::NoContent => f.write_str("the withholding of the upstream's own content"),

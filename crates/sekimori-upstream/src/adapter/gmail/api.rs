@@ -65,8 +65,11 @@ impl Api {
         let response = self.0.ask(&call).await?;
         let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let is_limit = |error: &Value| error.text("reason").ends_with("LimitExceeded");
+        let is_misnamed = |error: &Value| error.text("reason").starts_with("invalid");
         match response.status {
-            StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND if body.at("error").is_object() => Ok(None),
+            StatusCode::NOT_FOUND if body.at("error").is_object() => Ok(None),
+            // An id that cannot exist. After any other 400 the mail may well be there.
+            StatusCode::BAD_REQUEST if body.at("error").list("errors").iter().any(is_misnamed) => Ok(None),
             StatusCode::FORBIDDEN if body.at("error").list("errors").iter().any(is_limit) => {
                 Err(Failure::new(FailureKind::RateLimited, Delivery::Refused, "Gmail wants fewer calls"))
             }

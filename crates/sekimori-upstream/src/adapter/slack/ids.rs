@@ -56,3 +56,16 @@ impl fmt::Display for Anchor<'_> {
         write!(f, "{}/{}", self.channel, self.parent)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_ids_are_printed_as_they_were_read() {
+        sekimori_fuzz::text(&["1772442000.000100"], |text| {
+            Anchor::parse(text);
+            Ts::parse(text).inspect(|it| assert!(Ts::parse(&it.to_string()) == Some(*it))).map(Ts::time).is_some()
+        });
+    }
+}

@@ -42,3 +42,17 @@ fn bracketed(inside: &str, name_of: impl Fn(&str) -> Option<String>) -> String {
         (_, Some(label)) => format!("{label} <{target}>"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_markup_is_kept_as_it_is_unless_it_has_a_tag_or_an_entity() {
+        sekimori_fuzz::text(&["<@U1> see <https://a.example|this> &amp; <#C1|ops> <!here> &lt;語"], |markup| {
+            let text = plain(markup, |_| Some("someone".into()));
+            assert!(markup.contains(['<', '&']) || text == markup);
+            text != markup
+        });
+    }
+}

@@ -23,13 +23,18 @@ pub(super) fn run(options: &Diff, shutdown: &CancellationToken) -> Result<()> {
     let (old, new) = (load(&options.old)?, load(&options.new)?);
     let (old_pins, new_pins) = (Pins::load(&old)?, Pins::load(&new)?);
     let (old_lock, mut new_lock) = (old_pins.read()?, new_pins.read()?);
-    // A copy that was made to be edited need not have a lock of its own.
+    // A copy that was made to be edited need not have a lock of its own. But a pin that was taken out of one is
+    // made again from whatever the upstream then offers.
+    let is_unpinned =
+        |name: &&String| old_lock.upstreams.contains_key(*name) && !new_lock.upstreams.contains_key(*name);
+    let unpinned = new.upstreams.iter().map(|it| &it.name).filter(is_unpinned).filter(|_| new.lock.exists());
+    let mut others: Vec<_> = unpinned.map(|name| format!("the pin of `{name}`")).collect();
     for (name, pin) in &old_lock.upstreams {
         new_lock.upstreams.entry(name.clone()).or_insert_with(|| pin.clone());
     }
     let (before, after) = (old_pins.offline(old_lock.clone())?, new_pins.offline(new_lock.clone())?);
     let changes = Cvc5::with(ANALYSIS, shutdown, |solver| before.changes_in(&after, solver));
-    let mut others = settings::of_configs(&old.source, &new.source);
+    others.extend(settings::of_configs(&old.source, &new.source));
     others.extend(settings::of_connectors(&old_pins.connectors(old_lock), &new_pins.connectors(new_lock)));
     others.extend((old_pins.schemas() != new_pins.schemas()).then(|| "the schema of a handoff".to_owned()));
     let verdict = Verdict::of(&changes, &others);

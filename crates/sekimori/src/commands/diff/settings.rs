@@ -65,7 +65,7 @@ fn walk(old: Option<&Value>, new: Option<&Value>, path: &mut Vec<String>, note: 
     let nothing = Table::new();
     match [old, new].map(|value| value.map_or(Some(&nothing), Value::as_table)) {
         _ if old == new => {}
-        _ if old.is_none() != new.is_none() && fits(path, &WHOLE) => note(path, true),
+        _ if old.is_none() != new.is_none() && fits(path, &WHOLE) && !does_more(old.or(new)) => note(path, true),
         [Some(old), Some(new)] => {
             for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
                 path.push(key.clone());
@@ -75,6 +75,11 @@ fn walk(old: Option<&Value>, new: Option<&Value>, path: &mut Vec<String>, note: 
         }
         _ => note(path, false),
     }
+}
+
+/// The analysis knows an argument only by its name, so it sees neither a fixed one nor a destination.
+fn does_more(table: Option<&Value>) -> bool {
+    table.is_some_and(|it| ["send", "destination"].iter().any(|key| it.get(key).is_some()))
 }
 
 fn fits(path: &[String], patterns: &[&str]) -> bool {

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Uri;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use sekimori_upstream::{Settings, Transport};
 
 use super::{Finding, Level};
 use crate::clients::{ClientFile, Expanded, List, Server, names_secret};
+use crate::commands::init::holds_secret;
 use crate::config::Config;
 
 const CHECK: &str = "client";
@@ -39,17 +41,17 @@ fn of_client(file: &ClientFile, config: &Config, upstreams: &[Settings]) -> Vec<
             _ if server.is_sekimori() && server.command.iter().any(|word| word.starts_with("--agent")) => {
                 (Level::Warning, "runs the boundary under the agent's own account; `stdio --url` does not".to_owned())
             }
-            _ if server.is_sekimori() || server.url.as_ref().is_some_and(|url| is_ours(url, config)) => continue,
+            _ if server.is_sekimori() => continue,
             Some(upstream) if server.is_disabled() => {
                 (Level::Warning, format!("would reach upstream `{}` directly, if enabled", upstream.name))
             }
             Some(upstream) => (Level::Failure, format!("reaches upstream `{}` directly", upstream.name)),
-            None if server.is_disabled() => continue,
+            None if server.is_disabled() || server.url.as_ref().is_some_and(|url| is_ours(url, config)) => continue,
             None => (Level::Warning, "is not behind the boundary".to_owned()),
         };
         findings.push(level.of(CHECK, format!("{path}: `{}` {what}", server.name)));
     }
-    for upstream in upstreams.iter().filter(|it| credentials(it).any(|secret| file.text.contains(secret))) {
+    for upstream in upstreams.iter().filter(|it| credentials(it).any(|secret| file.text.contains(&secret))) {
         findings.push(Level::Failure.of(CHECK, format!("{path} holds a credential of upstream `{}`", upstream.name)));
     }
     if findings.is_empty() {
@@ -97,14 +99,24 @@ fn package(command: &[String]) -> Option<String> {
     Some(if is_generic { format!("{scope}/{name}") } else { name.trim_start_matches("mcp-").to_owned() })
 }
 
-fn credentials(settings: &Settings) -> impl Iterator<Item = &str> {
-    let values: Vec<_> = match &settings.transport {
-        Transport::Stdio { env, .. } => env.iter().filter(|(name, _)| names_secret(name)).map(|(_, it)| it).collect(),
+fn credentials(settings: &Settings) -> impl Iterator<Item = String> {
+    let is_secret = |name: &str, value: &SecretString| names_secret(name) || holds_secret(value.expose_secret());
+    let mut values: Vec<_> = match &settings.transport {
+        Transport::Stdio { env, .. } => env.iter().filter(|(name, it)| is_secret(name, it)).map(|(_, it)| it).collect(),
         Transport::Http { headers, .. } | Transport::Rest { headers, .. } => {
-            headers.iter().filter(|(name, _)| names_secret(name.as_str())).map(|(_, it)| it).collect()
+            headers.iter().filter(|(name, it)| is_secret(name.as_str(), it)).map(|(_, it)| it).collect()
         }
         Transport::Mail(mailbox) => vec![&mailbox.password],
     };
-    let values = values.into_iter().chain(&settings.hidden).filter_map(|it| it.expose_secret().rsplit(' ').next());
+    if let Transport::Rest { oauth: Some(oauth), .. } = &settings.transport {
+        values.push(&oauth.client_secret);
+    }
+    let values = values.into_iter().chain(&settings.hidden).filter_map(|it| bare(it.expose_secret()));
     values.filter(|value| value.len() >= SHORTEST_SECRET)
+}
+
+/// Without its scheme, and of a Basic pair the password.
+fn bare(value: &str) -> Option<String> {
+    let Some(pair) = value.strip_prefix("Basic ") else { return value.rsplit(' ').next().map(str::to_owned) };
+    Some(String::from_utf8(BASE64_STANDARD.decode(pair).ok()?).ok()?.split_once(':')?.1.to_owned())
 }

@@ -57,7 +57,8 @@ pub(super) async fn run(config: &Config, clients: &[PathBuf], json: bool, shutdo
 async fn upstreams(config: &Config, shutdown: &CancellationToken) -> Result<Vec<Finding>> {
     let pins = Pins::load(config)?;
     let lock = pins.read()?;
-    let mut findings = vec![match pins.preview(lock.clone()) {
+    let candidate = || pins.candidate(config)?.map(|it| it.preview(lock.clone())).transpose();
+    let mut findings = vec![match candidate().and_then(|_| pins.preview(lock.clone())) {
         Ok(rulebook) => {
             Level::Ok.of("config", format!("the connectors and policies load, as version {}", rulebook.version()))
         }

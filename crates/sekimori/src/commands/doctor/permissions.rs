@@ -37,7 +37,7 @@ pub(super) fn check(config: &Config) -> Vec<Finding> {
         findings.push(
             Level::Ok.of(
                 CHECK,
-                format!("no other account can change its {} files, or read its secrets and store", all.len()),
+                format!("only their owners can change its {} files, or read its secrets and store", all.len()),
             ),
         );
     }

@@ -15,11 +15,12 @@ use sekimori_core::Problem;
 use serde_json::{Value, json};
 
 use self::secrets::Secrets;
+pub(super) use self::secrets::holds_secret;
 use self::upstream::{Adopted, Adoption};
 use super::password::random_token;
 use crate::arguments::Init;
 use crate::clients::{ClientFile, List, Server};
-use crate::config::{Config, checked_name};
+use crate::config::{Config, checked_name, reachable};
 use crate::output::{Style, say, table, toml_key, visible};
 use crate::pins::Pins;
 use crate::problems::{Context, Problems, Result};
@@ -49,6 +50,9 @@ pub(super) fn run(options: &Init, path: &Path) -> Result<()> {
     files.extend(options.write.then(|| (backup.clone(), client.text.clone())));
     write_all(&path, &files)?;
     report(&path, &adopted, &secrets)?;
+    // Before the client's file is touched, as that can fail.
+    let console = reachable(options.console);
+    say(format!("Approve held calls at http://{console} as `{OWNER}`. The password is shown only now: {password}"))?;
     let (name, entry) = (free_name(list), entry(options, &path, list)?);
     if options.write {
         let moved: Vec<_> = adopted.iter().filter(|(_, it)| it.is_ok()).map(|(server, _)| &*server.name).collect();
@@ -58,11 +62,7 @@ pub(super) fn run(options: &Init, path: &Path) -> Result<()> {
         say(format!("\nIn {}, put this in their place. That file has not been changed.", client.path.display()))?;
     }
     say(format!("{:#}", json!({ list.keys.last().map_or("", String::as_str): { name: entry } })))?;
-    say(format!("\nRun `sekimori serve` in {}, and restart the client.", path.with_file_name("").display()))?;
-    say(format!(
-        "Approve held calls at http://{} as `{OWNER}`. The password is shown only now: {password}",
-        options.console
-    ))
+    say(format!("\nRun `sekimori serve` in {}, and restart the client.", path.with_file_name("").display()))
 }
 
 fn report(path: &Path, adopted: &[(&Server, Adoption)], secrets: &Secrets) -> Result<()> {
@@ -163,7 +163,8 @@ fn write_all(config: &Path, files: &[(String, String)]) -> Result<()> {
 /// Every client can launch a command, and a relay keeps the token out of its file.
 fn entry(options: &Init, config: &Path, list: &List) -> Result<Value> {
     let program = std::env::current_exe().context("cannot find this program")?;
-    let (url, token) = (format!("http://{}/mcp", options.listen), config.with_file_name("secrets/agent.token"));
+    let (url, token) =
+        (format!("http://{}/mcp", reachable(options.listen)), config.with_file_name("secrets/agent.token"));
     let arguments = ["stdio", "--url", &url, "--token-file", &token.display().to_string()].map(String::from);
     let kind = list.keys.last().filter(|key| *key != "mcpServers").map(|_| ("type", json!("stdio")));
     Ok(kind

@@ -65,7 +65,7 @@ pub(super) fn may_be_secret(name: &str, text: &str) -> bool {
 }
 
 /// Whether an argument or a URL seems to have a secret in it.
-pub(super) fn holds_secret(text: &str) -> bool {
+pub(crate) fn holds_secret(text: &str) -> bool {
     let is_key = |run: &str| {
         run.len() >= KEY_LENGTH && run.contains(|it: char| it.is_ascii_digit()) && run.contains(char::is_alphabetic)
     };

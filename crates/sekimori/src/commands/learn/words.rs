@@ -2,8 +2,8 @@
 
 use sekimori_core::Verb;
 
-const READS: [&str; 12] =
-    ["describe", "fetch", "find", "get", "list", "lookup", "open", "read", "retrieve", "search", "show", "view"];
+const READS: [&str; 11] =
+    ["describe", "fetch", "find", "get", "list", "lookup", "read", "retrieve", "search", "show", "view"];
 pub(super) const CREATES: [&str; 3] = ["add", "create", "new"];
 const WRITES: [&str; 12] =
     ["assign", "close", "edit", "mark", "modify", "move", "patch", "put", "replace", "set", "update", "write"];
@@ -24,9 +24,11 @@ pub(super) fn split(name: &str) -> Vec<String> {
         .collect()
 }
 
-/// Any word that writes beats one that reads, as in `get_or_create`.
+/// Any word that writes beats one that reads, as in `get_or_create`. In `clear_list` the one that reads is a noun.
 pub(super) fn verb(name: &str) -> Verb {
     let words = split(name);
+    let may_do_more = words.iter().any(|word| word == "and" || word == "or")
+        || matches!(&words[..], [_, .., last] if READS.contains(&&**last));
     let kinds: [(&[&str], _); 5] = [
         (&DELETES, Verb::Delete),
         (&SENDS, Verb::Send),
@@ -37,7 +39,9 @@ pub(super) fn verb(name: &str) -> Verb {
     kinds
         .into_iter()
         .find(|(known, _)| words.iter().any(|word| known.contains(&&**word)))
-        .map_or(Verb::Call, |(_, verb)| verb)
+        .map(|(_, verb)| verb)
+        .filter(|verb| *verb != Verb::Read || !may_do_more)
+        .unwrap_or(Verb::Call)
 }
 
 /// A record's name from a tool's, a path's or a list's: `list_customers_by_region` gives `Customer`.

@@ -45,11 +45,11 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files: Vec<PathBuf> = listed.context(format!("cannot read {}", path.display()))?;
     // Editors and macOS leave hidden files beside the real ones.
     files.retain(|it| {
-        it.extension().is_some_and(|it| it == "toml")
+        (it.is_dir() || it.extension().is_some_and(|it| it == "toml"))
             && !it.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
     });
     files.sort();
-    Ok(files)
+    Ok(files.iter().map(|it| self::files(it)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Whether each case passed.
