@@ -53,7 +53,7 @@ def test_it_outlives_an_outage_and_a_change_of_token(site, bank):
     read = agent.tool_request("get_account", id="A1")
     refused = agent.exchange(read)
     assert refused["id"] == read["id"] and refused["error"]["message"]
-    assert agent.exchange(b'{"id": 5, "method": "a", "method": "b"}')["id"] == 5
+    assert agent.exchange(b'{"id": 5, "method": "a", "params": {"b": 1, "b": 2}}')["id"] == 5
     site.start()
     refused = agent.exchange(read)
     assert refused["id"] == read["id"] and "token" in refused["error"]["message"]

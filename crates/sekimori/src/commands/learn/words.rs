@@ -28,7 +28,7 @@ pub(super) fn split(name: &str) -> Vec<String> {
 pub(super) fn verb(name: &str) -> Verb {
     let words = split(name);
     let may_do_more = words.iter().any(|word| word == "and" || word == "or")
-        || matches!(&words[..], [_, .., last] if READS.contains(&&**last));
+        || matches!(&words[..], [_, .., last] if last == "list" || last == "view");
     let kinds: [(&[&str], _); 5] = [
         (&DELETES, Verb::Delete),
         (&SENDS, Verb::Send),
