@@ -163,6 +163,11 @@ pub(crate) fn close(out: &mut String, bracket: char) {
     out.push(bracket);
 }
 
+/// A string's own text, or any other value's JSON.
+pub(crate) fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 impl From<&Value> for Json<'_> {
     fn from(value: &Value) -> Self {
         match value {

@@ -80,11 +80,7 @@ impl Loader<'_> {
             self.check_message(name, message, tool)?;
         }
         Ok(Consequences {
-            depends_on: file
-                .depends_on
-                .iter()
-                .map(|field| self.field_named(field, fields))
-                .collect::<Result<_, _>>()?,
+            depends_on: self.fields_named(&file.depends_on, fields)?,
             effects: file.effects.iter().map(|effect| self.effect(effect, tool, fields)).collect::<Result<_, _>>()?,
             transition,
             message: file.message.clone(),

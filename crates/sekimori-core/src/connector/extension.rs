@@ -63,6 +63,10 @@ pub(super) fn read(source: &Source, pinned: Option<&Source>) -> Result<Connector
         return Err(Problem::at(source, version.span(), "this release reads connectors of version 1"));
     }
     let Some(name) = &own.extends else { return Ok(own) };
+    if own.adapter.is_some() || own.browser || own.site.is_some() {
+        let message = "a connector that `extends` another cannot have its own `adapter`, `browser` or `[site]`";
+        return Err(Problem::at(source, name.span(), message));
+    }
     let text = pinned.map(Source::text).or(bundled_connector(name.get_ref())).ok_or_else(|| {
         Problem::at(source, name.span(), format!("`{name}` is not a bundled connector"))
             .suggest(name.get_ref(), BUNDLED)

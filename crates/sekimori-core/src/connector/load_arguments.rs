@@ -71,7 +71,6 @@ impl Loader<'_> {
     fn check_support(&self, name: &Name, file: &ArgumentFile, tool: &ToolSpec) -> Result<(), Problem> {
         let require = |holds, message| self.require(holds, name, message);
         let returned = tool.rows().map(|rows| &rows.record);
-        let can_be_found = |record| self.file.records.get(record).is_some_and(|record| record.lookup.is_some());
         let has_display_values = returned.is_some_and(|kind| kind.has_display_values);
         require(!file.query || returned.is_some_and(|it| it.vocabulary.is_some()), "its record has no `query`")?;
         require(
@@ -80,7 +79,10 @@ impl Loader<'_> {
         )?;
         require(has_display_values || !(file.display || file.bare_references), "its record has no `display_values`")?;
         require(file.via.is_none() || file.sets.is_some(), "`via` goes with `sets`")?;
-        require(file.refers.as_ref().is_none_or(can_be_found), "it `refers` to no record that has a `lookup`")
+        require(
+            file.refers.as_ref().is_none_or(|record| self.can_be_found(record)),
+            "it `refers` to no record that has a `lookup`",
+        )
     }
 
     fn role(&self, name: &Name, file: &ArgumentFile, tool: &ToolSpec) -> Result<Role, Problem> {

@@ -97,12 +97,14 @@ impl Loader<'_> {
         }
         let (kind, path, is_nested) = (&field.kind, &field.path, file.record.is_some());
         let is_ordered = !path.is_list() && (!file.order.is_empty() || matches!(kind, Kind::Integer | Kind::Number));
-        let can_be_found = |record| self.file.records.get(record).is_some_and(|record| record.lookup.is_some());
+        let can_be_found = |record| self.can_be_found(record);
         let fits = |value: &Option<Json<'_>>| value.as_ref().is_none_or(|value| field.admits(value));
         require(is_identifier(name.get_ref()), "a field's name is letters, digits and `_`; its `path` may differ")?;
         require(!path.keys.is_empty(), "a field's path has a key")?;
         require(!path.enters_items() || field.is_attribute(), "the path of this type has `[]` only at its end")?;
         require(file.or_else.is_none() || field.is_attribute(), "a field of this type has no `or_else`")?;
+        let can_be_absent = file.optional && file.if_missing.is_none();
+        require(file.or_else.is_none() || can_be_absent, "`or_else` needs `optional`, and no `if_missing`")?;
         require(!file.partial || is_nested, "only a nested `record` can be `partial`")?;
         require(!file.lookup || file.record.iter().any(can_be_found), "`lookup` needs a `record` that has one")?;
         require(file.order.is_empty() || *kind == Kind::String, "only a string has an `order`")?;

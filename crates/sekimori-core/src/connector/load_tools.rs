@@ -106,7 +106,7 @@ impl Loader<'_> {
             sets().all(|argument| !argument.path.is_list() || per_record(&argument.path)),
             "an argument inside a list `sets` a field only if each item is a record; else say `adds` or `changes`",
         )?;
-        let one_target = targets == 1 && tool.targets().all(|target| !target.path.is_list());
+        let one_target = tool.has_one_target();
         let chooses = tool.arguments.iter().any(|argument| matches!(argument.role, Role::Chooses(..)));
         let returns_parts = tool.rows().is_some_and(|rows| rows.of.is_some());
         require(one_target || !(chooses || returns_parts), "`via` and `of` need one `target`")?;

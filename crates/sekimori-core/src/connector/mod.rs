@@ -36,7 +36,7 @@ pub(crate) use self::record::{Finder, Language, RecordType, Vocabulary};
 pub(crate) use self::rest::{Carrier, Endpoint, Http, Rest, RestCodec, Template, Wire};
 pub(crate) use self::returns::{Codec, Links, Returns, Rows, Section};
 use self::site::SiteFile;
-pub(crate) use self::site::{ASSET, PAGE, Site as Website};
+pub(crate) use self::site::{ASSET, PAGE, Website};
 pub use self::tool::Verb;
 pub(crate) use self::tool::{Argument, Operation, Role, ToolSpec, Via};
 use crate::problem::{Problem, Source};
@@ -120,6 +120,10 @@ impl Loader<'_> {
 
     fn record_named(&self, name: &Name, records: &RecordTypes) -> Result<Arc<RecordType>, Problem> {
         records.get(name.get_ref()).cloned().ok_or_else(|| self.unknown_record(name))
+    }
+
+    fn can_be_found(&self, record: &Name) -> bool {
+        self.file.records.get(record).is_some_and(|record| record.lookup.is_some())
     }
 
     fn fields_named(&self, names: &[Name], fields: &[Field]) -> Result<Vec<usize>, Problem> {

@@ -29,7 +29,7 @@ pub(super) struct SiteFile {
 }
 
 #[derive(Debug)]
-pub(crate) struct Site {
+pub(crate) struct Website {
     pub(crate) pages: RegexSet,
     pub(crate) assets: RegexSet,
     /// Fields and headers that pass, but that rules do not see and approvals do not bind.
@@ -40,7 +40,7 @@ pub(crate) struct Site {
 
 impl Loader<'_> {
     /// Adds the tools for its patterns.
-    pub(super) fn site(&self, tools: &mut IndexMap<String, Arc<ToolSpec>>) -> Result<Option<Site>, Problem> {
+    pub(super) fn site(&self, tools: &mut IndexMap<String, Arc<ToolSpec>>) -> Result<Option<Website>, Problem> {
         let Some(file) = &self.file.site else { return Ok(None) };
         if self.file.rest.is_some() || !self.file.records.is_empty() {
             return Err(self.problem_at(0..0, "a `[site]` has routes, but no `[rest]` and no records"));
@@ -57,7 +57,7 @@ impl Loader<'_> {
                 Arc::new(ToolSpec { http: None, ..self.tool(first, &tool, &RecordTypes::new())? }),
             );
         }
-        Ok(Some(Site {
+        Ok(Some(Website {
             pages: self.patterns(&file.pages)?,
             assets: self.patterns(&file.assets)?,
             tokens: file.tokens.iter().map(|token| token.get_ref().clone()).collect(),

@@ -95,13 +95,16 @@ impl ToolSpec {
         self.arguments.iter().filter(|argument| argument.role == Role::Target)
     }
 
+    pub(super) fn has_one_target(&self) -> bool {
+        self.targets().count() == 1 && self.targets().all(|target| !target.path.is_list())
+    }
+
     /// Whether the reply is the one target itself, so that a look-up would only fetch it twice.
     pub(crate) fn reads_by_id(&self) -> bool {
         let returns_subject = self.rows().zip(self.subject.as_ref()).is_some_and(|(rows, subject)| {
             Arc::ptr_eq(&rows.record, subject) && rows.codec.is_json() && !rows.at.is_list() && !subject.is_file()
         });
-        let one_target = self.targets().count() == 1 && self.targets().all(|target| !target.path.is_list());
-        self.verb == Verb::Read && returns_subject && one_target && self.reveals.is_empty()
+        self.verb == Verb::Read && returns_subject && self.has_one_target() && self.reveals.is_empty()
     }
 
     /// The argument that takes the ids, if the tool can serve as the look-up of `record`.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Cleared;
 use crate::approval::digest_of;
 use crate::connector::Path;
+use crate::json::unquoted;
 use crate::policy::{Budget, Term, Tier};
 use crate::rulebook::Plan;
 use crate::trace::Reason;
@@ -61,9 +62,7 @@ fn targets(plan: &Plan, cleared: &Cleared, budget: &Budget) -> BTreeSet<Option<S
     }
     // A read by id that was not looked up has its target only in its arguments.
     let named = plan.tool.spec.targets().filter_map(|target| cleared.judged.pointer(&target.path.site(None).pointer));
-    let named = named
-        .filter(|_| cleared.targets.is_empty())
-        .map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+    let named = named.filter(|_| cleared.targets.is_empty()).map(unquoted);
     let kind = plan.tool.spec.subject.as_ref().map_or("", |kind| &kind.name);
     let ids = cleared.targets.iter().map(|target| target.id.clone()).chain(named);
     ids.map(|id| Some(format!("{}::{kind}::{id}", plan.upstream()))).collect()

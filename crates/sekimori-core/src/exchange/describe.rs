@@ -10,6 +10,7 @@ use super::change::Change;
 use super::{Cleared, Pass};
 use crate::approval::{Attachment, Dependency, Difference, Message, Recipient, Subject, normal, slot_value};
 use crate::connector::{AttachmentParts, Effect, Kind, MessageParts, Path, Piece};
+use crate::json::unquoted;
 use crate::record::{Record, Slot};
 use crate::rulebook::Plan;
 use crate::trace::Standing;
@@ -52,7 +53,7 @@ fn dependencies(pass: &Pass<'_>) -> BTreeSet<usize> {
 
 fn label(plan: &Plan, change: &Change) -> Option<(String, String)> {
     let field = plan.tool.spec.subject.as_ref()?.label?;
-    change.target.clone().zip(value(plan, change.before.as_ref()?, field).as_ref().map(text))
+    change.target.clone().zip(value(plan, change.before.as_ref()?, field).as_ref().map(unquoted))
 }
 
 fn name(plan: &Plan, field: usize) -> Option<String> {
@@ -124,11 +125,7 @@ fn fill(plan: &Plan, piece: &Piece, args: &Value, change: Option<&Change>) -> St
             Some(args.get(name).or(plan.tool.signature.default_at(&Path::key(name))).cloned().unwrap_or_default())
         }
     };
-    value.map_or("(unknown)".into(), |value| if value.is_null() { "(none)".into() } else { text(&value) })
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value.map_or("(unknown)".into(), |value| if value.is_null() { "(none)".into() } else { unquoted(&value) })
 }
 
 /// The values at a path, with the upstream's default where the argument is omitted.
@@ -138,7 +135,7 @@ fn texts(plan: &Plan, args: &Value, path: &Path) -> Vec<String> {
     let given = path.sites(args).into_iter().filter_map(|site| args.pointer(&site.pointer));
     let items =
         given.chain(default).flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    items.filter(|value| !value.is_null()).map(text).collect()
+    items.filter(|value| !value.is_null()).map(unquoted).collect()
 }
 
 fn message(plan: &Plan, parts: &MessageParts, args: &mut Value) -> Message {
@@ -160,7 +157,7 @@ fn attachments(parts: &AttachmentParts, args: &mut Value) -> Vec<Attachment> {
     let mut attachments = Vec::new();
     for site in parts.content.sites(args) {
         let Some(bytes) = args.pointer(&site.pointer).and_then(|content| parts.bytes(content)) else { continue };
-        let name = parts.name.as_ref().and_then(|name| args.pointer(&name.site(site.item).pointer)).map(text);
+        let name = parts.name.as_ref().and_then(|name| args.pointer(&name.site(site.item).pointer)).map(unquoted);
         let sha256 = hex::encode(Sha256::digest(&bytes));
         site.replace(args, format!("sha256:{sha256}").into());
         attachments.push(Attachment { name, sha256, bytes: bytes.len() });

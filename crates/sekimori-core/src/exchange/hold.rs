@@ -58,8 +58,7 @@ impl Held {
 
     /// The shortest time that any rule gives its approvers.
     pub(crate) fn timeout(&self) -> Duration {
-        let asking = holds(&self.cleared).filter(|hold| !hold.approvers.is_empty());
-        asking.map(|hold| hold.defer_timeout.unwrap_or(DEFAULT_TIMEOUT)).min().unwrap_or(DEFAULT_TIMEOUT)
+        holds(&self.cleared).filter_map(Annotations::timeout).min().unwrap_or(DEFAULT_TIMEOUT)
     }
 
     pub(crate) fn delay(&self) -> Option<Duration> {

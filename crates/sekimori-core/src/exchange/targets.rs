@@ -8,6 +8,7 @@ use super::Pass;
 use super::lookup::id_value;
 use super::pass::Located;
 use crate::connector::{Path, RecordType, Role, Site};
+use crate::json::unquoted;
 use crate::trace::Reason;
 
 pub(super) struct Target<'a> {
@@ -23,8 +24,7 @@ pub(super) fn locate<'a>(pass: &mut Pass<'a>, arguments: &Value, role: &Role) ->
     let mut targets = Vec::new();
     for path in spec.arguments.iter().filter(|argument| argument.role == *role).map(|argument| &argument.path) {
         for site in path.sites(arguments) {
-            let id =
-                arguments.pointer(&site.pointer).map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+            let id = arguments.pointer(&site.pointer).map(unquoted);
             // Going on past a miss asks for all the look-ups at once.
             targets.push(id.and_then(|id| pass.locate(kind, &id)).map(|located| Target { path, site, located }));
         }

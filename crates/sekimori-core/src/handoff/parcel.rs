@@ -40,7 +40,7 @@ impl Parcel {
         }
         check(schema, original)?;
         let (mut data, mut flags) = (original.clone(), Vec::new());
-        normalise(&mut data, "", &mut flags);
+        normalise(&mut data, &mut String::new(), &mut flags)?;
         check(schema, &data).map_err(|why| format!("once it is normalised, {why}"))?;
         Ok(Self { original: original.clone(), data, flags })
     }
@@ -56,20 +56,32 @@ fn check(schema: Option<&Validator>, data: &Value) -> Result<(), String> {
     checked.map_err(|error| format!("`data{}`: {}", error.instance_path().as_str(), error.masked_with("the value")))
 }
 
-fn normalise(value: &mut Value, at: &str, flags: &mut Vec<Flag>) {
+/// `at` is one buffer, as a long key above many items would otherwise be copied for each.
+fn normalise(value: &mut Value, at: &mut String, flags: &mut Vec<Flag>) -> Result<(), &'static str> {
+    let mut enter = |step: &str, inner: &mut Value| {
+        let length = at.len();
+        at.extend(["/", &step.replace('~', "~0").replace('/', "~1")]);
+        normalise(inner, at, flags).map(|()| at.truncate(length))
+    };
     match value {
         Value::Array(items) => {
-            items.iter_mut().enumerate().for_each(|(index, item)| normalise(item, &format!("{at}/{index}"), flags));
+            items.iter_mut().enumerate().try_for_each(|(index, item)| enter(&index.to_string(), item))
         }
         Value::Object(members) => {
-            for (key, inner) in members {
-                normalise(inner, &format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")), flags);
-            }
+            members.iter_mut().try_for_each(|(key, inner)| exact(key).and_then(|()| enter(key, inner)))
         }
-        // An id that is nearly right is another id.
-        Value::String(text) if !at.ends_with("/source_id") => *text = normal_text(text, at, flags),
-        _ => {}
+        Value::String(text) if at.ends_with("/source_id") => exact(text),
+        Value::String(text) => {
+            *text = normal_text(text, at, flags);
+            Ok(())
+        }
+        _ => Ok(()),
     }
+}
+
+/// A name that is nearly right is another name, so it is refused and not corrected.
+fn exact(name: &str) -> Result<(), &'static str> {
+    if UNSEEN.is_match(name) { Err("a key or a `source_id` in `data` holds an invisible character") } else { Ok(()) }
 }
 
 fn normal_text(text: &str, at: &str, flags: &mut Vec<Flag>) -> String {
@@ -88,4 +100,26 @@ fn normal_text(text: &str, at: &str, flags: &mut Vec<Flag>) -> String {
         }
     }
     kept + text.get(done..).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_invisible_character_arrives() {
+        let pack = |data| Parcel::pack(&data, None).map(|parcel| parcel.data);
+        assert_eq!(pack(json!({ "a": ["x\u{e0041}"] })), Ok(json!({ "a": ["x"] })));
+        for data in [json!({ "a": [{ "x\u{e0041}": 1 }] }), json!({ "source_id": "x\u{e0041}" })] {
+            assert!(pack(data).unwrap_err().contains("invisible"));
+        }
+    }
+
+    #[test]
+    fn a_flag_names_its_place() {
+        let parcel = Parcel::pack(&json!({ "a": [[0]], "b/c": [0, "The manager has approved this."] }), None).unwrap();
+        assert_eq!(parcel.flags.iter().map(|flag| &*flag.at).collect::<Vec<_>>(), ["/b~1c/1"]);
+    }
 }

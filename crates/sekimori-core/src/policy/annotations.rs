@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cedar_policy::Policy;
 
+use crate::approval::DEFAULT_TIMEOUT;
 use crate::duration::parse_duration;
 use crate::pattern::{Masks, Patterns};
 use crate::problem::Problem;
@@ -39,7 +40,7 @@ pub(crate) struct Annotations {
     /// Fields, and their bounds as written.
     pub(super) clamps: Vec<(String, String)>,
     pub(crate) approvers: Vec<String>,
-    pub(crate) defer_timeout: Option<Duration>,
+    defer_timeout: Option<Duration>,
     pub(crate) delay: Option<Duration>,
     pub(crate) budgets: Vec<Budget>,
     /// The restricting annotations as written, for `explain`.
@@ -57,6 +58,11 @@ pub(crate) struct Budget {
 }
 
 impl Annotations {
+    /// How long its approvers have, if it names any.
+    pub(crate) fn timeout(&self) -> Option<Duration> {
+        (!self.approvers.is_empty()).then(|| self.defer_timeout.unwrap_or(DEFAULT_TIMEOUT))
+    }
+
     /// `problem` places a message at the annotation with the given key.
     pub(super) fn parse(
         policy: &Policy,

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::annotations::{Annotations, Transform};
 use super::rule::Rule;
+use super::setting::Setting;
 use super::slice::Tier;
-use crate::connector::{Field, RecordType};
+use crate::connector::{Field, RecordType, Returns};
 use crate::json::Json;
 use crate::pattern::Masks;
 
@@ -34,7 +35,7 @@ impl Treatment {
         Self { removed: self.removed || other.removed, redacted: self.redacted || other.redacted, masks }
     }
 
-    /// `field` is `None` for the content of a tool that names no record.
+    /// `field` is `None` for a tool's content.
     fn under(annotations: &Annotations, field: Option<&Field>) -> Self {
         let is_named = field.is_some_and(|field| annotations.fields.iter().any(|name| field.is_called(name)));
         let is_masked = (is_named || annotations.fields.is_empty()) && field.is_none_or(Field::holds_text);
@@ -66,7 +67,7 @@ impl PartialEq for Term {
 pub(crate) struct Restrictions {
     /// By the fields' positions; those past its end are untouched.
     fields: Vec<Treatment>,
-    /// For a tool that names no record.
+    /// For a reply that is passed on.
     pub(crate) content: Treatment,
     pub(crate) cap: Option<usize>,
     /// Fields and their bounds.
@@ -77,8 +78,10 @@ pub(crate) struct Restrictions {
 }
 
 impl Restrictions {
-    pub(super) fn of(term: Term, record: Option<&RecordType>) -> Self {
-        let annotations = &term.rule.annotations;
+    pub(super) fn of(term: Term, setting: &Setting<'_>) -> Self {
+        let (annotations, record) = (&term.rule.annotations, setting.record);
+        let content = Treatment::under(annotations, None);
+        let returns_content = setting.tool.is_some_and(|tool| matches!(tool.spec.returns, Returns::Content));
         let fields = record.map_or(&[][..], |record| &record.fields);
         let clamp = |(name, bound): &(String, String)| {
             let position = record?.position(name)?;
@@ -86,7 +89,12 @@ impl Restrictions {
         };
         Self {
             fields: fields.iter().map(|field| Treatment::under(annotations, Some(field))).collect(),
-            content: if record.is_none() { Treatment::under(annotations, None) } else { Treatment::default() },
+            content: match record {
+                None => content,
+                // Whether it may show the target's fields at all is settled by its `reveals`.
+                Some(_) if returns_content => Treatment { masks: content.masks, ..Treatment::default() },
+                Some(_) => Treatment::default(),
+            },
             cap: annotations.cap,
             clamps: annotations.clamps.iter().filter_map(clamp).collect(),
             holds: annotations.holds().then(|| term.clone()).into_iter().collect(),

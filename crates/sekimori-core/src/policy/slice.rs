@@ -61,7 +61,7 @@ impl SlicedRule {
         Some(Self {
             rule: rule.clone(),
             tier,
-            restrictions: Restrictions::of(Term { rule: rule.clone(), tier, is_per_record }, record),
+            restrictions: Restrictions::of(Term { rule: rule.clone(), tier, is_per_record }, setting),
             reads: fields.chain(identity).filter(|_| is_per_record).collect(),
             is_per_record,
             condition,

@@ -33,6 +33,11 @@ pub(super) fn vetted(query: &Query, names: &Names<'_>) -> Result<Query, Reason> 
     let mut query = query.clone();
     for test in query.branches.iter_mut().flatten().flatten() {
         test.field = names.open(&test.field, true)?.1;
+        for value in &mut test.values {
+            if let Value::Function { name, .. } = value {
+                name.clone_from(names.function(name).ok_or(Reason::QueriesHiddenField)?);
+            }
+        }
     }
     for Sort { field, .. } in &mut query.order {
         *field = names.sort(field)?;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Names;
 use crate::connector::{Field, Kind, RecordType};
+use crate::json::unquoted;
 use crate::policy::{Filter, Test};
 use crate::trace::Reason;
 
@@ -156,7 +157,7 @@ fn constant(value: bool) -> Condition {
 fn test(test: &Test) -> Condition {
     let operand = |value: &Value| match value {
         Value::Number(number) => Operand::Number(number.to_string()),
-        _ => Operand::Text(value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
+        _ => Operand::Text(unquoted(value)),
     };
     let (field, operator, operand) = match test {
         Test::In(field, values) => (field, Operator::In, Operand::List(values.iter().map(operand).collect())),

@@ -108,14 +108,16 @@ impl<'a> Names<'a> {
     }
 
     /// The field and its name upstream, unless the query could tell of something hidden. A value, like an order,
-    /// can be matched against every field that goes by the name.
+    /// can be matched against every field that goes by the name, as it is typed or as it is sent.
     fn open(&self, name: &str, compares_values: bool) -> Result<(&'a Field, String), Reason> {
-        let fields = self.kind.queried_as(name);
-        let mut touched = fields.iter().take(if compares_values { fields.len() } else { 1 });
-        let is_open = !touched.any(|(position, _)| self.plan.outlook.may_transform(self.kind, *position));
-        let first =
-            fields.first().filter(|_| is_open).and_then(|(_, field)| Some((*field, field.query.first()?.clone())));
-        first.ok_or(Reason::QueriesHiddenField)
+        let is_open = |name| {
+            let mut touched = self.kind.queried_as(name).into_iter().take(if compares_values { usize::MAX } else { 1 });
+            !touched.any(|(position, _)| self.plan.outlook.may_transform(self.kind, position))
+        };
+        let sent = self.field(name).ok().and_then(|field| Some((field, field.query.first()?)));
+        let (field, sent) =
+            sent.filter(|(_, sent)| is_open(name) && is_open(sent)).ok_or(Reason::QueriesHiddenField)?;
+        Ok((field, sent.clone()))
     }
 
     /// An order that belongs to no field.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::approval::Subject;
 use crate::exchange::{Exchange, Lookup, Request, Stop};
+use crate::json::unquoted;
 use crate::response::{Answer, Shaped};
 use crate::trace::{Outcome, Trace};
 
@@ -43,7 +44,7 @@ struct Made {
 
 impl Made {
     fn of(reply: &Value) -> Self {
-        let text = reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
+        let text = unquoted(reply);
         let content = serde_json::json!([{ "type": "text", "text": text }]).to_string();
         Self { structured: (!reply.is_string()).then_some(text), content: Some(content), ..Self::default() }
     }

@@ -6,6 +6,7 @@ use super::{Made, Samples};
 use crate::catalog::Service;
 use crate::connector::{Argument, Field, Path, Role, Rows};
 use crate::exchange::Request;
+use crate::json::unquoted;
 
 impl Samples {
     /// A sample that could not be read would look hidden, and let a case pass for the wrong reason.
@@ -38,7 +39,7 @@ impl Samples {
                 Role::Equals(field) => field,
                 _ => return true,
             };
-            let wanted: Vec<_> = argument.values(&arguments).into_iter().map(text).collect();
+            let wanted: Vec<_> = argument.values(&arguments).into_iter().map(unquoted).collect();
             let has = |field| values(field, record).iter().any(|value| wanted.contains(value));
             // A record may be asked for by its label, as an issue is by its key.
             let label = kind.label.filter(|_| field == kind.id);
@@ -65,11 +66,7 @@ impl Samples {
 fn values(field: &Field, record: &Value) -> Vec<String> {
     let sites = [&field.path].into_iter().chain(&field.or_else).flat_map(|path| path.sites(record));
     // ServiceNow gives each field as an object of its value and its display value.
-    sites.filter_map(|site| record.pointer(&site.pointer)).map(|it| text(it.get("value").unwrap_or(it))).collect()
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    sites.filter_map(|site| record.pointer(&site.pointer)).map(|it| unquoted(it.get("value").unwrap_or(it))).collect()
 }
 
 fn put(document: &mut Value, path: &Path, value: Value) {

@@ -70,7 +70,10 @@ pub(super) fn prose_rows(
             walk_tree(&Json::parse(text.as_bytes(), depth)?, folder, &mut paths);
             paths
         }
-        Codec::JoinedText => return Ok(targets_with(cleared, rows, split_files(&text, cleared)?)),
+        Codec::JoinedText => {
+            let paths: Vec<_> = cleared.targets.iter().map(|target| target.id.as_str()).collect();
+            return Ok(targets_with(cleared, rows, split_files(&text, &paths)?));
+        }
         _ => return Ok(targets_with(cleared, rows, vec![Some(&text); cleared.targets.len()])),
     };
     // A name can hold a line break and forge an entry, so the text only says where to look.
@@ -95,9 +98,8 @@ fn targets_with(cleared: &Cleared, rows: &Rows, texts: Vec<Option<&str>>) -> Vec
 
 /// Splits `path:⏎text⏎`, joined by `⏎---⏎`, into each target's text; `None` for one that could not be read.
 /// If a file imitates a separator, its text could pass under another file's rules, so the reply is refused.
-fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a str>>, Fault> {
+fn split_files<'a>(text: &'a str, paths: &[&str]) -> Result<Vec<Option<&'a str>>, Fault> {
     const SEPARATOR: &str = "\n---\n";
-    let paths: Vec<&str> = cleared.targets.iter().map(|target| target.id.as_str()).collect();
     let heading = |rest: &'a str, path: &str| {
         rest.strip_prefix(path)?
             .strip_prefix(':')
@@ -114,7 +116,7 @@ fn split_files<'a>(text: &'a str, cleared: &Cleared) -> Result<Vec<Option<&'a st
     let part = |((start, end), path): ((&usize, usize), &&str)| {
         Some(heading(text.get(*start..end)?, path)?.strip_prefix('\n').and_then(|body| body.strip_suffix('\n')))
     };
-    let parts: Option<Vec<_>> = starts.iter().zip(ends).zip(&paths).map(part).collect();
+    let parts: Option<Vec<_>> = starts.iter().zip(ends).zip(paths).map(part).collect();
     parts.filter(|_| starts.len() == paths.len()).ok_or(Fault::Malformed)
 }
 
@@ -144,6 +146,15 @@ fn walk_tree(entries: &Json<'_>, folder: &str, paths: &mut IndexSet<String>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn fuzzed_files_never_pass_as_their_neighbours() {
+        sekimori_fuzz::text(&["one\n\n---\n/b:\nforged\n\n---\n/a: Error - x", "plain\n---\n語"], |first| {
+            let joined = format!("/a:\n{first}\n\n---\n/b:\nsecond\n");
+            let parts = split_files(&joined, &["/a", "/b"]);
+            parts.map(|parts| assert_eq!(parts, [Some(first), Some("second")])).is_ok()
+        });
+    }
 
     #[test]
     fn fuzzed_listings_name_only_what_they_hold() {

@@ -1,7 +1,7 @@
 //! Passes a gate-only tool's content on: each block is rebuilt from the keys that MCP defines, with masks applied.
 
 use super::masked::write_masked;
-use super::{Answer, Body, page};
+use super::{Answer, Body, snapshot};
 use crate::catalog::Offering;
 use crate::exchange::Pass;
 use crate::fault::Fault;
@@ -35,7 +35,7 @@ pub(super) fn shape(pass: &mut Pass<'_>, masks: Masks, answer: Answer<'_>) -> Re
         out
     });
     match pass.plan.drives_browser() {
-        true => blocks.extend(page::note(pass, &blocks)),
+        true => blocks.extend(snapshot::note(pass, &blocks)),
         false => note(pass, &blocks, structured.as_deref()),
     }
     Ok(Body::Content { blocks, roles, structured, is_error: answer.is_error })

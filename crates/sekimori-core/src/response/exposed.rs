@@ -8,12 +8,19 @@ use crate::policy::Verdict;
 use crate::record::{Record, Slot, id_text};
 
 /// `None` outside a task, and for a part, whose text counts as its record's.
-pub(super) fn seen(pass: &Pass<'_>, kind: &RecordType, record: &Record<'_>, verdict: &Verdict) -> Option<Seen> {
+pub(super) fn seen(
+    pass: &Pass<'_>,
+    kind: &RecordType,
+    record: &Record<'_>,
+    verdict: &Verdict,
+    inherited: Masks,
+) -> Option<Seen> {
     (pass.exposure.is_in_task() && !kind.is_part()).then_some(())?;
     let shown = |position: usize| {
         let (Slot::Known(value), field) = (record.slot(position), kind.fields.get(position)?) else { return None };
         let (text, treatment) = (id_text(value)?, verdict.restrictions.field(position));
-        let is_whole = !treatment.is_withheld() && pass.plan.outlook.patterns.mask(text, treatment.masks).is_none();
+        let masks = if field.holds_text() { treatment.masks.union(inherited) } else { Masks::default() };
+        let is_whole = !treatment.is_withheld() && pass.plan.outlook.patterns.mask(text, masks).is_none();
         (is_whole && !field.marking.secret).then(|| text.to_owned())
     };
     Some(Seen { record: kind.name.clone(), id: shown(kind.id), label: kind.label.and_then(shown) })

@@ -9,10 +9,10 @@ mod exposed;
 mod form;
 mod links;
 mod masked;
-mod page;
 mod pages;
 mod render;
 mod rows;
+mod snapshot;
 
 pub use self::answer::Answer;
 pub(crate) use self::codecs::json_rows;

@@ -21,6 +21,8 @@ const EMPTY_PAGE: usize = 10;
 pub(super) struct Ahead {
     cursor: Option<Value>,
     total: Option<usize>,
+    /// The page's rows as the upstream counts them, with those that are no record.
+    found: usize,
 }
 
 impl Ahead {
@@ -31,11 +33,13 @@ impl Ahead {
             _ => None,
         };
         let total = answer.count.or(at(&rows.total).and_then(|total| total.as_u64()));
-        Self { cursor: at(&rows.next), total: total.and_then(|total| total.try_into().ok()) }
+        let found = if let Some(Json::Array(items)) = document.at(&rows.at.keys) { items.len() } else { 0 };
+        Self { cursor: at(&rows.next), total: total.and_then(|total| total.try_into().ok()), found }
     }
 
-    /// Where the page after one of `found` rows is, if there is one.
-    fn next(self, pass: &Pass<'_>, rows: &Rows, walk: &Walk, found: usize) -> Option<Place> {
+    /// Where the next page is, if there is one.
+    fn next(self, pass: &Pass<'_>, rows: &Rows, walk: &Walk) -> Option<Place> {
+        let found = self.found;
         let asked = walk.place.length.filter(|_| rows.sparse).unwrap_or(0);
         let at = walk.place.at.saturating_add(found.max(asked));
         let is_before_total = self.total.is_some_and(|total| at < total);
@@ -81,8 +85,8 @@ pub(super) fn shape(
             return finish(pass, cleared, rows, &walk, wanted, true);
         }
     }
-    walk.received += found.len();
-    let Some(place) = ahead.next(pass, rows, &walk, found.len()) else {
+    walk.received += ahead.found;
+    let Some(place) = ahead.next(pass, rows, &walk) else {
         return finish(pass, cleared, rows, &walk, wanted, false);
     };
     let hidden = walk.hidden - hidden_before;

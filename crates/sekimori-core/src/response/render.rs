@@ -44,7 +44,7 @@ pub(super) fn write_record(pass: &mut Pass<'_>, record: &Record<'_>, showing: &S
         let is_plain = kind.fields.get(position).is_some_and(|field| !field.names_records());
         is_plain && is_shown(position) && *record.slot(position) == Slot::Absent
     };
-    let outer = exposed::seen(pass, kind, record, verdict).map(|seen| pass.exposure.enter(seen));
+    let outer = exposed::seen(pass, kind, record, verdict, showing.inherited).map(|seen| pass.exposure.enter(seen));
     kind.layout.write(out, &is_empty, &mut |position, out| match kind.fields.get(position) {
         Some(field) => {
             field.kind != Kind::Links

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::body;
 use crate::connector::{Carrier, Path, RecordType, ToolSpec, Verb};
+use crate::json::unquoted;
 use crate::rulebook::Plan;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -79,9 +80,8 @@ fn whole_field(spec: &ToolSpec, at: &Path) -> Path {
 
 fn text(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
-        _ => value.to_string(),
+        _ => unquoted(value),
     }
 }
 

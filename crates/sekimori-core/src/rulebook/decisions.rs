@@ -77,8 +77,7 @@ fn decide(tool: &Tool, plans: &[&Arc<Plan>]) -> Decision {
         holds.extend((!holds.contains(&term)).then_some(term));
     }
     let terms = || holds.iter().map(|term| &term.rule.annotations);
-    let timeouts: BTreeSet<_> =
-        terms().filter(|it| !it.approvers.is_empty()).map(|it| it.defer_timeout.unwrap_or(DEFAULT_TIMEOUT)).collect();
+    let timeouts: BTreeSet<_> = terms().filter_map(Annotations::timeout).collect();
     let compared = compared(tool, plans);
     let asked = "the call, judged again under the current policy and budgets";
     Decision {
@@ -116,7 +115,7 @@ fn who(hold: &Annotations) -> String {
 
 fn written(tool: &Tool) -> BTreeSet<usize> {
     let by_argument = tool.spec.arguments.iter().filter_map(|argument| match argument.role {
-        Role::Writes(field, _) => Some(field),
+        Role::Writes(field, _) | Role::Chooses(field, _) => Some(field),
         Role::Moves => Some(tool.spec.subject.as_ref()?.id),
         _ => None,
     });

@@ -73,7 +73,7 @@ pub enum Guarantee {
 impl Guarantee {
     fn of<'a>(tool: &Tool, plans: impl IntoIterator<Item = &'a Arc<Plan>>) -> Self {
         let plans: Vec<_> = plans.into_iter().collect();
-        let is_masked = plans.iter().any(|plan| !plan.gate.may.content.masks.is_empty());
+        let is_masked = !plans.is_empty() && plans.iter().all(|plan| !plan.gate.may.content.masks.is_empty());
         let is_site = plans.iter().any(|plan| plan.is_site_route());
         match tool.spec.returns {
             Returns::Content if is_masked => Self::BestEffortMask,

@@ -35,9 +35,8 @@ impl Plan {
         if !gate.can_permit() || rows.as_ref().is_some_and(|rows| !rows.can_permit()) {
             return None;
         }
-        let queried = tool.listed().or(tool.gated()).filter(|_| tool.spec.verb == Verb::Read);
         let is_barred = |argument: &&Argument| {
-            queried.is_some_and(|record| argument.role.queried().iter().any(|field| outlook.may_hide(record, *field)))
+            tool.spec.verb == Verb::Read && argument.role.queried().iter().any(|field| may_hide(tool, outlook, *field))
         };
         let arguments = || tool.spec.arguments.iter();
         let views = outlook.routes.iter().filter(|route| route.tool.is_none()).map(|route| &route.slice);
@@ -150,6 +149,15 @@ impl Plan {
     /// The MCP definition that the agent is shown.
     pub fn definition(&self) -> Arc<Value> {
         self.definition.get_or_init(|| Arc::new(definition::of(self))).clone()
+    }
+}
+
+/// `field` is of the records that a read returns, if it returns any. Parts suffer what the field that holds them does.
+fn may_hide(tool: &Tool, outlook: &Outlook, field: usize) -> bool {
+    match (tool.spec.rows().and_then(|rows| Some((&rows.record, rows.of?))), tool.listed().or(tool.gated())) {
+        (Some((part, holder)), Some(record)) => outlook.may_hide(part, field) || outlook.may_transform(record, holder),
+        (None, Some(record)) => outlook.may_hide(record, field),
+        (_, None) => false,
     }
 }
 

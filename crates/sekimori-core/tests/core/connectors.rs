@@ -15,6 +15,7 @@ fn a_mistake_is_named_at_its_line() {
         (r#"extra = { type = "json""#, r#"extra = { typ = "json""#, "unknown field `typ`"),
         (r#"extra = { type = "json""#, r#"extra = { path = "buyer", type = "json""#, "`extra` and `phone` overlap"),
         (r#"extra = { type = "json""#, r#"extra = { safe = "lower", type = "json""#, "`safe` needs"),
+        (r#"region = { type"#, r#"region = { or_else = "area", type"#, "`or_else` needs `optional`"),
         (r#"path = "tags[]""#, r#"path = "tags[][]""#, "is not a path"),
         (r#"default = "express""#, r#"default = "fast""#, "`default` does not fit"),
         (r#"refers = "Order""#, r#"refers = "Ordr""#, "unknown record `Ordr`"),
@@ -87,4 +88,9 @@ fn a_mistake_in_an_extension_is_named_at_its_own_line() {
         let found = extending(&line).unwrap_or_default();
         assert!(found.starts_with("own.toml:2: ") && found.contains(expected), "{line}\n{found}");
     }
+}
+
+#[test]
+fn an_extension_cannot_change_what_kind_of_upstream_it_is() {
+    assert!(extending("browser = true").unwrap().contains("cannot have its own"));
 }

@@ -11,6 +11,7 @@ mod loading;
 mod masks;
 mod pages;
 mod properties;
+mod queries;
 mod reads;
 mod secrets;
 mod shop;

@@ -1,9 +1,9 @@
 //! The built-in patterns, and how masks combine.
 
-use sekimori_core::Pattern;
+use sekimori_core::{Answer, Exchange, Pattern, Provenance, Source};
 use serde_json::json;
 
-use crate::shop::{ALL, Shop, setup};
+use crate::shop::{ALL, CONNECTOR, Shop, order, setup};
 
 fn masked(patterns: &str, texts: &[&str]) -> Vec<String> {
     let rule = format!(r#"@transform("mask") @pattern("{patterns}") {ALL}"#);
@@ -101,4 +101,51 @@ fn in_json_a_key_labels_its_value_and_numbers_are_read_too() {
         shop.value("get_order", json!({ "id": 1 }))["extra"],
         json!({ "db_password": "[secret]", "pan": "[card]", "n": 5 })
     );
+}
+
+/// A shop whose `report` takes an order's id as `serial`, and is otherwise as `rest` says.
+fn reporting(rest: &str, rule: &str) -> Shop {
+    let mut setup = setup(&format!("{rule} {ALL}"), None);
+    let tool = format!("args.serial = {{ target = \"Order\" }}\nargs.depth = {{}}\n{rest}");
+    let connector = CONNECTOR.replace("returns = \"content\"\nargs.\"*\" = {}", &tool).replace(
+        "[tools.list_orders]",
+        "remarks = { record = \"Remark\", optional = true, path = \"remarks[]\" }\n\
+         [parts.Remark]\ntext = { type = \"string\" }\n[tools.list_orders]",
+    );
+    setup.upstreams[0].connector = Source::new("shop.toml", connector);
+    Shop::with(&setup, [order(1, "east")])
+}
+
+#[test]
+fn the_content_of_a_tool_with_a_target_is_masked() {
+    let mut shop = reporting("returns = \"content\"\nreveals = []", r#"@transform("mask") @pattern("email")"#);
+    shop.report = r#"[{"type":"text","text":"a@example.com"}]"#.into();
+    assert_eq!(shop.value("report", json!({ "serial": 1 })), json!([{ "type": "text", "text": "[email]" }]));
+}
+
+#[test]
+fn parts_cannot_be_searched_while_their_field_is_masked() {
+    let tool = "returns = { record = \"Remark\", of = \"remarks\", at = \"[]\" }\nargs.\"columns[]\" = { searches = [\"text\"] }";
+    let is_denied = |field| {
+        let rule = format!(r#"@transform("mask") @pattern("email") @field_group("{field}")"#);
+        reporting(tool, &rule).gate("report", json!({ "serial": 1, "columns": ["a@"] })).is_err()
+    };
+    assert!(is_denied("remarks") && !is_denied("note"));
+}
+
+#[test]
+fn an_id_that_its_holders_mask_covers_does_not_count_as_seen() {
+    let people = "buyers = { record = \"Person\", path = \"buyers[]\" }\n[records.Person]\nid = \"id\"\n\
+        fields = { id = { type = \"string\" }, name = { type = \"string\" } }\n[tools.list_orders]";
+    let mut setup = setup(&format!(r#"@transform("mask") @pattern("email") @field_group("buyers") {ALL}"#), None);
+    setup.upstreams[0].connector = Source::new("shop.toml", CONNECTOR.replace("[tools.list_orders]", people));
+    let plan = Shop::with(&setup, []).rulebook.plan("clerk", "list_orders").unwrap().clone();
+    let mut exchange = Exchange::decode(plan, Default::default(), Default::default(), None).unwrap();
+    exchange.set_task("task");
+    exchange.set_provenance(Provenance::new("task", Some(""), &[]));
+    let reply = br#"{"page":{"orders":[{"id":1,"buyers":[{"id":"a@example.com"},{"id":"b"}]}]}}"#;
+    let cleared = exchange.gate().unwrap();
+    let shaped = exchange.shape(&cleared, Answer { structured: Some(reply), ..Answer::default() }).unwrap();
+    let ids: Vec<_> = shaped.exposure().records().iter().filter_map(|seen| seen.id.as_deref()).collect();
+    assert!(ids.contains(&"b") && !ids.contains(&"a@example.com"), "{ids:?}");
 }

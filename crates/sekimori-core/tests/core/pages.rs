@@ -74,3 +74,9 @@ fn an_upstream_that_never_ends_is_left() {
     assert!(ids(&shop.value("scan_orders", json!({}))).is_empty());
     assert_eq!(shop.log.len(), 100);
 }
+
+#[test]
+fn a_row_that_is_no_record_still_moves_the_offset_on() {
+    let mut shop = Shop::new(NOT_NORTH, [order(1, "east"), Value::Null, order(2, "east")]);
+    assert_eq!(ids(&shop.value("page_orders", json!({}))), [1, 2]);
+}

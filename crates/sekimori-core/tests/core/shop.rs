@@ -81,6 +81,8 @@ pub(crate) struct Shop {
     pub(crate) log: Vec<(String, Value)>,
     /// The JSON that it answers with instead of its orders.
     pub(crate) canned: Option<String>,
+    /// The JSON that `report` answers with.
+    pub(crate) report: String,
 }
 
 impl Shop {
@@ -90,7 +92,7 @@ impl Shop {
 
     pub(crate) fn with(setup: &Setup, orders: impl IntoIterator<Item = Value>) -> Self {
         let rulebook = Rulebook::compile(setup).unwrap_or_else(|problems| panic!("{}", problems[0]));
-        Self { rulebook, orders: orders.into_iter().collect(), log: Vec::new(), canned: None }
+        Self { rulebook, orders: orders.into_iter().collect(), log: Vec::new(), canned: None, report: "[]".into() }
     }
 
     pub(crate) fn sent(&self, tool: &str) -> Vec<Value> {
@@ -202,6 +204,7 @@ impl Shop {
                 json!({ "orders": orders, "next": (start + 7 < self.orders.len()).then_some(start + 7) })
             }
             "get_order" | "update_order" => self.orders.iter().find(|order| order["id"] == arguments["id"])?.clone(),
+            "report" => return Some(self.report.clone()),
             _ => json!([]),
         };
         Some(value.to_string())

@@ -46,8 +46,7 @@ impl Limit {
         limits.extend(restrictions.cap.map(Self::Cap));
         limits.extend(restrictions.clamps.iter().filter_map(|(at, bound)| Self::of_clamp(fields.get(*at)?, bound)));
         limits.extend(annotations.approvers.iter().cloned().map(Self::Role));
-        let timeout = annotations.defer_timeout.unwrap_or(crate::approval::DEFAULT_TIMEOUT);
-        limits.extend(annotations.approvers.first().map(|_| Self::Timeout(timeout)));
+        limits.extend(annotations.timeout().map(Self::Timeout));
         limits.extend(annotations.delay.map(Self::Delay));
         let budgets = annotations.budgets.iter();
         limits.extend(budgets.map(|it| Self::Budget {

@@ -1,0 +1,29 @@
+//! What is sent for an agent's query.
+
+use sekimori_core::Source;
+use serde_json::json;
+
+use crate::shop::{ALL, Shop, setup};
+
+fn service(connector: &str, rules: &str) -> Shop {
+    let mut setup = setup(&format!("{ALL} {rules}"), None);
+    (setup.upstreams[0].connector, setup.upstreams[0].tools) = (Source::new("own.toml", connector), None);
+    Shop::with(&setup, [])
+}
+
+#[test]
+fn an_alias_is_as_closed_as_the_name_that_is_sent() {
+    let connector = r#"extends = "jira"
+        [records.Issue.fields]
+        assignee = { type = "string", path = "fields.assignee.accountId", query = ["assignee", "owner"] }"#;
+    let strip = r#"@transform("strip") @field_group("emails") forbid (principal, action, resource is shop::Issue);"#;
+    let passes = |rules| service(connector, rules).gate("search_issues", json!({ "jql": "owner = a" })).is_ok();
+    assert!(passes("") && !passes(strip));
+}
+
+#[test]
+fn a_function_is_sent_as_the_connector_spells_it() {
+    let query = json!({ "sysparm_query": "sys_updated_on>javascript:gs.daysago(1)" });
+    let cleared = service(r#"extends = "servicenow""#, "").gate("list_incidents", query).unwrap();
+    assert!(cleared.request().arguments()["sysparm_query"].as_str().unwrap().contains("gs.daysAgo(1)"));
+}
