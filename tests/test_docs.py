@@ -87,7 +87,10 @@ def test_commands_and_their_flags_exist(page):
     ):
         flags = re.findall(r"--[a-z][a-z-]*", rest.split("#")[0])
         known = printed(*words.split(), "--help")
-        assert words == "approvals" or [flag for flag in flags if flag not in known] == [], words
+        if words == "approvals":
+            verbs = set(re.findall(r"^  ([a-z]+) ", known, re.M)) - {"help"}
+            known += "".join(printed(words, verb, "--help") for verb in verbs)
+        assert [flag for flag in flags if flag not in known] == [], words
 
 
 def test_every_command_is_documented():

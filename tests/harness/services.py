@@ -126,8 +126,6 @@ class Service:
         ignore_filters         ignore filters, limits and field selectors, but not offsets or tokens
         max_page               the longest page
         stale_search           Jira's search misses later writes, but for `reconcileIssues`
-        case_sensitive         ServiceNow compares text exactly
-        token_lifetime         what `expires_in` says; only `expire_tokens` ends a token
         rotate_refresh_tokens  each refresh token works once
         """
         self._control("POST", "modes", modes)

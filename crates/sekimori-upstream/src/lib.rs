@@ -32,7 +32,7 @@ pub use rest::RestCall;
 pub use session::{Session, ToolReply};
 pub use settings::{Extras, OAuth, RefreshToken, Settings, StartError, Transport};
 pub use upstream::Upstream;
-pub use web::{Outgoing, WebClient};
+pub use web::{Outgoing, WebClient, bearer};
 
 /// No critical section in this crate can leave its data half changed, so poison is ignored.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

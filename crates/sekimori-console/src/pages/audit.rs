@@ -6,7 +6,7 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::State;
 use http::Uri;
-use sekimori_store::{Entry, Filter, Search};
+use sekimori_store::{Entry, Event, Filter, Search};
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, Framed};
@@ -14,7 +14,6 @@ use super::{Page, render};
 use crate::{Console, body, view};
 
 const PAGE: usize = 50;
-const OUTCOMES: [&str; 8] = ["done", "denied", "invalid", "pending", "started", "failed", "unknown", "shadow"];
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]

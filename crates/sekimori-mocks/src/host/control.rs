@@ -15,9 +15,6 @@ pub(crate) struct Modes {
     max_page: Option<usize>,
     /// Jira's search does not see the writes that are made while this is on.
     pub stale_search: bool,
-    /// ServiceNow compares text exactly.
-    pub case_sensitive: bool,
-    pub token_lifetime: Option<u32>,
     pub rotate_refresh_tokens: bool,
 }
 

@@ -35,7 +35,7 @@ impl Tokens {
         if asked.text("client_secret") != CREDENTIAL && password(request).as_deref() != Some(CREDENTIAL) {
             return refuse(401, "invalid_client");
         }
-        let mut granted = json!({"token_type": "Bearer", "expires_in": modes.token_lifetime.unwrap_or(3600)});
+        let mut granted = json!({"token_type": "Bearer", "expires_in": 3600});
         match asked.text("grant_type") {
             "client_credentials" => {}
             "refresh_token" if asked.text("refresh_token") == self.refresh_token() => {

@@ -45,7 +45,6 @@ pub(super) type Predicate<'a> = Box<dyn Fn(&Value) -> bool + 'a>;
 pub(super) struct Search<'a> {
     pub tables: &'a Tables,
     pub table: &'a str,
-    pub case_sensitive: bool,
     /// Every script that a query has made the server run.
     pub scripts: &'a RefCell<Vec<String>>,
 }
@@ -79,11 +78,10 @@ impl<'a> Search<'a> {
         };
         let read = |part| match self.evaluate(part) {
             text if text == "NULL" => String::new(),
-            text => self.fold(
-                shifted(&text, 0)
-                    .filter(|_| is_time && !operator.contains("LIKE") && !operator.contains("WITH"))
-                    .unwrap_or(text),
-            ),
+            text => shifted(&text, 0)
+                .filter(|_| is_time && !operator.contains("LIKE") && !operator.contains("WITH"))
+                .unwrap_or(text)
+                .to_lowercase(),
         };
         let (path, operands) = (path.to_owned(), parts.into_iter().map(read).collect::<Vec<_>>());
         Some(Box::new(move |row| compare(operator, &search.text(row, &path), &operands)))
@@ -93,9 +91,7 @@ impl<'a> Search<'a> {
     pub(super) fn has_pair(&self, row: &Value, path: &str, wanted: &str) -> bool {
         let cell = self.tables.cell(self.table, row, path);
         cell.is_none_or(|cell| {
-            [cell.text(), self.tables.display(&cell)]
-                .map(|text| self.fold(text))
-                .contains(&self.fold(wanted.to_owned()))
+            [cell.text(), self.tables.display(&cell)].map(|text| text.to_lowercase()).contains(&wanted.to_lowercase())
         })
     }
 
@@ -117,11 +113,7 @@ impl<'a> Search<'a> {
     }
 
     fn text(&self, row: &Value, path: &str) -> String {
-        self.fold(self.tables.cell(self.table, row, path).map(|cell| cell.text()).unwrap_or_default())
-    }
-
-    fn fold(&self, text: String) -> String {
-        if self.case_sensitive { text } else { text.to_lowercase() }
+        self.tables.cell(self.table, row, path).map(|cell| cell.text()).unwrap_or_default().to_lowercase()
     }
 }
 

@@ -42,6 +42,11 @@ pub struct Event {
     pub pruned: Option<Head>,
 }
 
+impl Event {
+    /// Every value of `outcome` that a call can leave.
+    pub const OUTCOMES: [&str; 8] = ["done", "denied", "invalid", "pending", "started", "failed", "unknown", "shadow"];
+}
+
 /// An event as read back, with its place in the chain.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Entry {

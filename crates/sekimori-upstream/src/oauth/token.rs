@@ -29,9 +29,7 @@ impl Token {
         if text(answer, "token_type").is_some_and(|kind| !kind.eq_ignore_ascii_case("bearer")) {
             return Err(Failure::malformed("the token is not a bearer token"));
         }
-        let mut header = HeaderValue::try_from(format!("Bearer {token}"))
-            .map_err(|_| Failure::malformed("the token has a character that HTTP does not allow"))?;
-        header.set_sensitive(true);
+        let header = crate::bearer(token).map_err(Failure::malformed)?;
         let seconds = answer.get("expires_in").and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));
         let life = Duration::from_secs(seconds.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         let expiry = now + life;

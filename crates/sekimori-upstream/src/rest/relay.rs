@@ -50,3 +50,21 @@ fn join_cookies(own: &HeaderValue, theirs: &HeaderValue) -> Option<HeaderValue> 
     theirs.retain(|pair| own.iter().all(|it| name(it) != name(pair)));
     [own, theirs].concat().join("; ").try_into().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_cookies_never_replace_the_boundarys_own() {
+        sekimori_fuzz::bytes(&["theme=dark; Session = stolen;session;a=b=c"], |bytes| {
+            let own = HeaderValue::from_static("session=ours");
+            let Some(joined) = HeaderValue::from_bytes(bytes).ok().and_then(|it| join_cookies(&own, &it)) else {
+                return false;
+            };
+            let is_session = |pair: &&str| pair.split('=').next().unwrap().trim().eq_ignore_ascii_case("session");
+            assert_eq!(joined.to_str().unwrap().split(';').filter(is_session).collect::<Vec<_>>(), ["session=ours"]);
+            true
+        });
+    }
+}

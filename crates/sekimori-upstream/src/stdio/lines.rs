@@ -75,3 +75,23 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         matches!(self.pipe.read_buf(&mut room).await, Ok(1..))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_pipes_give_each_line_once_however_they_are_cut() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        sekimori_fuzz::bytes(&["short\n\na line that is over the limit\r\nlast"], |bytes| {
+            let (head, tail) = bytes.split_at(bytes.len() / 3);
+            let (mut lines, mut read) = (Lines::new(AsyncReadExt::chain(head, tail), 8), Vec::new());
+            while let Some(piece) = runtime.block_on(lines.next()) {
+                read.push(if let Piece::Line(line) = piece { Some(line.to_vec()) } else { None });
+            }
+            let whole = bytes.split_inclusive(|byte| *byte == b'\n').map(|it| it.strip_suffix(b"\n").unwrap_or(it));
+            assert_eq!(read, whole.map(|line| (line.len() <= 8).then(|| line.to_vec())).collect::<Vec<_>>());
+            read.contains(&None)
+        });
+    }
+}

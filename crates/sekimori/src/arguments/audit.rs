@@ -6,8 +6,7 @@ use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-
-const OUTCOMES: [&str; 8] = ["done", "denied", "invalid", "pending", "failed", "unknown", "started", "shadow"];
+use sekimori_store::Event;
 
 #[derive(Subcommand)]
 pub(crate) enum Audit {
@@ -34,7 +33,7 @@ pub(crate) struct AuditList {
     pub(crate) agent: Option<String>,
     #[arg(long, value_name = "ID")]
     pub(crate) task: Option<String>,
-    #[arg(long, value_parser = OUTCOMES)]
+    #[arg(long, value_parser = Event::OUTCOMES)]
     pub(crate) outcome: Option<String>,
     /// As `upstream.tool`
     #[arg(long)]

@@ -55,8 +55,5 @@ fn bearer(file: Option<&Path>) -> std::result::Result<HeaderValue, String> {
             env::var(VARIABLE).map_err(|_| format!("--url needs an agent's token, in {VARIABLE} or --token-file"))?
         }
     };
-    let header = HeaderValue::try_from(format!("Bearer {}", Source::new("", token).text().trim()));
-    let mut header = header.map_err(|_| "the token holds a character that HTTP does not allow")?;
-    header.set_sensitive(true);
-    Ok(header)
+    Ok(sekimori_upstream::bearer(Source::new("", token).text().trim())?)
 }

@@ -87,3 +87,19 @@ fn inline(element: &Value) -> Option<String> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_messages_keep_their_text() {
+        let sample = r#"{"text":"a &amp; <@U1>","blocks":[{"elements":[{"type":"link","url":"u","text":"<b"}]}],
+            "attachments":[{"fields":[{"title":"語","value":"v"}],"fallback":"f"}]}"#;
+        sekimori_fuzz::bytes(&[sample], |bytes| {
+            let Ok(message) = serde_json::from_slice::<Value>(bytes) else { return false };
+            assert!(of(&message).starts_with(message.text("text")));
+            true
+        });
+    }
+}

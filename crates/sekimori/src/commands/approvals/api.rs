@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, LINK};
-use http::{HeaderMap, HeaderValue, Response};
+use http::{HeaderMap, Response};
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_core::Problem;
-use sekimori_upstream::{Outgoing, WebClient};
+use sekimori_upstream::{Outgoing, WebClient, bearer};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -50,9 +50,7 @@ impl Api {
             Some(url) => url,
             None => Config::load(config).map(|config| config.console.url(config.console.address))?,
         };
-        let bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
-        let mut bearer = bearer.map_err(|_| Problems::one("the token holds a character that HTTP does not allow"))?;
-        bearer.set_sensitive(true);
+        let bearer = bearer(token.expose_secret()).map_err(Problems::one)?;
         let endpoint = WebClient::new(&url, None).context("cannot use the console's URL")?;
         Ok(Api { url, endpoint, headers: HeaderMap::from_iter([(AUTHORIZATION, bearer)]) })
     }
