@@ -61,8 +61,10 @@ impl Engine {
             }
             _ => Err(Objection::Stale("the approval has moved on")),
         };
-        match self.advance(&self.latest(caller, id).await?.1.id, end).await {
-            Err(ApprovalError::Unavailable(_)) => Err(Refusal::NO_STORE.into()),
+        let (engine, latest) = (self.clone(), self.latest(caller, id).await?.1);
+        // In a task of its own, or an agent that hung up could leave the step without its audit entry.
+        match self.work.spawn(async move { engine.advance(&latest.id, end).await }).await {
+            Ok(Err(ApprovalError::Unavailable(_))) | Err(_) => Err(Refusal::NO_STORE.into()),
             _ => Ok(()),
         }
     }
