@@ -2,6 +2,7 @@
 //! Numbers keep their digits.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
@@ -40,10 +41,24 @@ impl Text<'_> {
     }
 
     pub(crate) fn write(&self, out: &mut String) {
-        match &self.0 {
-            Cow::Borrowed(plain) => out.extend(["\"", plain, "\""]),
-            Cow::Owned(text) => write_string(text, out),
+        self.write_replacing(&[], out);
+    }
+
+    /// Writes it with other text in place of some ranges, which are in order and apart.
+    pub(crate) fn write_replacing(&self, replacements: &[(Range<usize>, Cow<'_, str>)], out: &mut String) {
+        let keep = |range: Range<usize>, out: &mut String| match &self.0 {
+            Cow::Borrowed(plain) => out.push_str(plain.get(range).unwrap_or_default()),
+            Cow::Owned(text) => escape(text.get(range).unwrap_or_default(), |piece| out.push_str(piece)),
+        };
+        let mut done = 0;
+        out.push('"');
+        for (range, replacement) in replacements {
+            keep(done..range.start, out);
+            escape(replacement, |piece| out.push_str(piece));
+            done = range.end;
         }
+        keep(done..self.0.len(), out);
+        out.push('"');
     }
 }
 
@@ -59,7 +74,7 @@ impl<'a> Json<'a> {
         let source = std::str::from_utf8(bytes).map_err(|_| Fault::Malformed)?;
         let mut reader = Jiter::new(bytes);
         let first = reader.peek()?;
-        let value = read(&mut reader, source, first, depth)?;
+        let value = read(&mut reader, source, first, depth, &mut Vec::new())?;
         reader.finish()?;
         Ok(value)
     }
@@ -183,7 +198,14 @@ impl From<&Value> for Json<'_> {
     }
 }
 
-fn read<'a>(reader: &mut Jiter<'a>, source: &'a str, next: Peek, depth: usize) -> Result<Json<'a>, Fault> {
+/// The members of all open objects wait in `open`, so that each object is allocated once, at its size.
+fn read<'a>(
+    reader: &mut Jiter<'a>,
+    source: &'a str,
+    next: Peek,
+    depth: usize,
+    open: &mut Vec<(Text<'a>, Json<'a>)>,
+) -> Result<Json<'a>, Fault> {
     Ok(match next {
         Peek::Null => reader.known_null().map(|()| Json::Null)?,
         Peek::True | Peek::False => Json::Bool(reader.known_bool(next)?),
@@ -192,20 +214,21 @@ fn read<'a>(reader: &mut Jiter<'a>, source: &'a str, next: Peek, depth: usize) -
             let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
             let (mut items, mut next) = (Vec::new(), reader.known_array()?);
             while let Some(item) = next {
-                items.push(read(reader, source, item, depth)?);
+                items.push(read(reader, source, item, depth, open)?);
                 next = reader.array_step()?;
             }
             Json::Array(items)
         }
         Peek::Object => {
             let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
-            let (mut members, mut next) = (Vec::new(), reader.known_object()?.map(|key| text(source, key)));
+            let (first, mut next) = (open.len(), reader.known_object()?.map(|key| text(source, key)));
             while let Some(key) = next {
                 let value = reader.peek()?;
-                members.push((key, read(reader, source, value, depth)?));
+                let member = (key, read(reader, source, value, depth, open)?);
+                open.push(member);
                 next = reader.next_key()?.map(|key| text(source, key));
             }
-            Json::Object(members)
+            Json::Object(open.drain(first..).collect())
         }
         _ => Json::Number(Cow::Borrowed(within(source, reader.known_number_bytes(next)?).ok_or(Fault::Malformed)?)),
     })

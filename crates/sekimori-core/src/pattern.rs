@@ -184,14 +184,11 @@ impl Patterns {
         masked.rsplit_once(": ").map(|(_, value)| value).filter(|value| *value != "x").map(str::to_owned)
     }
 
-    /// The masked text, if anything matched. Each pattern sees the original, so their order cannot matter.
-    pub(crate) fn mask(&self, text: &str, masks: Masks) -> Option<String> {
+    /// What is to be replaced, in order and apart. Each pattern sees the original, so their order cannot matter.
+    pub(crate) fn hits(&self, text: &str, masks: Masks) -> Vec<(Range<usize>, Cow<'_, str>)> {
         let mut hits = Vec::new();
         self.of(masks).for_each(|pattern| pattern.find(text, &mut hits));
         hits.retain(|(range, _)| !range.is_empty());
-        if hits.is_empty() {
-            return None;
-        }
         hits.sort_by_key(|(range, _)| range.start);
         hits.dedup_by(|(next, _), (merged, placeholder)| {
             let overlaps = next.start < merged.end;
@@ -200,6 +197,12 @@ impl Patterns {
             }
             overlaps
         });
+        hits
+    }
+
+    /// The masked text, if anything matched.
+    pub(crate) fn mask(&self, text: &str, masks: Masks) -> Option<String> {
+        let hits = Some(self.hits(text, masks)).filter(|hits| !hits.is_empty())?;
         let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
         for (range, placeholder) in hits {
             masked.extend([text.get(done..range.start).unwrap_or_default(), &placeholder]);

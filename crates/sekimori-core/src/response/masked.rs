@@ -4,10 +4,8 @@ use crate::json::{Json, Text, write_list, write_object, write_string};
 use crate::pattern::{Masks, Patterns};
 
 pub(super) fn write_masked(value: &Json<'_>, masks: Masks, patterns: &Patterns, out: &mut String) {
-    let write_text = |text: &Text<'_>, out: &mut String| match patterns.mask(text.as_str(), masks) {
-        Some(masked) => write_string(&masked, out),
-        None => text.write(out),
-    };
+    let write_text =
+        |text: &Text<'_>, out: &mut String| text.write_replacing(&patterns.hits(text.as_str(), masks), out);
     match value {
         _ if masks.is_empty() => value.write(out),
         Json::String(text) => write_text(text, out),
@@ -31,6 +29,14 @@ pub(super) fn write_masked(value: &Json<'_>, masks: Masks, patterns: &Patterns, 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_stands_around_a_match_keeps_its_escapes() {
+        let (patterns, mut out) = (Patterns::new(&[]).unwrap(), String::new());
+        let value = Json::parse(br#"["\" a@example.com \n","a@example.com, b@example.com."]"#, 9).unwrap();
+        write_masked(&value, patterns.named("email").unwrap(), &patterns, &mut out);
+        assert_eq!(out, r#"["\" [email] \n","[email], [email]."]"#);
+    }
 
     #[test]
     fn a_key_labels_each_item_of_its_list() {
