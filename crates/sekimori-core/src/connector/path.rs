@@ -111,6 +111,9 @@ impl TryFrom<String> for Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.keys.is_empty() && !self.is_list() {
+            return f.write_str(".");
+        }
         f.write_str(&self.keys.join("."))?;
         if let Some(keys) = &self.each {
             f.write_str("[]")?;

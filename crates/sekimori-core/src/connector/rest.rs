@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn fuzzed_routes_and_paths_are_printed_as_they_were_read() {
-        sekimori_fuzz::text(&["GET /issue/{id}/comment", "fields.items[].name"], |text| {
+        sekimori_fuzz::text(&["GET /issue/{id}/comment", "fields.items[].name", "."], |text| {
             let path = crate::connector::Path::try_from(text.to_owned()).ok();
             path.iter().for_each(|path| assert_eq!(path.to_string().try_into().as_ref(), Ok(path)));
             Endpoint::parse(text).is_some() || path.is_some()

@@ -12,7 +12,7 @@ pub(super) struct Ts(i64);
 impl Ts {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (seconds, fraction) = text.split_once('.').filter(|(_, fraction)| fraction.len() == 6)?;
-        format!("{seconds}{fraction}").parse().ok().map(Self)
+        format!("{seconds}{fraction}").parse().ok().filter(|micros| *micros >= 0).map(Self)
     }
 
     pub(super) fn time(self) -> Timestamp {
@@ -60,6 +60,11 @@ impl fmt::Display for Anchor<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_message_is_from_before_1970() {
+        assert!(Ts::parse("-1.000100").is_none());
+    }
 
     #[test]
     fn fuzzed_ids_are_printed_as_they_were_read() {
