@@ -47,9 +47,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_character_at_every_offset_is_escaped_as_serde_does() {
-        let characters = ('\0'..='\u{a2}').chain(['\u{dc}', '語', '\u{2028}', '🙂']);
-        for (first, second) in characters.flat_map(|first| ['a', '"', '語'].map(|second| (first, second))) {
+    fn every_pair_of_characters_at_every_offset_is_escaped_as_serde_does() {
+        let characters = || ('\0'..='\u{a2}').chain(['\u{dc}', '語', '\u{2028}', '🙂']);
+        for (first, second) in characters().flat_map(|first| characters().map(move |second| (first, second))) {
             for offset in 0..34 {
                 let (text, mut ours) = (format!("{:offset$}{first}{second}abcdefgh", ""), String::new());
                 escape(&text, |piece| ours.push_str(piece));
