@@ -30,6 +30,11 @@ impl Treatment {
         self.removed || self.redacted
     }
 
+    /// The masks for a field's value, in a record whose holder has `inherited`.
+    pub(crate) fn masks_on(self, field: &Field, inherited: Masks) -> Masks {
+        if field.holds_text() { self.masks.union(inherited) } else { Masks::default() }
+    }
+
     pub(crate) fn and(self, other: Self) -> Self {
         let masks = self.masks.union(other.masks);
         Self { removed: self.removed || other.removed, redacted: self.redacted || other.redacted, masks }

@@ -19,7 +19,7 @@ pub(super) fn seen(
     let shown = |position: usize| {
         let (Slot::Known(value), field) = (record.slot(position), kind.fields.get(position)?) else { return None };
         let (text, treatment) = (id_text(value)?, verdict.restrictions.field(position));
-        let masks = if field.holds_text() { treatment.masks.union(inherited) } else { Masks::default() };
+        let masks = treatment.masks_on(field, inherited);
         let is_whole = !treatment.is_withheld() && pass.plan.outlook.patterns.mask(text, masks).is_none();
         (is_whole && !field.marking.secret).then(|| text.to_owned())
     };

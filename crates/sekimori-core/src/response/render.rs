@@ -72,7 +72,7 @@ fn write_field(
         }
         return true;
     }
-    let masks = if field.holds_text() { treatment.masks.union(showing.inherited) } else { Masks::default() };
+    let masks = treatment.masks_on(field, showing.inherited);
     let start = out.len();
     let is_written = write_value(pass, record, showing, (position, field), masks, out);
     if let Some(written) = out.get(start..).filter(|_| is_written) {

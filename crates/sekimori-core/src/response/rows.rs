@@ -31,9 +31,10 @@ pub(super) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, answer:
     let bytes = answer.document(rows.codec, outlook.limits.depth)?;
     let mut document = Json::parse(&bytes, outlook.limits.depth)?;
     let links = rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
-    let ahead = Ahead::of(&document, rows, answer);
+    // Before the rows are taken out, as it counts them.
+    let paging = cleared.page.walk.as_ref().map(|walk| (walk, Ahead::of(&document, rows, answer)));
     let found: Vec<_> = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
-    if let Some(walk) = &cleared.page.walk {
+    if let Some((walk, ahead)) = paging {
         return pages::shape(pass, cleared, rows, walk.clone(), &found, ahead);
     }
     shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
