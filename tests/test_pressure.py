@@ -45,9 +45,9 @@ def connect(site, stack, sent=b""):
     return link
 
 
-def head(length):
+def head(length, *more):
     lines = ["POST /mcp HTTP/1.1", "Host: localhost", f"Authorization: Bearer {token('agent')}"]
-    lines += ["Content-Type: application/json", f"Content-Length: {length}", "", ""]
+    lines += ["Content-Type: application/json", f"Content-Length: {length}", *more, "", ""]
     return "\r\n".join(lines).encode()
 
 
@@ -61,8 +61,10 @@ def test_unread_replies_and_unsent_bodies_use_up_only_their_agents_places(site):
         for _ in range(3):
             assert connect(site, stack, head(len(large)) + large).recv(12) == b"HTTP/1.1 200"
         for _ in range(15):
-            connect(site, stack, head(100))
-        until(lambda: agent.send(agent.request("ping")).status == 429)
+            # The interim reply shows that this request has its place, before another can take it.
+            link = connect(site, stack, head(100, "Expect: 100-continue"))
+            assert link.recv(12) == b"HTTP/1.1 100"
+        assert agent.send(agent.request("ping")).status == 429
         assert other.data("get_account", id="A1")["id"] == "A1"
     until(lambda: agent.send(agent.request("ping")).status == 200)
 
