@@ -26,14 +26,13 @@ pub(super) struct Ahead {
 }
 
 impl Ahead {
-    pub(super) fn of(document: &Json<'_>, rows: &Rows, answer: Answer<'_>) -> Self {
+    pub(super) fn of(document: &Json<'_>, rows: &Rows, answer: Answer<'_>, found: usize) -> Self {
         let at = |path: &Option<Path>| match document.at(&path.as_ref()?.keys)? {
             Json::String(text) if !text.as_str().is_empty() => Some(text.as_str().into()),
             Json::Number(digits) => digits.parse().ok().map(Value::Number),
             _ => None,
         };
         let total = answer.count.or(at(&rows.total).and_then(|total| total.as_u64()));
-        let found = if let Some(Json::Array(items)) = document.at(&rows.at.keys) { items.len() } else { 0 };
         Self { cursor: at(&rows.next), total: total.and_then(|total| total.try_into().ok()), found }
     }
 

@@ -22,31 +22,40 @@ pub(super) struct Judged<'a> {
     pub(super) handed: Option<Rc<Verdict>>,
 }
 
+/// What one reply of the upstream's holds.
+#[derive(Default)]
+struct Listing<'a> {
+    found: Vec<Row<'a>>,
+    /// The rows as the upstream counts them, with those that are no record.
+    received: usize,
+    links: Vec<Json<'a>>,
+    bytes: usize,
+}
+
 pub(super) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, rows: &Rows, answer: Answer<'_>) -> Result<Shaped, Halt> {
     let outlook = &pass.plan.outlook;
     if !rows.codec.is_json() {
         let found = prose_rows(pass, cleared, rows, answer)?;
-        return shape_rows(pass, cleared, rows, found, &[], 0);
+        return shape_rows(pass, cleared, rows, Listing { received: found.len(), found, ..Listing::default() });
     }
     let bytes = answer.document(rows.codec, outlook.limits.depth)?;
     let mut document = Json::parse(&bytes, outlook.limits.depth)?;
     let links = rows.links.as_ref().map(|links| take_values(&mut document, &links.at)).transpose()?;
-    // Before the rows are taken out, as it counts them.
-    let paging = cleared.page.walk.as_ref().map(|walk| (walk, Ahead::of(&document, rows, answer)));
+    let received =
+        document.at(&rows.at.keys).map_or(0, |list| if let Json::Array(items) = list { items.len() } else { 0 });
+    let paging = cleared.page.walk.as_ref().map(|walk| (walk, Ahead::of(&document, rows, answer, received)));
     let found: Vec<_> = json_rows(&mut document, rows, &outlook.service.records)?.into_iter().map(Row::from).collect();
     if let Some((walk, ahead)) = paging {
         return pages::shape(pass, cleared, rows, walk.clone(), &found, ahead);
     }
-    shape_rows(pass, cleared, rows, found, &links.unwrap_or_default(), bytes.len())
+    shape_rows(pass, cleared, rows, Listing { found, received, links: links.unwrap_or_default(), bytes: bytes.len() })
 }
 
 fn shape_rows(
     pass: &mut Pass<'_>,
     cleared: &Cleared,
     rows: &Rows,
-    found: Vec<Row<'_>>,
-    links: &[Json<'_>],
-    size_hint: usize,
+    Listing { found, received, links, bytes }: Listing<'_>,
 ) -> Result<Shaped, Halt> {
     let verdicts = judge(pass, cleared, rows, &found);
     if !rows.at.is_list() {
@@ -61,15 +70,15 @@ fn shape_rows(
     let judged = hand_over(found, verdicts, cleared.page.wanted);
     pass.trace.returned = judged.iter().filter(|row| row.handed.is_some()).count();
     let truncated = pass.trace.returned + pass.trace.hidden < judged.len();
-    if let Some(larger) = cleared.larger(judged.len()).filter(|_| !truncated) {
+    if let Some(larger) = cleared.larger(received).filter(|_| !truncated) {
         return Err(Halt::FetchMore(Box::new(larger)));
     }
     let figures = Figures { total: pass.trace.returned, goes_on: truncated, ..Figures::default() };
     let form = Form::of(pass.plan, &cleared.judged);
-    Ok(envelope::build(cleared, rows, &figures, String::with_capacity(size_hint), |section, out| {
+    Ok(envelope::build(cleared, rows, &figures, String::with_capacity(bytes), |section, out| {
         match (section, &rows.links) {
             (Section::Records, _) => write_records(pass, rows, &judged, &form, out),
-            (_, Some(spec)) => links::write(pass, &rows.record, spec, links, &judged, out),
+            (_, Some(spec)) => links::write(pass, &rows.record, spec, &links, &judged, out),
             (_, None) => return false,
         }
         true

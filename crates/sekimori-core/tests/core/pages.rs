@@ -80,3 +80,10 @@ fn a_row_that_is_no_record_still_moves_the_offset_on() {
     let mut shop = Shop::new(NOT_NORTH, [order(1, "east"), Value::Null, order(2, "east")]);
     assert_eq!(ids(&shop.value("page_orders", json!({}))), [1, 2]);
 }
+
+#[test]
+fn a_row_that_is_no_record_does_not_end_a_thinned_listing() {
+    let hidden = (0..9).map(|n| order(1000 + n, "north"));
+    let mut shop = Shop::new(NOT_NORTH, [Value::Null].into_iter().chain(hidden).chain([order(1, "east")]));
+    assert_eq!(ids(&shop.value("list_orders", json!({ "limit": 1 }))["page"]), [1]);
+}
