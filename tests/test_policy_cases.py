@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import outcome
 from harness.deployment import to_toml
 from servers.ledger_bank import NEEDS_LEAD, Bank, rule
 
@@ -111,3 +112,17 @@ def test_cases_in_a_subfolder_run_too(site, bank):
     assert run(site, bank, case).returncode == 0
     site.write("tests/more/deny.toml", site.read("tests/cases.toml").replace('"done"', '"denied"'))
     assert "1 of 2 cases failed" in site.cli("test").stderr
+
+
+def test_a_read_that_refers_to_a_hidden_record_is_denied_offline_and_live(site, bank):
+    refers = site.read("bank.toml").replace('{ equals = "team" }', '{ refers = "Account" }')
+    site.write("bank.toml", refers)
+    expected = {"A1": "done", "A2": "denied", "A3": "denied"}
+    cases = [
+        {"tool": "list_accounts", "args": {"team": name}, "expect": it}
+        for name, it in expected.items()
+    ]
+    assert run(site, bank, *cases).returncode == 0
+    agent = site.agent()
+    assert {it: outcome(agent.call("list_accounts", team=it)) for it in expected} == expected
+    assert [given for tool, given in bank.calls if tool == "list_accounts"] == [{"team": "A1"}]

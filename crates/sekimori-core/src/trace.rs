@@ -68,7 +68,7 @@ impl Reason {
             Self::TargetRepeated => "it sets one record twice",
             Self::QueriesHiddenField => "the query uses a field that may be hidden",
             Self::ShowsHiddenField => "the call would give away a hidden field",
-            Self::RefersToHiddenRecord => "a written id is not that of a visible record",
+            Self::RefersToHiddenRecord => "it names an id that is not that of a visible record",
             Self::FieldNotWritable => "it writes a field that is not writable",
             Self::CannotBeClamped => "it leaves a clamped field out of bounds",
             Self::NothingLeft => "the write has nothing left",

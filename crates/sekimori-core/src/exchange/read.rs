@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::change::Change;
 use super::targets::{self, Target};
-use super::{Cleared, Halt, Page, Pass, Walk, hold, selection};
+use super::{Cleared, Halt, Page, Pass, Walk, hold, reveal, selection};
 use crate::connector::{Path, Role};
 use crate::policy::{Restrictions, Slice};
 use crate::query::Query;
@@ -30,11 +30,8 @@ pub(super) fn gate(
     if let Some(rows) = plan.rows.as_ref().filter(|_| !targets.is_empty()) {
         restrictions.add_terms(&judge(pass, rows, &judged, &[])?);
     }
-    let lists_withheld =
-        spec.rows().and_then(|rows| rows.of).is_some_and(|field| restrictions.field(field).is_withheld());
-    if lists_withheld || spec.reveals.iter().any(|field| !restrictions.field(*field).is_untouched()) {
-        return Err(Reason::ShowsHiddenField.into());
-    }
+    reveal::check_read(pass.plan, &restrictions)?;
+    reveal::check_references(pass, &judged)?;
     let mut sent = judged.clone();
     targets::sent_ids(&mut sent, &targets);
     let mut request = selection::request(plan, sent);

@@ -1,4 +1,4 @@
-//! Refuses a write from which the agent would learn what its reads hide.
+//! Refuses a call from which the agent would learn what its reads hide.
 
 use cedar_policy::Context;
 use serde_json::Value;
@@ -9,9 +9,20 @@ use crate::connector::{RecordType, Role};
 use crate::json::Json;
 use crate::policy::{Judge, Match, Restrictions, SlicedRule, Verdict};
 use crate::record::{Record, Slot, id_text};
+use crate::rulebook::Plan;
 use crate::trace::Reason;
 
-pub(super) fn check(
+pub(super) fn check_read(plan: &Plan, restrictions: &Restrictions) -> Result<(), Reason> {
+    let spec = &plan.tool.spec;
+    let Some(kind) = &spec.subject else { return Ok(()) };
+    let lists_withheld =
+        spec.rows().and_then(|rows| rows.of).is_some_and(|field| restrictions.field(field).is_withheld());
+    let is_hidden =
+        |field: &usize| !restrictions.field(*field).is_untouched() || plan.outlook.may_hide_inside(kind, *field);
+    if lists_withheld || spec.reveals.iter().any(is_hidden) { Err(Reason::ShowsHiddenField) } else { Ok(()) }
+}
+
+pub(super) fn check_write(
     pass: &mut Pass<'_>,
     kind: &RecordType,
     arguments: &Value,
@@ -19,7 +30,6 @@ pub(super) fn check(
     restrictions: &Restrictions,
 ) -> Result<(), Reason> {
     check_shown_fields(pass, kind, arguments, changes, restrictions)?;
-    check_references(pass, kind, arguments)?;
     for slice in pass.plan.outlook.reads(kind).filter(|slice| slice.rules.iter().any(|sliced| sliced.is_per_record)) {
         // Nobody knows the arguments or the time of a later read, so a rule that needs them fails.
         let mut judge = Judge::new(slice, Context::empty);
@@ -42,6 +52,9 @@ fn check_shown_fields(
     let given = spec.arguments.iter().filter(|argument| !argument.values(arguments).is_empty());
     let queried = spec.arguments.iter().flat_map(|argument| argument.role.queried());
     let shown: Vec<_> = spec.reveals.iter().chain(queried).chain(given.flat_map(|it| &it.reveals)).collect();
+    if shown.iter().any(|field| pass.plan.outlook.may_hide_inside(kind, **field)) {
+        return Err(Reason::ShowsHiddenField);
+    }
     let mut is_readable = |record: &Record<'_>| {
         let is_untouched =
             |view: &Verdict, field| view.restrictions.field(field).and(restrictions.field(field)).is_untouched();
@@ -52,17 +65,17 @@ fn check_shown_fields(
 }
 
 /// Whether an id is accepted would tell whether a hidden record exists.
-fn check_references(pass: &mut Pass<'_>, kind: &RecordType, arguments: &Value) -> Result<(), Reason> {
+pub(super) fn check_references(pass: &mut Pass<'_>, arguments: &Value) -> Result<(), Reason> {
     let (plan, mut all_visible) = (pass.plan, true);
     for argument in &plan.tool.spec.arguments {
-        let of_field = match argument.role {
-            Role::Writes(field, _) => kind.fields.get(field).and_then(|field| field.refers.as_ref()),
+        let of_field = match (&argument.role, &plan.tool.spec.subject) {
+            (Role::Writes(field, _), Some(kind)) => kind.fields.get(*field).and_then(|field| field.refers.as_ref()),
             _ => None,
         };
         let referred = argument.refers.as_ref().or(of_field).and_then(|name| plan.outlook.service.records.get(name));
         let Some(referred) = referred else { continue };
-        for value in argument.values(arguments).into_iter().map(Json::from) {
-            all_visible &= id_text(&value).is_none_or(|id| pass.view_by_id(referred, id).is_some());
+        for value in argument.values(arguments).into_iter().filter(|value| !value.is_null()).map(Json::from) {
+            all_visible &= id_text(&value).is_some_and(|id| pass.view_by_id(referred, id).is_some());
         }
     }
     if all_visible { Ok(()) } else { Err(Reason::RefersToHiddenRecord) }

@@ -49,8 +49,9 @@ pub(super) fn gate(pass: &mut Pass<'_>, arguments: &Value) -> Result<Cleared, Ha
     if let Some(kind) = &tool.spec.subject {
         check_spelling(pass.plan, kind, &narrowed.arguments)?;
         changes.iter().try_for_each(|change| check_fields(tool, kind, change, &restrictions))?;
-        reveal::check(pass, kind, &narrowed.arguments, &changes, &restrictions)?;
+        reveal::check_write(pass, kind, &narrowed.arguments, &changes, &restrictions)?;
     }
+    reveal::check_references(pass, &narrowed.arguments)?;
     let mut sent = narrowed.arguments.clone();
     targets::sent_ids(&mut sent, &targets);
     targets::sent_ids(&mut sent, &destinations);

@@ -155,6 +155,11 @@ impl Slice {
         self.best_case().denial.is_none()
     }
 
+    /// Whether every record gets through, at any time and in any task.
+    pub(crate) fn shows_every_record(&self) -> bool {
+        self.rules.iter().all(|sliced| sliced.condition == Condition::Settled(true)) && self.best_case().shows()
+    }
+
     /// The verdict on what is settled at load, with everything else going the agent's way.
     pub(crate) fn best_case(&self) -> Verdict {
         let outcome = |sliced: &Arc<SlicedRule>| match sliced.condition.constant() {

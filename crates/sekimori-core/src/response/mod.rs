@@ -103,12 +103,13 @@ pub(crate) fn shape(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) 
 
 fn rebuild(pass: &mut Pass<'_>, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Halt> {
     let (plan, spec) = (pass.plan, &pass.plan.tool.spec);
+    let reads_one = spec.subject.is_some() || spec.rows().is_some_and(|rows| !rows.at.is_list());
     match &spec.returns {
         Returns::Content if !answer.is_error || spec.subject.is_none() => {
             Ok(Shaped::new(cleared, content::shape(pass, cleared.restrictions.content.masks, answer)?, false))
         }
         // A missing record must look like a hidden one.
-        _ if answer.is_error && !plan.is_write() && spec.subject.is_some() => Err(Reason::TargetNotFound.into()),
+        _ if answer.is_error && !plan.is_write() && reads_one => Err(Reason::TargetNotFound.into()),
         _ if answer.is_error => {
             Err(cleared.without_filter().map_or(Fault::Refused.into(), |again| Halt::FetchMore(again.into())))
         }

@@ -1,9 +1,10 @@
 //! One agent's view of one upstream: every route by which its records can reach that agent.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::catalog::{Service, Tool};
-use crate::connector::{RecordType, Verb};
+use crate::connector::{Kind, RecordType, Verb};
 use crate::pattern::{Patterns, REDACTED};
 use crate::policy::{Slice, Treatment};
 use crate::setup::Limits;
@@ -72,6 +73,33 @@ impl Outlook {
     /// Whether a query on a field could tell the agent something that a read would not.
     pub(super) fn may_hide(&self, record: &RecordType, field: usize) -> bool {
         record.fields.get(field).is_some_and(|field| field.names_records()) || self.may_transform(record, field)
+    }
+
+    /// Whether anything may be taken from the records that a field holds or names, at any depth. It rests on the
+    /// rules alone: an answer that depended on the records would tell of hidden ones.
+    pub(crate) fn may_hide_inside(&self, record: &RecordType, field: usize) -> bool {
+        let (mut waiting, mut entered) =
+            (Vec::from_iter(record.fields.get(field).map(|it| (record, it))), HashSet::new());
+        while let Some((holder, field)) = waiting.pop() {
+            let (name, is_whole) = match (&field.kind, &field.refers) {
+                (Kind::Record { name, .. }, _) => (name, true),
+                (Kind::Links, _) => (&holder.name, false),
+                (_, Some(name)) => (name, false),
+                (_, None) => continue,
+            };
+            let Some(inner) = self.service.records.get(name) else { return true };
+            let is_open = |view: &Slice| {
+                let treatment = if is_whole { view.may.overall() } else { view.may.field(inner.id) };
+                view.shows_every_record() && treatment.is_untouched()
+            };
+            if !inner.is_part() && !self.view(inner).is_some_and(is_open) {
+                return true;
+            }
+            if is_whole && entered.insert(name) {
+                waiting.extend(inner.fields.iter().map(|field| (&**inner, field)));
+            }
+        }
+        false
     }
 
     /// Whether any read may strip, redact or mask a field.

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod budgets;
+mod combinations;
 mod connectors;
 mod destinations;
 mod detection;

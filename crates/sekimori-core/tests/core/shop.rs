@@ -74,6 +74,9 @@ pub(crate) enum Refused {
     Failed(sekimori_core::Fault),
 }
 
+/// Answers a tool and its arguments. `None` is an error.
+type Backend = Box<dyn Fn(&str, &Value) -> Option<Value>>;
+
 pub(crate) struct Shop {
     pub(crate) rulebook: Rulebook,
     pub(crate) orders: Vec<Value>,
@@ -83,6 +86,8 @@ pub(crate) struct Shop {
     pub(crate) canned: Option<String>,
     /// The JSON that `report` answers with.
     pub(crate) report: String,
+    /// What answers in the shop's place.
+    pub(crate) backend: Option<Backend>,
 }
 
 impl Shop {
@@ -92,7 +97,14 @@ impl Shop {
 
     pub(crate) fn with(setup: &Setup, orders: impl IntoIterator<Item = Value>) -> Self {
         let rulebook = Rulebook::compile(setup).unwrap_or_else(|problems| panic!("{}", problems[0]));
-        Self { rulebook, orders: orders.into_iter().collect(), log: Vec::new(), canned: None, report: "[]".into() }
+        Self {
+            rulebook,
+            orders: orders.into_iter().collect(),
+            log: Vec::new(),
+            canned: None,
+            report: "[]".into(),
+            backend: None,
+        }
     }
 
     pub(crate) fn sent(&self, tool: &str) -> Vec<Value> {
@@ -189,6 +201,9 @@ impl Shop {
     fn serve(&mut self, request: &Request) -> Option<String> {
         let arguments = Value::Object(request.arguments().clone());
         self.log.push((request.tool().into(), arguments.clone()));
+        if let Some(backend) = &self.backend {
+            return backend(request.tool(), &arguments).map(|value| value.to_string());
+        }
         let value = match request.tool() {
             _ if self.canned.is_some() => return self.canned.clone(),
             "list_orders" => {
