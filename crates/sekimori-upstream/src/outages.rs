@@ -1,4 +1,4 @@
-//! Tells the operator why calls to a REST service or a mailbox fail, since no supervisor watches one.
+//! Tells the operator why an upstream fails, and when it answers again.
 
 use std::{
     path::PathBuf,

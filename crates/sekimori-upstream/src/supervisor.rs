@@ -16,6 +16,7 @@ use crate::{
     handshake::{Opening, shake_hands},
     link::{Context, Link, Route},
     log::PrivateLog,
+    outages::Outages,
     outgoing::Revision,
     signals::Signals,
 };
@@ -69,13 +70,13 @@ pub(crate) struct Supervisor {
     state: watch::Sender<State>,
     link: Option<Arc<Link>>,
     opening: Opening,
-    /// The last failure shown to the operator, so that a long outage takes one line.
-    reported: Option<String>,
+    outages: Outages,
 }
 
 impl Supervisor {
     pub(crate) fn new(settings: Settings, route: Route, log: Arc<PrivateLog>, state: watch::Sender<State>) -> Self {
-        Self { settings, route, log, state, link: None, opening: Opening::Discover, reported: None }
+        let outages = Outages::new(&settings, log.clone());
+        Self { settings, route, log, state, link: None, opening: Opening::Discover, outages }
     }
 
     pub(crate) async fn run(mut self, stop: CancellationToken) {
@@ -105,7 +106,7 @@ impl Supervisor {
                     failure
                 }
             };
-            self.report(&failure);
+            self.outages.failed(&failure);
             if !pause.is_zero() {
                 self.state.send_replace(State::Down(failure));
                 sleep(pause).await;
@@ -145,9 +146,7 @@ impl Supervisor {
         let notices = link.signals().notices();
         match list_tools(&link, revision, self.settings.extras, deadline).await {
             Ok(tools) => {
-                if self.reported.take().is_some() {
-                    tracing::info!("upstream {} is connected", self.settings.name);
-                }
+                self.outages.answered();
                 Ok(Connected { link, revision, tools, notices })
             }
             Err(failure) => {
@@ -195,16 +194,6 @@ impl Supervisor {
             log: self.log.clone(),
             signals: Signals::default(),
             max_response_bytes: self.settings.max_response_bytes,
-        }
-    }
-
-    fn report(&mut self, failure: &Failure) {
-        let text = failure.to_string();
-        if self.reported.as_ref() != Some(&text) {
-            let Settings { name, log, .. } = &self.settings;
-            tracing::warn!("upstream {name}: {text} (its own words are in {})", log.display());
-            self.log.note("lost", text.as_bytes());
-            self.reported = Some(text);
         }
     }
 }
