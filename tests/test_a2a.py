@@ -127,3 +127,11 @@ def test_a_message_is_sent_once_and_only_to_its_receiver(pair, fault, expected, 
     got = pair.add_remote(lambda _: None, elsewhere)
     assert outcome(pair.start().researcher.call("report_send", data=report())) == expected
     assert len(got) == sent
+
+
+def test_a_token_that_a_receiver_repeats_stays_out_of_the_log(site, pair):
+    got = pair.add_remote(lambda request: f"I do not know {request['token']}")
+    pair.start().researcher.call("report_send", data=report())
+    site.stop()
+    logs = "".join(path.read_text() for path in site.folder.rglob("*.log"))
+    assert "I do not know [secret]" in logs and got[0]["token"] not in logs

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import resource
 import subprocess
 
 import pytest
@@ -124,3 +125,16 @@ def test_retention_removes_old_entries_and_the_rest_verifies(signed):
     assert any(entry["action"] == "sekimori.audit.prune" for entry in signed.audit())
     done = signed.cli("audit", "verify")
     assert "after entry" in done.stdout and "the 0 after it have no checkpoint" in done.stdout, done
+
+
+def test_a_full_disk_leaves_no_half_of_a_checkpoint(signed):
+    # Larger than the store, so that a limit on the size of files stops only this one.
+    before = signed.read("checkpoints.jsonl") * 20_000
+    signed.write("checkpoints.jsonl", before)
+    signed.start(restore_signals=False)
+    limit = (len(before) + 20, resource.RLIM_INFINITY)
+    resource.prlimit(signed.process.pid, resource.RLIMIT_FSIZE, limit)
+    read(signed, 1)
+    signed.stop()
+    assert "cannot write" in signed.stderr()
+    assert len(signed.read("checkpoints.jsonl")) == len(before)

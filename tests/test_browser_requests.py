@@ -3,6 +3,7 @@
 from eval.browser.cases import DRAFT, button
 from eval.browser.desk import ENQUIRER
 from harness import MARKER, until
+from harness.services import CREDENTIAL, Service
 from harness.web import notices
 
 
@@ -100,6 +101,18 @@ def test_the_site_gets_the_configured_credential_and_no_header_of_the_pages(site
     [hit] = web.posts()
     assert (hit.headers.get_all("Authorization"), hit.headers["csrf"]) == ([MARKER], "kept")
     assert not {"x-http-method-override", "proxy-authorization"} & set(map(str.lower, hit.headers))
+
+
+def test_a_token_that_the_site_refuses_is_not_used_again(site, web, monkeypatch):
+    provider = site.cleanup.enter_context(Service("jira"))
+    site.env["SECRET"] = CREDENTIAL
+    grant = {"token_url": f"{provider.url}/oauth/token", "client_secret": {"env": "SECRET"}}
+    web.upstream["oauth"] = grant | {"client_id": "app"}
+    agent = web.open()
+    monkeypatch.setattr(web.desk, "revoked", ("Bearer mock-access-token-1",))
+    agent.call("navigate", url=web.case)
+    assert "Save draft" in agent.call("navigate", url=web.case)
+    assert len(provider.requests()) == 2
 
 
 def test_the_stop_switch_halts_a_browsers_writes(site, web):

@@ -56,6 +56,16 @@ def test_a_run_that_is_cut_short_says_so_and_the_next_makes_up_for_it(inbox, gma
     assert_each_once(inbox.fill(), range(130))
 
 
+def test_a_mail_that_gmail_turns_down_once_is_not_taken_for_gone(inbox, gmail):
+    gmail.deliver(*letters(range(5)))
+    error = {"code": 400, "errors": [{"reason": "failedPrecondition"}]}
+    gmail.fail(400, skip=4, body={"error": error})
+    assert inbox.collect()["mail"]
+    [refused] = (it for it in gmail.requests() if it["status"] == 400)
+    assert refused["query"]["format"] == "raw"
+    assert_each_once(inbox.fill(), range(5))
+
+
 def test_two_processes_collect_each_message_once(site, store, inbox, gmail):
     gmail.deliver(*letters(range(60)))
     site.start().replica().start()

@@ -147,6 +147,15 @@ def test_a_connectors_change_is_seen(site, bank, name):
     assert expected in diff(site, old)[1]
 
 
+@pytest.mark.parametrize("keys", ['send = "fixed"', 'destination = "email"'])
+def test_taking_out_an_argument_that_the_boundary_uses_may_widen(site, bank, keys):
+    plain = site.read("bank.toml")
+    site.write("bank.toml", plain.replace("args.memo = {}", f"args.memo = {{ {keys} }}"))
+    old = keep_as_old(site)
+    site.write("bank.toml", plain.replace("args.memo = {}", ""))
+    assert "may_widen" in diff(site, old)[1]
+
+
 def test_a_budget_under_another_name_starts_afresh_and_so_widens(site, bank):
     bank.policy(rule('@id("a") @budget("1 per target")'))
     old = keep_as_old(site)

@@ -47,6 +47,8 @@ class Desk:
     tokens: set[str] = field(default_factory=set)
     # It acts, and then hangs up.
     is_mute: bool = False
+    # Values of `Authorization` that it refuses.
+    revoked: tuple[str, ...] = ()
 
     def show(self, page: Page) -> None:
         self.page, self.draft = page, ""
@@ -57,6 +59,8 @@ class Desk:
         return f"{host}:{self.ports[server]}"
 
     def answer(self, hit: Hit) -> Answer | None:
+        if hit.headers.get("Authorization") in self.revoked:
+            return Answer(status=401)
         path = hit.target.partition("?")[0]
         case, _, last = path.rpartition("/")
         if hit.method == "POST":

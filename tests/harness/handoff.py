@@ -80,7 +80,10 @@ class Pair(Office):
         return printed
 
     def add_remote(self, answer, endpoint=None):
-        """An A2A server whose `answer` gives a result, or None to hang up. Returns what it got."""
+        """An A2A server whose `answer` gives a result, an error's text, or None to hang up.
+
+        Returns what it got.
+        """
         got = []
 
         class Handler(BaseHTTPRequestHandler):
@@ -93,7 +96,8 @@ class Pair(Office):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 got.append(request | {"token": self.headers["Sekimori-Task-Token"]})
                 if result := answer(got[-1]):
-                    self.reply({"jsonrpc": "2.0", "id": request["id"], "result": result})
+                    key = "error" if isinstance(result, str) else "result"
+                    self.reply({"jsonrpc": "2.0", "id": request["id"], key: result})
 
             def reply(self, value):
                 self.send_response(200)

@@ -1,6 +1,6 @@
 //! The built-in patterns, and how masks combine.
 
-use sekimori_core::{Answer, Exchange, Pattern, Provenance, Source};
+use sekimori_core::{AgentSetup, Answer, Exchange, Guarantee, Pattern, Provenance, Reason, Source};
 use serde_json::json;
 
 use crate::shop::{ALL, CONNECTOR, Shop, order, setup};
@@ -126,11 +126,10 @@ fn the_content_of_a_tool_with_a_target_is_masked() {
 #[test]
 fn parts_cannot_be_searched_while_their_field_is_masked() {
     let tool = "returns = { record = \"Remark\", of = \"remarks\", at = \"[]\" }\nargs.\"columns[]\" = { searches = [\"text\"] }";
-    let is_denied = |field| {
-        let rule = format!(r#"@transform("mask") @pattern("email") @field_group("{field}")"#);
-        reporting(tool, &rule).gate("report", json!({ "serial": 1, "columns": ["a@"] })).is_err()
-    };
-    assert!(is_denied("remarks") && !is_denied("note"));
+    let masking = |field| reporting(tool, &format!(r#"@transform("mask") @pattern("email") @field_group("{field}")"#));
+    let search = json!({ "serial": 1, "columns": ["a@"] });
+    assert_eq!(masking("remarks").denial("report", search.clone()), Some(Reason::QueriesHiddenField));
+    assert!(masking("note").gate("report", search).is_ok());
 }
 
 #[test]
@@ -148,4 +147,16 @@ fn an_id_that_its_holders_mask_covers_does_not_count_as_seen() {
     let shaped = exchange.shape(&cleared, Answer { structured: Some(reply), ..Answer::default() }).unwrap();
     let ids: Vec<_> = shaped.exposure().records().iter().filter_map(|seen| seen.id.as_deref()).collect();
     assert!(ids.contains(&"b") && !ids.contains(&"a@example.com"), "{ids:?}");
+}
+
+#[test]
+fn content_is_called_masked_only_if_it_is_for_every_agent() {
+    let guarantee = |principal| {
+        let mask = format!(r#"@transform("mask") @pattern("email") forbid ({principal}, action, resource);"#);
+        let mut setup = setup(&format!("{ALL} {mask}"), None);
+        setup.agents.push(AgentSetup { name: "guest".into(), groups: Vec::new(), policy: None });
+        Shop::with(&setup, []).rulebook.summary().into_iter().find(|tool| tool.name == "report").unwrap().guarantee
+    };
+    assert_eq!(guarantee("principal"), Guarantee::BestEffortMask);
+    assert_eq!(guarantee(r#"principal == Agent::"clerk""#), Guarantee::GateOnly);
 }

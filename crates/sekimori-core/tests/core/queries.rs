@@ -1,6 +1,6 @@
 //! What is sent for an agent's query.
 
-use sekimori_core::Source;
+use sekimori_core::{Reason, Source};
 use serde_json::json;
 
 use crate::shop::{ALL, Shop, setup};
@@ -17,8 +17,9 @@ fn an_alias_is_as_closed_as_the_name_that_is_sent() {
         [records.Issue.fields]
         assignee = { type = "string", path = "fields.assignee.accountId", query = ["assignee", "owner"] }"#;
     let strip = r#"@transform("strip") @field_group("emails") forbid (principal, action, resource is shop::Issue);"#;
-    let passes = |rules| service(connector, rules).gate("search_issues", json!({ "jql": "owner = a" })).is_ok();
-    assert!(passes("") && !passes(strip));
+    let query = json!({ "jql": "owner = a" });
+    assert_eq!(service(connector, strip).denial("search_issues", query.clone()), Some(Reason::QueriesHiddenField));
+    assert!(service(connector, "").gate("search_issues", query).is_ok());
 }
 
 #[test]

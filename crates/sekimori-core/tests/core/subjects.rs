@@ -1,6 +1,6 @@
 //! What a held call shows a person, and what its digest covers.
 
-use sekimori_core::{Stop, SubjectKind};
+use sekimori_core::{Source, Stop, SubjectKind};
 use serde_json::{Value, json};
 
 use crate::shop::{ALL, Refused, Shop, order, setup};
@@ -142,6 +142,15 @@ fn the_decision_table_has_each_action_that_can_be_held() {
     assert_eq!(actions, ["shop.get_order", "shop.update_order", "shop.create_order", "shop.tag_orders"]);
     assert_eq!((&*decisions[1].approvers[0], &*decisions[1].expiry), ("north: manager and auditor", "30m"));
     assert!(decisions[1].compared.contains(&"the current value of extra".to_owned()), "{:?}", decisions[1]);
+}
+
+#[test]
+fn the_decision_table_shows_a_field_that_is_written_by_a_choice() {
+    let mut setup = setup(&format!(r#"@approver("manager") {ALL}"#), None);
+    (setup.upstreams[0].connector, setup.upstreams[0].tools) = (Source::new("own.toml", r#"extends = "jira""#), None);
+    let decisions = Shop::with(&setup, []).rulebook.decisions();
+    let shown = &decisions.iter().find(|it| it.action == "shop.transition_issue").unwrap().shown;
+    assert!(shown.iter().any(|line| line.starts_with("before and after") && line.contains(" status,")), "{shown:?}");
 }
 
 #[test]
