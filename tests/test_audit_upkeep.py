@@ -27,6 +27,8 @@ def signed(site, bank):
     }
     read(site, 5)
     site.stop()
+    # It also signs as it starts, which on a busy machine is after the first entries.
+    site.write("checkpoints.jsonl", site.read("checkpoints.jsonl").splitlines(keepends=True)[-1])
     assert "signed: up to entry 5;" in site.cli("audit", "verify").stdout
     return site
 
@@ -131,9 +133,8 @@ def test_a_full_disk_leaves_no_half_of_a_checkpoint(signed):
     # Larger than the store, so that a limit on the size of files stops only this one.
     before = signed.read("checkpoints.jsonl") * 20_000
     signed.write("checkpoints.jsonl", before)
-    signed.start(restore_signals=False)
-    limit = (len(before) + 20, resource.RLIM_INFINITY)
-    resource.prlimit(signed.process.pid, resource.RLIMIT_FSIZE, limit)
+    limit = (resource.RLIMIT_FSIZE, (len(before) + 20, resource.RLIM_INFINITY))
+    signed.start(restore_signals=False, preexec_fn=lambda: resource.setrlimit(*limit))
     read(signed, 1)
     signed.stop()
     assert "cannot write" in signed.stderr()
