@@ -6,7 +6,7 @@ from http.client import IncompleteRead
 
 import pytest
 
-from harness import HANDSHAKE, STATELESS, outcome, token, until
+from harness import HANDSHAKE, STATELESS, HttpAgent, outcome, token, until
 
 pytestmark = pytest.mark.usefixtures("probe")
 
@@ -17,6 +17,19 @@ def test_a_wrong_token_is_refused_before_the_body_comes(site):
         response = agent.send(None, {"Authorization": credential, "Content-Length": "100"})
         assert response.status == 401
         assert response.headers["WWW-Authenticate"].startswith("Bearer")
+
+
+def test_a_reply_says_that_it_closes_exactly_if_the_body_went_unread(site):
+    site.add_approver("lead", "lead")
+    agent, console = site.agent(), HttpAgent(site.console_port, "wrong")
+    unsent = {"Authorization": None, "Content-Length": "100"}
+    assert agent.send(None, unsent).headers["Connection"] == "close"
+    assert console.send(None, unsent, path="/api/approvals").headers["Connection"] == "close"
+    chunked = iter([json.dumps(agent.request("ping")).encode()])
+    for body, status in [(agent.request("ping"), 200), (chunked, 200), (b"{", 400)]:
+        response = agent.send(body)
+        assert (response.status, response.headers["Connection"]) == (status, None)
+    assert agent.send(None, method="GET").headers["Connection"] is None
 
 
 def test_a_session_id_grants_nothing(site):

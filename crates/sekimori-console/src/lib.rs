@@ -18,7 +18,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use hyper::body::Incoming;
+use sekimori_doors::RequestBody;
 use sekimori_engine::{Approvals, Approver, Engine};
 use sekimori_inbox::{Desk, Inbox};
 use tower_service::Service;
@@ -66,7 +66,7 @@ impl ConsoleDoor {
         Self { router: router.with_state(Arc::clone(&console)), console }
     }
 
-    pub async fn respond(&self, request: http::Request<Incoming>, peer: IpAddr) -> Response {
+    pub async fn respond(&self, request: http::Request<RequestBody>, peer: IpAddr) -> Response {
         let (mut request, entrance) = (request.map(Body::new), &self.console.entrance);
         let mut response = match entrance.admit(request.headers(), peer) {
             Ok(client) => {

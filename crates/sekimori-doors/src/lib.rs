@@ -8,7 +8,8 @@ mod refusal;
 mod stdio;
 
 pub use crate::http::{
-    AccessTokens, AgentDoor, AllowList, HttpSettings, Throttle, Tls, TlsError, Tokens, Turn, serve_connections,
+    AccessTokens, AgentDoor, AllowList, HttpSettings, RequestBody, Throttle, Tls, TlsError, Tokens, Turn,
+    serve_connections,
 };
 pub use crate::mcp::parse_json;
 pub use crate::stdio::{relay_stdio, serve_stdio};

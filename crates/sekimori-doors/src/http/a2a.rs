@@ -5,11 +5,10 @@ use std::sync::Arc;
 use http::Method;
 use http::header::HOST;
 use http::request::Parts;
-use hyper::body::Incoming;
 use sekimori_engine::{Caller, Engine};
 
 use super::response::{self, Response};
-use super::{body, headers};
+use super::{RequestBody, body, headers};
 use crate::a2a::{Receiver, card};
 use crate::refusal::Refusal;
 use crate::{DoorLimits, mcp};
@@ -20,7 +19,7 @@ const CARD: &str = ".well-known/agent-card.json";
 pub(super) async fn respond(
     engine: &Arc<Engine>,
     caller: &Caller,
-    (head, body): (&Parts, Incoming),
+    (head, body): (&Parts, RequestBody),
     (limits, has_tls): (DoorLimits, bool),
 ) -> Result<Response, Refusal> {
     let below = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();

@@ -1,16 +1,52 @@
-//! Reads a request's body within the limits of size and time.
+//! A request's body, which is read within the limits of size and time.
 
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
+use hyper::body::{Body, Frame, Incoming, SizeHint};
 
 use crate::refusal::Refusal;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) async fn read(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
+/// A body that tells its connection whether it has been read to its end.
+pub struct RequestBody {
+    incoming: Incoming,
+    is_read: Arc<AtomicBool>,
+}
+
+impl RequestBody {
+    pub(super) fn new(incoming: Incoming, is_read: Arc<AtomicBool>) -> Self {
+        is_read.store(incoming.is_end_stream(), Ordering::Relaxed);
+        Self { incoming, is_read }
+    }
+}
+
+impl Body for RequestBody {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        let frame = ready!(Pin::new(&mut self.incoming).poll_frame(context));
+        self.is_read.store(frame.is_none() || self.is_end_stream(), Ordering::Relaxed);
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.incoming.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.incoming.size_hint()
+    }
+}
+
+pub(super) async fn read(body: RequestBody, limit: usize) -> Result<Bytes, Refusal> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Refusal::TooLarge { limit });
     }
@@ -18,7 +54,7 @@ pub(super) async fn read(body: Incoming, limit: usize) -> Result<Bytes, Refusal>
 }
 
 /// Copies as it goes: keeping the frames would let tiny chunks cost far more than their length.
-async fn collect(mut body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
+async fn collect(mut body: RequestBody, limit: usize) -> Result<Bytes, Refusal> {
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
         let Ok(chunk) = frame.map_err(|_| Refusal::BodyBroken)?.into_data() else { continue };

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use http::{Request, Response};
+use http::header::CONNECTION;
+use http::{HeaderValue, Request, Response};
 use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -21,8 +22,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Tls;
 use super::socket::Socket;
+use super::{RequestBody, Tls};
 
 /// Also how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,7 +40,7 @@ pub async fn serve_connections<F, B>(
     listener: TcpListener,
     tls: impl Fn() -> Option<Tls>,
     shutdown: CancellationToken,
-    respond: impl Fn(Request<Incoming>, IpAddr) -> F + Clone + Send + 'static,
+    respond: impl Fn(Request<RequestBody>, IpAddr) -> F + Clone + Send + 'static,
 ) where
     F: Future<Output = Response<B>> + Send + 'static,
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
@@ -92,7 +93,7 @@ async fn make_room(
 async fn serve<F, B>(
     mut stream: TcpStream,
     tls: Option<Tls>,
-    respond: impl Fn(Request<Incoming>) -> F,
+    respond: impl Fn(Request<RequestBody>) -> F,
     ending: CancellationToken,
     shutdown: CancellationToken,
 ) where
@@ -117,7 +118,7 @@ async fn serve<F, B>(
 /// error on it concerns its peer alone, and hyper has told it what it could.
 async fn converse<F, B>(
     stream: impl AsyncRead + AsyncWrite + Unpin,
-    respond: impl Fn(Request<Incoming>) -> F,
+    respond: impl Fn(Request<RequestBody>) -> F,
     ending: &CancellationToken,
     shutdown: &CancellationToken,
 ) -> bool
@@ -125,12 +126,16 @@ where
     F: Future<Output = Response<B>>,
     B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
 {
-    let is_answering = &AtomicBool::new(false);
-    let service = service_fn(move |request| {
+    let (is_answering, is_read) = (&AtomicBool::new(false), &Arc::new(AtomicBool::new(false)));
+    let service = service_fn(move |request: Request<Incoming>| {
         is_answering.store(true, Ordering::Relaxed);
-        let response = respond(request);
+        let response = respond(request.map(|body| RequestBody::new(body, is_read.clone())));
         async move {
-            let response = response.await;
+            let mut response = response.await;
+            // hyper closes after a body that it cannot skip, but without saying so, and the client's next request is lost.
+            if !is_read.load(Ordering::Relaxed) {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
             is_answering.store(false, Ordering::Relaxed);
             Ok::<_, Infallible>(response)
         }

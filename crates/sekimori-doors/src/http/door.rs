@@ -9,7 +9,6 @@ use bytes::Bytes;
 use http::header::{CONNECTION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use http_body_util::Full;
-use hyper::body::Incoming;
 use sekimori_engine::{Caller, Engine};
 use sekimori_oidc::OidcError;
 use tokio::sync::OwnedSemaphorePermit;
@@ -18,7 +17,7 @@ use super::access_tokens::{AccessTokens, METADATA};
 use super::response::{self, Response, Unsent};
 use super::throttle::{Throttle, Turn};
 use super::tokens::{Tokens, offered};
-use super::{AllowList, HttpSettings, a2a, body, headers, rest};
+use super::{AllowList, HttpSettings, RequestBody, a2a, body, headers, rest};
 use crate::DoorLimits;
 use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transport};
 use crate::refusal::Refusal;
@@ -95,7 +94,7 @@ impl AgentDoor {
         self.is_draining.store(true, Ordering::Relaxed);
     }
 
-    pub async fn respond(&self, request: http::Request<Incoming>) -> http::Response<Full<Bytes>> {
+    pub async fn respond(&self, request: http::Request<RequestBody>) -> http::Response<Full<Bytes>> {
         let mut identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
         if let (Ok(caller), Ok(Some(parent))) = (&mut identified, headers::single(request.headers(), headers::TRACE)) {
             *caller = Cow::Owned(Caller::clone(caller).traced(parent));
@@ -149,7 +148,7 @@ impl AgentDoor {
         }
     }
 
-    async fn route(&self, caller: Option<&Caller>, request: http::Request<Incoming>) -> Result<Response, Rejection> {
+    async fn route(&self, caller: Option<&Caller>, request: http::Request<RequestBody>) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
         if !self.allowed.allows_host(&head.headers) {
             return Err(Refusal::HostNotAllowed.into());
@@ -191,7 +190,7 @@ impl AgentDoor {
         }
     }
 
-    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: Incoming) -> Result<Response, Rejection> {
+    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: RequestBody) -> Result<Response, Rejection> {
         if !headers::is_json(headers) {
             return Err(Refusal::MediaType.into());
         }

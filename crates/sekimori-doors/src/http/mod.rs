@@ -18,6 +18,7 @@ use secrecy::SecretString;
 
 pub use self::access_tokens::AccessTokens;
 pub use self::allow_list::AllowList;
+pub use self::body::RequestBody;
 pub use self::connections::serve_connections;
 pub use self::door::AgentDoor;
 pub use self::throttle::{Throttle, Turn};

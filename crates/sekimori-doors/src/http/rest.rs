@@ -5,12 +5,11 @@ use std::sync::Arc;
 use http::header::CACHE_CONTROL;
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, StatusCode};
-use hyper::body::Incoming;
 use sekimori_engine::{Body, Caller, Engine, Outcome, Reply, RestRequest, RestService, Routed, Shaped};
 use serde_json::{Value, json};
 
 use super::response::{self, Response};
-use super::{body, headers};
+use super::{RequestBody, body, headers};
 use crate::refusal::Refusal;
 use crate::{DoorLimits, mcp};
 
@@ -23,7 +22,7 @@ pub(super) async fn respond(
     engine: &Arc<Engine>,
     caller: &Caller,
     head: &Parts,
-    body: Incoming,
+    body: RequestBody,
     limits: DoorLimits,
 ) -> Response {
     let below = head.uri.path().strip_prefix(PREFIX).unwrap_or_default();
@@ -56,7 +55,7 @@ pub(super) async fn respond(
     }
 }
 
-async fn read_body(head: &Parts, body: Incoming, limits: DoorLimits) -> Result<Option<Value>, Refusal> {
+async fn read_body(head: &Parts, body: RequestBody, limits: DoorLimits) -> Result<Option<Value>, Refusal> {
     if OVERRIDES.iter().any(|name| head.headers.contains_key(*name)) {
         return Err(Refusal::MethodOverride);
     }
