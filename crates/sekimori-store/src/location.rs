@@ -1,7 +1,7 @@
 //! Where a store is, in a form that is safe to print.
 
 use std::fmt;
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -22,6 +22,8 @@ pub enum Location {
 pub struct PostgresUrl {
     secret: String,
     shown: String,
+    /// The parameters that name a file, with its path.
+    files: Vec<(&'static str, PathBuf)>,
 }
 
 /// The driver would ignore any other parameter, and log its value.
@@ -47,9 +49,24 @@ impl PostgresUrl {
             return Err("a PostgreSQL URL takes only the parameters sslmode, sslrootcert, sslcert, sslkey, host, \
                         hostaddr, port, dbname, user, password, application_name and options");
         }
+        let parameter = |name| url.query_pairs().filter(|(key, _)| key == name).last().map(|(_, value)| value);
+        // Given that file, libpq checks the server under `require` too. The driver does not.
+        if parameter("sslrootcert").is_some() && !parameter("sslmode").is_some_and(|mode| mode.starts_with("verify-")) {
+            return Err("`sslrootcert` would be ignored: add sslmode=verify-full");
+        }
+        let file = |name| Some((name, PathBuf::from(&*parameter(name)?)));
+        let files = ["sslrootcert", "sslcert", "sslkey"].into_iter().filter_map(file).collect();
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let shown = format!("postgres://{}{port}{}", url.host_str().unwrap_or_default(), url.path());
-        Ok(PostgresUrl { secret: url.into(), shown })
+        Ok(PostgresUrl { secret: url.into(), shown, files })
+    }
+
+    /// The driver would not say which one is missing.
+    fn check_files(&self) -> io::Result<()> {
+        for (name, path) in &self.files {
+            File::open(path).map_err(|error| io::Error::other(format!("cannot read its `{name}`: {error}")))?;
+        }
+        Ok(())
     }
 }
 
@@ -79,7 +96,7 @@ impl Location {
     pub(crate) fn url(&self) -> io::Result<String> {
         match self {
             Location::Sqlite(path) => Ok(sqlite_url(&std::path::absolute(path)?)),
-            Location::Postgres(url) => Ok(url.secret.clone()),
+            Location::Postgres(url) => url.check_files().map(|()| url.secret.clone()),
         }
     }
 
