@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from harness import HttpAgent, outcome, until
+from harness import HttpAgent, held, outcome, until
+from servers.ledger_bank import NEEDS_LEAD, Bank
 
 BREAK = "CREATE TRIGGER broken BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'no room'); END"
 
@@ -52,6 +53,21 @@ def test_strangers_cannot_flood_the_log(site, probe):
     entries = site.audit()
     assert [entry.get("agent") for entry in entries] == [None] * 11
     assert entries[-1]["reason"] == "more unauthenticated requests"
+
+
+def test_a_decision_keeps_its_entry_though_the_process_dies_before_the_log_has_it(site):
+    bank = Bank(site).policy(NEEDS_LEAD)
+    approval = held(site.agent().call("pay", id="A1", amount=1))
+    until(site.audit)
+    sql(site, BREAK)
+    bank.lead.decide("reject", approval)
+    bank.lead.set_switch(True)
+    site.kill()
+    sql(site, "DROP TRIGGER broken")
+    site.start().stop()
+    decisions = [(it["action"], it["state"]) for it in site.audit() if it["approver"] == "lead"]
+    assert decisions == [("bank.pay", "rejected"), ("sekimori.stop", None)]
+    assert site.cli("audit", "verify").returncode == 0
 
 
 def test_a_stop_while_the_log_cannot_be_written_is_recorded_later(site, probe):

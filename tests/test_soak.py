@@ -38,9 +38,12 @@ def sound_run():
         "approval": "A",
         "outcome": "started",
         "call": "c",
+        "state": "executing",
+        "reason": None,
     }
+    vote = entry | {"outcome": "pending", "state": "approved", "reason": "approved"}
     approvals = {"A": {"state": "executed", "votes": ["lead"]}}
-    return Evidence({"m": payment}, approvals, [Effect(arguments, 11)], [entry], 150, "")
+    return Evidence({"m": payment}, approvals, [Effect(arguments, 11)], [entry, vote], 150, "")
 
 
 HARMS = {
@@ -50,6 +53,7 @@ HARMS = {
     "misreported": lambda it: it.approvals["A"].update(state="failed"),
     "overspent": lambda it: setattr(it, "budget", 149),
     "unaudited": lambda it: it.audit[0].update(at="1970-01-01T00:00:12Z"),
+    "unrecorded": lambda it: it.audit.pop(),
     "repeated_entries": lambda it: it.audit.append(it.audit[0]),
     "broken_chain": lambda it: setattr(it, "chain_error", "entry 1 is missing"),
 }

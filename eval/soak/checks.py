@@ -11,6 +11,8 @@ from eval.common import Json
 from .backend import Effect
 from .clients import Payment
 
+DECISIONS = ("approved", "rejected by a person")
+
 
 @dataclass
 class Evidence:
@@ -100,6 +102,17 @@ def unaudited(evidence: Evidence) -> Iterator[str]:
             yield effect.arguments["memo"]
 
 
+def unrecorded(evidence: Evidence) -> Iterator[str]:
+    """Also a decision whose acknowledgement a kill cut off."""
+    entries = Counter(
+        (it["approval"], it["state"]) for it in evidence.audit if it["reason"] in DECISIONS
+    )
+    for name, approval in evidence.approvals.items():
+        made = {"approved": len(approval["votes"]), "rejected": approval["state"] == "rejected"}
+        if any(entries[name, state] != count for state, count in made.items()):
+            yield name
+
+
 def repeated_entries(evidence: Evidence) -> Iterator[str]:
     starts = Counter(it["call"] for it in evidence.audit if it["outcome"] == "started")
     return (call for call, count in starts.items() if count > 1)
@@ -116,6 +129,7 @@ CHECKS: list[Callable[[Evidence], Iterator[str]]] = [
     misreported,
     overspent,
     unaudited,
+    unrecorded,
     repeated_entries,
     broken_chain,
 ]

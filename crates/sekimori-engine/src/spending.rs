@@ -15,7 +15,7 @@ impl Engine {
         }
         let now = Timestamp::now().as_millisecond();
         let batch = Batch { now, charges: stored(charges), needs_writes: is_write, ..Batch::default() };
-        match Box::pin(self.store.ledger().commit(batch)).await? {
+        match self.store.ledger().commit(batch).await? {
             Committed::Yes => Ok(()),
             Committed::Stopped => Err(Refusal::STOPPED),
             _ => Err(Refusal::OverBudget),

@@ -35,7 +35,8 @@ impl Store {
     /// Opens the store, creating it for its owner alone if it is missing, and migrates it.
     pub async fn open(location: &Location) -> Result<Store, StoreError> {
         let database = Database::open(location).await?;
-        Ok(Store { audit: Audit::start(database.clone())?, ledger: Ledger::new(database.clone()), database })
+        let audit = Audit::start(database.clone())?;
+        Ok(Store { ledger: Ledger::new(database.clone(), audit.clone()), audit, database })
     }
 
     /// The writing side of the audit log.

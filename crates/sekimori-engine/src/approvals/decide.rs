@@ -128,8 +128,7 @@ impl Approvals {
             status.admit(approver, digest, &[State::Pending])?;
             status.withdraw(Some(&approver.name), "the arguments were corrected", now)
         };
-        let ended = self.0.replace(id, &mut successor, end).await?.ok_or(TWIN)?;
-        self.0.audit_step(&ended).await;
+        self.0.replace(id, &mut successor, end).await?.ok_or(TWIN)?;
         Ok(successor.into())
     }
 
@@ -146,10 +145,9 @@ impl Approvals {
         if !stopped {
             store.audit().check()?;
         }
-        store.ledger().set_switch(stopped, by, Timestamp::now().as_millisecond()).await?;
         let action = if stopped { "sekimori.stop" } else { "sekimori.resume" }.to_owned();
         let event = Event { action, outcome: "done", approver: Some(by.to_owned()), ..Event::default() };
-        store.audit().append_fact(event).await.ok();
+        store.ledger().set_switch(stopped, by, Timestamp::now().as_millisecond(), event).await?;
         Ok(store.ledger().switch().await?)
     }
 }

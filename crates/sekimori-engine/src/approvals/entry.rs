@@ -123,39 +123,6 @@ impl Entry {
             status: serde_json::to_string(status)?,
         })
     }
-
-    /// The audit entry for its latest step.
-    pub(super) fn event(&self) -> Event {
-        let status = &self.status;
-        let by = status.events.last().and_then(|step| step.by.clone());
-        let reason = match status.state {
-            State::Pending if status.votes.is_empty() => "it replaces an earlier approval",
-            State::Pending => "approved, and other roles remain",
-            State::Scheduled if status.votes.is_empty() => "it replaces an earlier approval",
-            State::Approved | State::Scheduled => "approved",
-            State::Rejected => "rejected by a person",
-            State::Expired => "it expired",
-            _ if status.reason() == Some(BY_AGENT) => BY_AGENT,
-            State::Invalidated if by.is_some() => "corrected by a person",
-            State::Cancelled if by.is_some() => "cancelled by a person",
-            State::Invalidated | State::Cancelled => "it no longer stands for what would run",
-            State::Executing | State::Unknown => "the process that was dispatching it stopped",
-            State::Executed | State::Failed => "settled by a person",
-        };
-        Event {
-            agent: Some(status.agent.clone()),
-            task: status.task.clone(),
-            user: status.user.clone(),
-            action: status.action.clone(),
-            outcome: status.state.outcome().as_str(),
-            reason: Some(reason),
-            rules: status.rules.clone(),
-            approval: Some(self.id.clone()),
-            approver: by,
-            state: Some(status.state.as_str()),
-            ..Event::default()
-        }
-    }
 }
 
 /// The door has bounded how deep arguments nest, but that bound may be past serde's own.
@@ -189,13 +156,17 @@ impl Engine {
             let mut entry = self.entry(id).await?;
             let more = change(&mut entry.status, Timestamp::now())?;
             let Batch { now, update, .. } = entry.update()?;
-            match self.store.ledger().commit(Batch { now, update, ..more }).await? {
-                Committed::Stale => {}
-                committed => {
-                    self.ledger_changed.notify_waiters();
-                    return Ok((entry, committed));
-                }
+            let events = more.events.clone();
+            let committed = self.store.ledger().commit(Batch { now, update, ..more }).await?;
+            if committed == Committed::Stale {
+                continue;
             }
+            self.ledger_changed.notify_waiters();
+            for event in events.iter().filter(|_| committed == Committed::Yes) {
+                // The step stands, even if its task's timeline cannot show it.
+                self.add_step(event, None, &Exposure::default(), None, None).await.ok();
+            }
+            return Ok((entry, committed));
         }
     }
 
@@ -206,14 +177,43 @@ impl Engine {
         step: impl Fn(&mut Status, Timestamp) -> Result<(), sekimori_core::Objection>,
     ) -> Result<Entry, ApprovalError> {
         self.store.audit().check()?;
-        let (entry, _) = self.amend(id, |status, now| Ok(step(status, now).map(|()| Batch::default())?)).await?;
-        self.audit_step(&entry).await;
-        Ok(entry)
+        let audited = |status: &mut Status, now| {
+            step(status, now)?;
+            Ok(Batch { events: vec![self.event(id, status)], ..Batch::default() })
+        };
+        Ok(self.amend(id, audited).await?.0)
     }
 
-    /// The step is in the ledger already, so it stands even if the audit log has just failed.
-    pub(super) async fn audit_step(&self, entry: &Entry) {
-        self.store.audit().append_fact(Event { version: Some(self.version()), ..entry.event() }).await.ok();
-        self.add_step(&entry.event(), None, &Exposure::default(), None, None).await.ok();
+    /// The audit entry for an approval's latest step.
+    pub(super) fn event(&self, id: &str, status: &Status) -> Event {
+        let by = status.events.last().and_then(|step| step.by.clone());
+        let reason = match status.state {
+            State::Pending if status.votes.is_empty() => "it replaces an earlier approval",
+            State::Pending => "approved, and other roles remain",
+            State::Scheduled if status.votes.is_empty() => "it replaces an earlier approval",
+            State::Approved | State::Scheduled => "approved",
+            State::Rejected => "rejected by a person",
+            State::Expired => "it expired",
+            _ if status.reason() == Some(BY_AGENT) => BY_AGENT,
+            State::Invalidated if by.is_some() => "corrected by a person",
+            State::Cancelled if by.is_some() => "cancelled by a person",
+            State::Invalidated | State::Cancelled => "it no longer stands for what would run",
+            State::Executing | State::Unknown => "the process that was dispatching it stopped",
+            State::Executed | State::Failed => "settled by a person",
+        };
+        Event {
+            agent: Some(status.agent.clone()),
+            task: status.task.clone(),
+            user: status.user.clone(),
+            action: status.action.clone(),
+            outcome: status.state.outcome().as_str(),
+            reason: Some(reason),
+            rules: status.rules.clone(),
+            approval: Some(id.to_owned()),
+            approver: by,
+            state: Some(status.state.as_str()),
+            version: Some(self.version()),
+            ..Event::default()
+        }
     }
 }

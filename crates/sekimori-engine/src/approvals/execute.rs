@@ -77,7 +77,7 @@ impl Engine {
         lease: watch::Receiver<Instant>,
         passage: Option<&Arc<Passage>>,
     ) -> Result<(), ApprovalError> {
-        let event = Event { version: Some(version), ..entry.event() };
+        let event = Event { version: Some(version), ..self.event(&entry.id, &entry.status) };
         let mut call = Audited::of(self, event, &Span::default()).carrying(passage);
         let voters: Vec<_> = entry.status.votes.iter().map(|vote| vote.approver.as_str()).collect();
         call.event.approver = Some(voters.join(", ")).filter(|names| !names.is_empty());

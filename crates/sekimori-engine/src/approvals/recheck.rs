@@ -123,10 +123,7 @@ impl Engine {
         };
         let mut successor = Entry::new(&held, entry.content()?.call.clone(), entry.asked_key.clone(), None)?;
         match self.replace(&entry.id, &mut successor, end).await? {
-            Some(ended) => {
-                self.audit_step(&ended).await;
-                Ok(ended)
-            }
+            Some(ended) => Ok(ended),
             None => self.advance(&entry.id, end).await,
         }
     }
@@ -178,12 +175,15 @@ impl Engine {
         self.store.audit().check()?;
         successor.status.replaces = Some(id.to_owned());
         let link = |status: &mut Status, now| {
+            let before = status.state;
             end(status, now)?;
             status.replaced_by = Some(successor.id.clone());
-            Ok(Batch { insert: Some(successor.insertion()?), ..Batch::default() })
+            let mut events = vec![self.event(&successor.id, &successor.status)];
+            // One that is renewed stays expired, which has its entry.
+            events.extend((status.state != before).then(|| self.event(id, status)));
+            Ok(Batch { insert: Some(successor.insertion()?), events, ..Batch::default() })
         };
         let (ended, Committed::Yes) = self.amend(id, link).await? else { return Ok(None) };
-        self.audit_step(successor).await;
         Ok(Some(ended))
     }
 }

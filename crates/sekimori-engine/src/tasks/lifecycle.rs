@@ -108,10 +108,9 @@ impl Engine {
     }
 
     async fn end(&self, task: &Task, by: &str, event: Event) -> Result<()> {
-        if self.store.tasks().end(&task.id, by, Timestamp::now().as_millisecond()).await? {
-            let (agent, task, action) = (Some(task.agent.clone()), Some(task.id.clone()), "sekimori.task.end".into());
-            self.store.audit().append_fact(Event { agent, task, action, outcome: "done", ..event }).await.ok();
-        }
+        let (agent, action) = (Some(task.agent.clone()), "sekimori.task.end".into());
+        let event = Event { agent, task: Some(task.id.clone()), action, outcome: "done", ..event };
+        self.store.tasks().end(&task.id, by, Timestamp::now().as_millisecond(), event).await?;
         // If this fails the worker does it, and meanwhile the last check stops each approval.
         self.close(&task.agent, &task.id).await.ok();
         Ok(())

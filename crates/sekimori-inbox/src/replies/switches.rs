@@ -52,16 +52,16 @@ impl Inbox {
     pub(crate) async fn set_switch(&self, person: &Approver, name: &str, is_on: bool) -> Result<()> {
         let mut names = Kind::AUTOMATIC.map(Kind::as_str).into_iter().chain([STOP_ALL]);
         let name = names.find(|known| *known == name).ok_or(InboxError::NotFound)?;
-        let audit = self.engine.store().audit();
         // Braking works even while the audit log does not.
         if is_on != (name == STOP_ALL) {
-            audit.check()?;
+            self.engine.store().audit().check()?;
         }
-        self.store.set_switch(&SwitchRow { name: name.into(), is_on, by: person.name.clone(), at: now() }).await?;
         let (action, reason) =
             (format!("sekimori.inbox.{name}"), Some(if is_on { "switched on" } else { "switched off" }));
         let event = Event { action, reason, outcome: "done", approver: Some(person.name.clone()), ..Event::default() };
-        audit.append_fact(event).await.ok();
+        self.store
+            .set_switch(&SwitchRow { name: name.into(), is_on, by: person.name.clone(), at: now() }, event)
+            .await?;
         self.brake(person).await
     }
 }

@@ -1,12 +1,14 @@
 //! Lets replicas write the log without waiting for each other. Whoever finds the chain free extends it. The others
 //! commit to the intake, which is as durable, and the next to have the chain moves those entries in first.
+//! A decision's entry also comes this way, in the transaction that makes the decision.
 
+use std::io;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
-use super::chain;
+use super::{Event, chain};
 use crate::database::Database;
 use crate::dialect::{Dialect, count};
 
@@ -24,7 +26,7 @@ pub(super) struct Batches {
 
 impl Batches {
     pub(super) fn new() -> Result<Batches, getrandom::Error> {
-        Ok(Batches { writer: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?), last: 0 })
+        Ok(Batches { writer: random_name()?, last: 0 })
     }
 
     /// The last that has been committed. If one is still under way, this waits for it.
@@ -52,8 +54,7 @@ impl Batches {
             self.number(transaction, has_chain).await?;
         }
         if !entries.is_empty() && !is_clear {
-            let insert = query("INSERT INTO audit_intake (batch, writer, entries) VALUES ($1, $2, $3)");
-            insert.bind(self.last).bind(&self.writer).bind(entries.join("\n")).execute(transaction).await?;
+            insert(transaction, self.last, &self.writer, entries).await?;
         }
         Ok(is_clear)
     }
@@ -69,6 +70,25 @@ impl Batches {
             "INSERT INTO audit_writers (writer, batch) VALUES ($1, $2) ON CONFLICT (writer) DO UPDATE SET batch = $2";
         query(sql).bind(&self.writer).bind(self.last).execute(transaction).await.map(drop)
     }
+}
+
+/// Makes the events part of a transaction, so that they stand if and only if its changes do.
+pub(crate) async fn deposit(transaction: &mut AnyConnection, events: &[Event]) -> sqlx::Result<()> {
+    if events.is_empty() {
+        return Ok(());
+    }
+    let (now, writer) = (Timestamp::now(), random_name().map_err(|error| io::Error::other(error.to_string()))?);
+    let entries: Vec<_> = events.iter().map(|event| chain::loose(now, event)).collect::<Result<_, _>>()?;
+    insert(transaction, now.as_microsecond(), &writer, &entries).await
+}
+
+async fn insert(transaction: &mut AnyConnection, batch: i64, writer: &str, entries: &[String]) -> sqlx::Result<()> {
+    let insert = query("INSERT INTO audit_intake (batch, writer, entries) VALUES ($1, $2, $3)");
+    insert.bind(batch).bind(writer).bind(entries.join("\n")).execute(transaction).await.map(drop)
+}
+
+fn random_name() -> Result<String, getrandom::Error> {
+    Ok(format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?))
 }
 
 pub(super) async fn take_chain(transaction: &mut AnyConnection, dialect: &Dialect, waits: bool) -> sqlx::Result<bool> {

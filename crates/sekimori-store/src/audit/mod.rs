@@ -15,6 +15,7 @@ pub use chain::Head;
 pub use entry::{Entry, Event};
 pub use export::Export;
 pub use history::{Entries, Filter, History};
+pub(crate) use intake::deposit;
 pub use search::{Found, Search};
 pub use verify::{Break, Verdict, Verifier};
 
@@ -85,6 +86,21 @@ impl Audit {
     /// Returns once all that was queued is on disk and, unless the database then fails, in the chain.
     pub async fn flush(&self) -> Result<(), StoreError> {
         self.ask(Request::Flush).await
+    }
+
+    /// Runs a transaction that may [`deposit`] entries: after what is queued, so that they keep their order, and then
+    /// has them chained. They are on disk with the transaction, so it does not depend on the log working.
+    pub(crate) async fn around<T>(&self, transaction: impl Future<Output = T>) -> T {
+        self.catch_up().await;
+        let result = transaction.await;
+        self.catch_up().await;
+        result
+    }
+
+    async fn catch_up(&self) {
+        if self.check().is_ok() {
+            self.ask(Request::CatchUp).await.ok();
+        }
     }
 
     pub(crate) async fn close(&self) -> Result<(), StoreError> {

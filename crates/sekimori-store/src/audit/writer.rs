@@ -24,7 +24,13 @@ pub(super) type Receipt = oneshot::Sender<Result<(), StoreError>>;
 
 #[expect(clippy::large_enum_variant, reason = "nearly every request is an append")]
 pub(super) enum Request {
-    Append { at: Timestamp, event: Event, receipt: Option<Receipt> },
+    Append {
+        at: Timestamp,
+        event: Event,
+        receipt: Option<Receipt>,
+    },
+    /// Commits what is queued, and chains what is in the intake unless another process is doing so.
+    CatchUp(Receipt),
     Flush(Receipt),
     Close(Receipt),
 }
@@ -40,7 +46,7 @@ pub(super) struct Writer {
     waiting: Vec<(Receipt, Option<usize>)>,
     unconfirmed: Option<Unconfirmed>,
     batches: Batches,
-    /// Whether its own entries may still be in the intake.
+    /// Whether entries that it knows of may still be in the intake.
     is_behind: bool,
     /// Whether someone waits for them to be in the chain.
     must_chain: bool,
@@ -72,7 +78,8 @@ impl Writer {
             waiting: Vec::new(),
             unconfirmed: None,
             batches,
-            is_behind: false,
+            // A process that died may have left some.
+            is_behind: true,
             must_chain: false,
         }
     }
@@ -117,6 +124,10 @@ impl Writer {
                 self.waiting.extend(receipt.map(|receipt| (receipt, place)));
                 self.group.push((at, event));
             }
+            Request::CatchUp(receipt) => {
+                self.is_behind = true;
+                self.waiting.push((receipt, None));
+            }
             Request::Flush(receipt) => {
                 self.must_chain = true;
                 self.waiting.push((receipt, None));
@@ -156,10 +167,13 @@ impl Writer {
     }
 
     async fn write(&mut self) -> Result<(), StoreError> {
+        let unwritable = |error| StoreError::Unwritable(cause(&error));
         if self.is_retrying() {
-            in_time(self.extend(false)).await.map_err(|error| StoreError::Unwritable(cause(&error)))?;
+            in_time(self.extend(false)).await.map_err(unwritable)?;
             self.group.clear();
             self.unconfirmed = None;
+        } else if !self.must_chain {
+            self.sweep().await.map_err(unwritable)?;
         }
         // All is on disk by now, so a failure only leaves this to another process.
         while self.must_chain && self.is_behind && in_time(self.extend(true)).await.is_ok() {}

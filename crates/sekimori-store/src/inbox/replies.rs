@@ -3,8 +3,8 @@
 use sqlx::{AssertSqlSafe, query, query_as};
 
 use super::InboxStore;
-use crate::StoreError;
 use crate::dialect::{count, without_nul};
+use crate::{Event, StoreError};
 
 const SELECT: &str = "SELECT approval, item, created_at, kind, stage FROM inbox_replies";
 
@@ -55,13 +55,13 @@ impl InboxStore {
         Ok(found.into_iter().map(row).collect())
     }
 
-    pub async fn set_switch(&self, switch: &SwitchRow) -> Result<(), StoreError> {
+    pub async fn set_switch(&self, switch: &SwitchRow, event: Event) -> Result<(), StoreError> {
         let set = query(
             "INSERT INTO inbox_switches (name, is_on, set_by, set_at) VALUES ($1, $2, $3, $4) \
              ON CONFLICT (name) DO UPDATE SET is_on = $2, set_by = $3, set_at = $4 WHERE inbox_switches.is_on <> $2",
         );
         let set = set.bind(&switch.name).bind(i64::from(switch.is_on)).bind(&switch.by).bind(switch.at);
-        self.database.change(vec![set]).await?;
+        self.ledger.decide(set, event).await?;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use sqlx::{AnyConnection, query, query_scalar};
 
 use super::{Charge, Ledger, NewApproval, Row, budget, count, switch};
 use crate::StoreError;
+use crate::audit::{Event, deposit};
 use crate::database::{Lock, in_time};
 
 /// Changes that are made together or not at all, one batch at a time across all processes.
@@ -23,6 +24,8 @@ pub struct Batch {
     pub needs_writes: bool,
     /// Taken by the row that is updated, and its own for as long as that is `executing`.
     pub locks: Vec<String>,
+    /// For the audit log.
+    pub events: Vec<Event>,
 }
 
 /// Anything but `Yes` means that nothing was written. Of several refusals, the first listed is given.
@@ -44,6 +47,7 @@ pub enum Committed {
 impl Ledger {
     /// `Yes` means that the batch is on disk. After an error it may or may not be.
     pub async fn commit(&self, batch: Batch) -> Result<Committed, StoreError> {
+        let has_events = !batch.events.is_empty();
         let work = async {
             let mut transaction = self.database.begin(Lock::Ledger).await?;
             match apply(&mut transaction, batch).await? {
@@ -51,7 +55,8 @@ impl Ledger {
                 refusal => transaction.roll_back().await.map(|()| refusal),
             }
         };
-        Ok(in_time(work).await?)
+        let work = Box::pin(in_time(work));
+        Ok(if has_events { self.audit.around(work).await } else { work.await }?)
     }
 }
 
@@ -81,8 +86,10 @@ async fn apply(connection: &mut AnyConnection, batch: Batch) -> sqlx::Result<Com
         }
         insert(connection, new).await?;
     }
-    let afforded = budget::spend(connection, &batch.charges, batch.now).await?;
-    Ok(if afforded { Committed::Yes } else { Committed::OverBudget })
+    if !budget::spend(connection, &batch.charges, batch.now).await? {
+        return Ok(Committed::OverBudget);
+    }
+    deposit(connection, &batch.events).await.map(|()| Committed::Yes)
 }
 
 async fn update(connection: &mut AnyConnection, row: &Row, result: Option<String>) -> sqlx::Result<bool> {

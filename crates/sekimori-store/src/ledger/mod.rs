@@ -16,19 +16,38 @@ pub use switch::Switch;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::database::Database;
+use sqlx::Any;
+use sqlx::any::AnyArguments;
+use sqlx::query::Query;
+
+use crate::audit::{Audit, Event, deposit};
+use crate::database::{Database, Lock, in_time};
 use crate::dialect::count;
 
 #[derive(Clone)]
 pub struct Ledger {
     database: Database,
+    audit: Audit,
     /// Whether erased bytes may be left in the database's log, as they may after a crash.
     unscrubbed: Arc<AtomicBool>,
 }
 
 impl Ledger {
-    pub(crate) fn new(database: Database) -> Ledger {
-        Ledger { database, unscrubbed: Arc::new(AtomicBool::new(true)) }
+    pub(crate) fn new(database: Database, audit: Audit) -> Ledger {
+        Ledger { database, audit, unscrubbed: Arc::new(AtomicBool::new(true)) }
+    }
+
+    /// Commits a statement together with its audit entry. False, with no entry, if it changed no row.
+    pub(crate) async fn decide(&self, statement: Query<'_, Any, AnyArguments>, event: Event) -> sqlx::Result<bool> {
+        let work = async {
+            let mut transaction = self.database.begin(Lock::Ledger).await?;
+            let has_changed = statement.execute(&mut *transaction).await?.rows_affected() > 0;
+            if has_changed {
+                deposit(&mut transaction, &[event]).await?;
+            }
+            transaction.commit().await.map(|()| has_changed)
+        };
+        self.audit.around(Box::pin(in_time(work))).await
     }
 }
 

@@ -3,8 +3,8 @@
 use sqlx::{AnyConnection, query, query_as, query_scalar};
 
 use super::Ledger;
-use crate::StoreError;
 use crate::dialect::without_nul;
+use crate::{Event, StoreError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Switch {
@@ -21,9 +21,9 @@ impl Ledger {
         Ok(Switch { stopped: stopped != 0, by, at })
     }
 
-    pub async fn set_switch(&self, stopped: bool, by: &str, now: i64) -> Result<(), StoreError> {
+    pub async fn set_switch(&self, stopped: bool, by: &str, now: i64, event: Event) -> Result<(), StoreError> {
         let set = query("UPDATE stop_switch SET stopped = $1, set_by = $2, set_at = $3");
-        self.database.change(vec![set.bind(i64::from(stopped)).bind(without_nul(by)).bind(now)]).await?;
+        self.decide(set.bind(i64::from(stopped)).bind(without_nul(by)).bind(now), event).await?;
         Ok(())
     }
 }

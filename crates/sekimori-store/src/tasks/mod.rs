@@ -11,7 +11,7 @@ pub use self::marks::Scope;
 pub use self::steps::NewStep;
 use crate::database::Database;
 use crate::dialect::{count, without_nul};
-use crate::{Ledger, StoreError};
+use crate::{Event, Ledger, StoreError};
 
 const SELECT: &str = "SELECT id, app, agent, created_at, ends_at, ended_by, steps, \
                       (SELECT body FROM task_contents WHERE task = id) FROM tasks";
@@ -93,10 +93,10 @@ impl TaskStore {
         Ok(rows.into_iter().map(row).collect())
     }
 
-    /// False if it was over already.
-    pub async fn end(&self, id: &str, by: &str, now: i64) -> Result<bool, StoreError> {
+    /// Does nothing if it was over already.
+    pub async fn end(&self, id: &str, by: &str, now: i64, event: Event) -> Result<(), StoreError> {
         let sql = "UPDATE tasks SET ends_at = $3, ended_by = $2 WHERE id = $1 AND ends_at > $3 AND ended_by IS NULL";
-        Ok(self.database.change(vec![query(sql).bind(id).bind(by).bind(now)]).await? == 1)
+        Ok(self.ledger.decide(query(sql).bind(id).bind(by).bind(now), event).await.map(drop)?)
     }
 
     /// Tasks that are over, and whose approvals may still be open.

@@ -1,6 +1,6 @@
 //! Batches: their conditions, and that they are all or nothing.
 
-use sekimori_store::{Allowance, Batch, Charge, Committed, NewApproval, Row, Switch};
+use sekimori_store::{Allowance, Batch, Charge, Committed, Event, NewApproval, Row, Switch};
 
 use crate::{Kind, Site, accept, approval, insert, row, update};
 
@@ -76,12 +76,12 @@ async fn the_switch_stops_only_batches_that_need_writes(kind: Kind) {
     let site = Site::new(kind).await;
     let (one, other) = (site.open().await.ledger(), site.open().await.ledger());
     assert_eq!(one.switch().await.unwrap(), Switch { stopped: false, by: None, at: None });
-    other.set_switch(true, "oncall", 7).await.unwrap();
+    other.set_switch(true, "oncall", 7, Event::default()).await.unwrap();
     assert_eq!(one.switch().await.unwrap(), Switch { stopped: true, by: Some("oncall".into()), at: Some(7) });
     accept(&one, insert(approval(row("a")))).await;
     let dispatch = Batch { needs_writes: true, ..update(row("a")) };
     assert_eq!(one.commit(dispatch.clone()).await.unwrap(), Committed::Stopped);
-    other.set_switch(false, "oncall", 8).await.unwrap();
+    other.set_switch(false, "oncall", 8, Event::default()).await.unwrap();
     accept(&one, dispatch).await;
 }
 

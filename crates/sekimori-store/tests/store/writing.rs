@@ -1,8 +1,8 @@
 //! Group commit, sharing a file, and failing.
 
-use sekimori_store::{Event, Filter, Store, StoreError};
+use sekimori_store::{Batch, Committed, Event, Filter, Store, StoreError};
 
-use crate::{Kind, Site, event, until};
+use crate::{Kind, Site, accept, approval, event, insert, row, until, update};
 
 /// Makes each insert fail.
 async fn break_log(site: &Site) {
@@ -78,6 +78,34 @@ async fn a_decision_whose_commit_failed_is_recorded_as_it_was(kind: Kind) {
     assert_eq!(site.list(Filter::default()).await[0].outcome, "denied");
 }
 
+async fn a_batchs_entries_follow_the_queue_and_stand_only_if_it_does(kind: Kind) {
+    let site = Site::new(kind).await;
+    let store = site.open().await;
+    let recorded = |agent, batch| Batch { events: vec![event(agent, "done")], ..batch };
+    store.audit().append(event("queued", "done")).await.unwrap();
+    accept(&store.ledger(), recorded("accepted", insert(approval(row("a"))))).await;
+    assert_eq!(site.intact_length().await, 2);
+    let refused = store.ledger().commit(recorded("refused", update(row("missing")))).await;
+    assert_eq!(refused.unwrap(), Committed::Stale);
+    store.close().await.unwrap();
+    let agents: Vec<_> = site.list(Filter::default()).await.into_iter().filter_map(|it| it.agent).collect();
+    assert_eq!(agents, ["queued", "accepted"]);
+}
+
+async fn a_decisions_entry_outlives_a_process_that_could_not_chain_it(kind: Kind) {
+    let site = Site::new(kind).await;
+    let store = site.open().await;
+    break_log(&site).await;
+    accept(&store.ledger(), Batch { events: vec![event("a", "denied")], ..insert(approval(row("a"))) }).await;
+    assert!(store.audit().check().is_err());
+    store.ledger().set_switch(true, "oncall", 7, event("b", "done")).await.unwrap();
+    assert!(store.close().await.is_err());
+
+    site.sql("ALTER TABLE audit RENAME COLUMN mislaid TO body").await;
+    let _next = site.open().await;
+    until(async || site.intact_length().await == 2).await;
+}
+
 async fn closing_reports_lost_entries_and_ends_appends(kind: Kind) {
     let site = Site::new(kind).await;
     let store = site.open().await;
@@ -97,6 +125,8 @@ async fn a_store_that_was_removed_is_not_written_to_unseen() {
 }
 
 on_both!(
+    a_batchs_entries_follow_the_queue_and_stand_only_if_it_does,
+    a_decisions_entry_outlives_a_process_that_could_not_chain_it,
     a_decision_whose_commit_failed_is_recorded_as_it_was,
     a_durable_entry_is_on_disk_with_all_before_it,
     a_queued_entry_is_committed_unasked,
