@@ -1,0 +1,73 @@
+"""Each policy in the manual loads, beside the config or connector that the manual gives for it."""
+
+import re
+import sys
+import tomllib
+
+import pytest
+
+from harness import ROOT, free_port
+from harness.deployment import PERMIT_ALL
+from test_docs import PAGES, blocks
+
+# test_docs.py runs the first, and test_inbox_config.py the second.
+RUN_ELSEWHERE = {"rollout", "inbox"}
+POLICIES = [
+    pytest.param(page.stem, text, id=page.stem)
+    for page in PAGES
+    for language, _, text in blocks(page)
+    if language == "cedar" and page.stem not in RUN_ELSEWHERE
+]
+
+
+def toml_with(page, words):
+    found = blocks(ROOT / f"docs/{page}.md")
+    return next(text for language, _, text in found if language == "toml" and words in text)
+
+
+def customers(site):
+    site.write("crm.toml", toml_with("connectors", "[records.Customer]"))
+    command = [sys.executable, ROOT / "tests/servers/customers.py"]
+    site.add_upstream("crm", "crm.toml", command=command)
+    return "crm.cedar"
+
+
+def service(site, page):
+    text = toml_with(page, "[upstreams.")
+    site.config["upstreams"] = tomllib.loads(text)["upstreams"]
+    site.env |= dict.fromkeys(re.findall(r'env = "(\w+)"', text), "a-password")
+    for upstream in site.config["upstreams"].values():
+        upstream["url"] = f"http://127.0.0.1:{free_port()}"
+    return "owner.cedar"
+
+
+def website(site):
+    site.write("desk.toml", toml_with("browser", "[site]"))
+    site.add_upstream("desk", "desk.toml", url=f"http://127.0.0.1:{free_port()}")
+    return "desk.cedar"
+
+
+def example(site, name):
+    site.load_example(name)
+    return "owner.cedar"
+
+
+# Each prepares the site, and gives the name of the policy's file.
+SETTINGS = {
+    "README": lambda site: service(site, "jira"),
+    "jira": lambda site: service(site, "jira"),
+    "servicenow": lambda site: service(site, "servicenow"),
+    "approvals": lambda site: example(site, "approvals"),
+    "tasks": lambda site: example(site, "tasks"),
+    "browser": website,
+    "identity": customers,
+    "policy": customers,
+}
+
+
+@pytest.mark.parametrize(("page", "policy"), POLICIES)
+def test_the_policy_loads(site, page, policy):
+    # An excerpt of forbids alone would leave no tool to hold it against.
+    site.write(SETTINGS[page](site), policy if "permit" in policy else PERMIT_ALL + policy)
+    done = site.cli("check")
+    assert done.returncode == 0, done.stderr
