@@ -47,7 +47,11 @@ impl Backend {
 
     /// `None` is an error.
     pub(super) fn answer(&self, tool: Tool, arguments: &Value) -> Option<Value> {
-        let target = if tool.has_target { self.find(Kind::Order, &arguments["id"])? } else { &Value::Null };
+        let target = match tool.argument {
+            _ if tool.has_target => self.find(Kind::Order, &arguments["id"])?,
+            Argument::Creates(..) => &self.orders[0],
+            _ => &Value::Null,
+        };
         let matches = |record: &Value, field| record[field].to_string().contains(arguments["q"].as_str().unwrap());
         let mut rows = match tool.returns.kind() {
             _ if tool.has_target && tool.returns == Returns::One(Kind::Order) => vec![target.clone()],
@@ -56,8 +60,14 @@ impl Backend {
             Some(Kind::Remark) => target["remarks"].as_array()?.clone(),
             None => Vec::new(),
         };
+        let mut next = None;
         match tool.argument {
-            Argument::Plain => {}
+            Argument::Writes(_, "owners") | Argument::Creates(_, "owners") => {
+                self.find(Kind::Person, &arguments["q"]).map(drop)?
+            }
+            Argument::Plain | Argument::Writes(..) | Argument::Creates(..) => {}
+            Argument::Limit | Argument::Offset | Argument::Cursor => (rows, next) = page(&rows, tool, arguments),
+            Argument::Equals(field) => rows.retain(|row| matches(row, field)),
             Argument::Refers(kind) => self.find(kind, &arguments["q"]).map(drop)?,
             Argument::Searches(field) if tool.searches_rows() => rows.retain(|row| matches(row, field)),
             Argument::Searches(field) | Argument::Reveals(field) => matches(target, field).then_some(())?,
@@ -66,12 +76,24 @@ impl Backend {
             Returns::Nothing => json!({}),
             Returns::Content(field) => json!({ "shown": field.map_or(target, |field| &target[field]) }),
             Returns::One(_) => rows.first()?.clone(),
-            Returns::List(_) => json!({ "n": rows.len(), "rows": rows }),
-            Returns::Ids(_) => json!({ "rows": rows.iter().map(|row| row["id"].clone()).collect::<Value>() }),
+            Returns::List(_) => json!({ "n": rows.len(), "rows": rows, "next": next }),
+            Returns::Ids(_) => {
+                json!({ "rows": rows.iter().map(|row| row["id"].clone()).collect::<Value>(), "next": next })
+            }
             Returns::LinkedOrders => {
                 let links: Vec<_> = rows.iter().flat_map(|row| row["related"].as_array().unwrap()).collect();
                 json!({ "links": links, "rows": rows })
             }
         })
     }
+}
+
+/// A page of a listing in which what may be hidden comes first, between and last, and the cursor to the next.
+fn page(rows: &[Value], tool: Tool, arguments: &Value) -> (Vec<Value>, Option<String>) {
+    let all: Vec<_> = rows.iter().rev().chain(rows.iter().rev()).chain(rows.iter().skip(1)).collect();
+    let given = arguments["q"].to_string().replace('"', "").parse().unwrap_or(0);
+    // Whatever the limit, a listing with pages gives one row at a time.
+    let (start, length) = if tool.argument == Argument::Limit { (0, given) } else { (given, 1) };
+    let next = (tool.argument == Argument::Cursor && start + 1 < all.len()).then(|| (start + 1).to_string());
+    (all.into_iter().skip(start).take(length).cloned().collect(), next)
 }

@@ -3,7 +3,7 @@
 mod backend;
 mod tool;
 
-use sekimori_core::{Shaped, Source};
+use sekimori_core::{Body, Source};
 use serde_json::{Value, json};
 
 use self::backend::Backend;
@@ -11,8 +11,8 @@ use self::backend::Difference::{self, Address, OrderInNorth, PersonInAudit};
 use self::tool::{Argument, Kind, Tool};
 use crate::shop::{ALL, Refused, Shop, setup};
 
-/// All that the agent is told: not why a call was denied.
-type Reply = Result<Shaped, Option<Refused>>;
+/// All that the agent is told: each page, but not why a call was denied.
+type Reply = Result<Vec<String>, Option<Refused>>;
 
 fn shop(rule: &str) -> Shop {
     let definition =
@@ -23,7 +23,8 @@ fn shop(rule: &str) -> Shop {
         vec![definition("get_order", json!({ "id": integer })), definition("get_person", json!({ "id": text }))];
     for (number, tool) in Tool::all().into_iter().enumerate() {
         connector += &tool.toml(&format!("t{number}"));
-        tools.push(definition(&format!("t{number}"), json!({ "id": integer, "q": text })));
+        let arguments = json!({ "id": integer, "take": integer, "q": { "type": tool.argument_type() } });
+        tools.push(definition(&format!("t{number}"), arguments));
     }
     let mut setup = setup(&format!("{ALL} {rule}"), None);
     (setup.upstreams[0].connector, setup.upstreams[0].tools) = (Source::new("own.toml", connector), Some(tools));
@@ -40,11 +41,28 @@ fn replies(shop: &mut Shop, backend: Backend) -> Vec<((Tool, Value), Reply)> {
     let mut replies = Vec::new();
     for (number, tool) in Tool::all().into_iter().enumerate() {
         for call in tool.calls() {
-            let reply = shop.call(&format!("t{number}"), call.clone());
+            let reply = pages(shop, &format!("t{number}"), call.clone());
             replies.push(((tool, call), reply.map_err(|it| (!matches!(it, Refused::Denied(_))).then_some(it))));
         }
     }
     replies
+}
+
+/// Follows cursors. They are encrypted, so only their length counts.
+fn pages(shop: &mut Shop, tool: &str, mut call: Value) -> Result<Vec<String>, Refused> {
+    let mut pages = Vec::new();
+    loop {
+        let shaped = shop.call(tool, call.clone())?;
+        let value = match shaped.body() {
+            Body::Value(text) => serde_json::from_str(text).unwrap(),
+            Body::Content { .. } => Value::Null,
+        };
+        let cursor = value["next"].as_str();
+        let page = format!("{shaped:?}");
+        pages.push(cursor.map_or(page.clone(), |cursor| page.replace(cursor, &cursor.len().to_string())));
+        let Some(cursor) = cursor else { return Ok(pages) };
+        call["q"] = cursor.into();
+    }
 }
 
 /// The calls by which an agent could tell the two backends apart.
@@ -73,7 +91,8 @@ fn with_nothing_hidden_only_a_query_of_nested_records_is_denied() {
     // The first guess of each is one that the backend accepts.
     for ((tool, call), reply) in replies.iter().filter(|((tool, call), _)| *call == tool.calls()[0]) {
         let is_nested = |field| !["region", "note", "team", "bio", "text"].contains(&field);
-        let is_barred = tool.verb == "read" && matches!(tool.argument, Argument::Searches(field) if is_nested(field));
+        let is_barred = tool.verb == "read"
+            && matches!(tool.argument, Argument::Searches(field) | Argument::Equals(field) if is_nested(field));
         assert_eq!(reply.is_err(), is_barred, "{tool:?} {call}");
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 const ORDER: &[&str] = &["region", "note", "owners", "buyers", "helpers", "remarks", "related"];
+const WRITES: &[(&str, &str)] = &[("sets", "note"), ("adds", "owners"), ("removes", "owners"), ("changes", "owners")];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -28,6 +29,15 @@ pub(super) enum Argument {
     Searches(&'static str),
     Reveals(&'static str),
     Refers(Kind),
+    Equals(&'static str),
+    Limit,
+    /// These two come with a limit, `take`.
+    Offset,
+    Cursor,
+    /// A key such as `sets`, and its field.
+    Writes(&'static str, &'static str),
+    /// The same, in a tool that makes its target if that is missing, or else a new order.
+    Creates(&'static str, &'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +67,10 @@ impl Returns {
             all.extend(ORDER.iter().map(|field| Self::Content(Some(field))));
         }
         all
+    }
+
+    fn is_list(self) -> bool {
+        matches!(self, Self::List(_) | Self::Ids(_) | Self::LinkedOrders)
     }
 
     fn toml(self) -> String {
@@ -105,7 +119,31 @@ impl Tool {
         let revealed = if self.verb == "write" && self.has_target { ORDER } else { &[] };
         let searches = searched.iter().map(|field| Argument::Searches(field));
         let others = [Argument::Plain, Argument::Refers(Kind::Order), Argument::Refers(Kind::Person)];
-        searches.chain(revealed.iter().map(|field| Argument::Reveals(field))).chain(others)
+        let reveals = revealed.iter().map(|field| Argument::Reveals(field));
+        searches.chain(reveals).chain(others).chain(self.narrowing(searched)).chain(self.writing())
+    }
+
+    /// The arguments that only a listing has.
+    fn narrowing(self, fields: &[&'static str]) -> Vec<Argument> {
+        if self.verb != "read" || !self.returns.is_list() {
+            return Vec::new();
+        }
+        let pages = if self.returns == Returns::LinkedOrders { &[][..] } else { &[Argument::Offset, Argument::Cursor] };
+        fields.iter().map(|field| Argument::Equals(field)).chain([Argument::Limit]).chain(pages.to_vec()).collect()
+    }
+
+    fn writing(self) -> Vec<Argument> {
+        // Content shows the same fields whatever is written.
+        if self.verb != "write" || matches!(self.returns, Returns::Content(Some(_))) {
+            return Vec::new();
+        }
+        let updates = WRITES.iter().filter(|_| self.has_target).map(|(how, field)| Argument::Writes(how, field));
+        updates.chain(WRITES.iter().map(|(how, field)| Argument::Creates(how, field))).collect()
+    }
+
+    /// The JSON type of its argument `q`.
+    pub(super) fn argument_type(self) -> &'static str {
+        if matches!(self.argument, Argument::Limit | Argument::Offset) { "integer" } else { "string" }
     }
 
     pub(super) fn toml(self, name: &str) -> String {
@@ -115,26 +153,43 @@ impl Tool {
             Argument::Searches(field) => format!(r#"searches = ["{field}"]"#),
             Argument::Reveals(field) => format!(r#"reveals = ["{field}"]"#),
             Argument::Refers(kind) => format!(r#"refers = "{kind:?}""#),
+            Argument::Equals(field) => format!(r#"equals = "{field}""#),
+            Argument::Limit => "limit = true".into(),
+            Argument::Offset => "offset = true".into(),
+            Argument::Cursor => "cursor = true".into(),
+            Argument::Writes(how, field) | Argument::Creates(how, field) => format!(r#"{how} = "{field}""#),
         };
-        format!(
-            "[tools.{name}]\nverb = \"{}\"\n{}\n{target}\nargs.q = {{ {argument} }}\n",
-            self.verb,
-            self.returns.toml()
-        )
+        let more = match self.argument {
+            Argument::Offset | Argument::Cursor => "args.take = { limit = true }",
+            Argument::Creates(..) => r#"creates = "Order""#,
+            _ => "",
+        };
+        let (verb, mut returns) = (self.verb, self.returns.toml());
+        if self.argument == Argument::Cursor {
+            returns = returns.replace("at = ", r#"next = "next", at = "#);
+        }
+        format!("[tools.{name}]\nverb = \"{verb}\"\n{returns}\n{target}\n{more}\nargs.q = {{ {argument} }}\n")
     }
 
     /// Calls that name what is visible, what may be hidden, and a guess at a hidden text.
     pub(super) fn calls(self) -> Vec<Value> {
-        let guesses: &[&str] = match self.argument {
-            Argument::Plain => &[""],
-            Argument::Refers(Kind::Order) => &["1", "2"],
-            Argument::Refers(_) => &["p1", "p2"],
-            Argument::Searches(_) | Argument::Reveals(_) => &["", "2", "north", "audit", "one@"],
+        let texts = |texts: &[&str]| texts.iter().map(|q| json!({ "q": q })).collect();
+        let guesses: Vec<Value> = match self.argument {
+            Argument::Plain => texts(&[""]),
+            Argument::Refers(Kind::Order) => texts(&["1", "2"]),
+            Argument::Refers(_) | Argument::Writes(..) | Argument::Creates(..) => texts(&["p1", "p2"]),
+            Argument::Searches(_) | Argument::Reveals(_) | Argument::Equals(_) => {
+                texts(&["", "2", "north", "audit", "one@"])
+            }
+            Argument::Limit => (1..=3).map(|q| json!({ "q": q })).collect(),
+            Argument::Offset => (0..=2).map(|q| json!({ "q": q, "take": 1 })).collect(),
+            Argument::Cursor => (1..=3).map(|take| json!({ "take": take })).collect(),
         };
-        let calls = |q: &&str| match self.has_target {
-            true => vec![json!({ "id": 1, "q": q }), json!({ "id": 2, "q": q })],
-            false => vec![json!({ "q": q })],
+        let on = |id: u32, mut call: Value| {
+            call["id"] = id.into();
+            call
         };
-        guesses.iter().flat_map(calls).collect()
+        let calls = |call: Value| if self.has_target { vec![on(1, call.clone()), on(2, call)] } else { vec![call] };
+        guesses.into_iter().flat_map(calls).collect()
     }
 }
