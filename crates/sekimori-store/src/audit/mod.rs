@@ -20,9 +20,11 @@ pub use search::{Found, Search};
 pub use verify::{Break, Verdict, Verifier};
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::time::timeout;
 
 use crate::StoreError;
 use crate::database::Database;
@@ -30,6 +32,8 @@ use writer::{Receipt, Request, Writer};
 
 /// Entries that may wait for the writer before `append` has to.
 const QUEUE: usize = 8192;
+/// How long a decision, which may be to stop all writes, waits for a log that has stalled.
+const WAIT_FOR_ORDER: Duration = Duration::from_secs(1);
 
 /// The writing side of the audit log.
 #[derive(Clone)]
@@ -91,7 +95,7 @@ impl Audit {
     /// Runs a transaction that may [`deposit`] entries: after what is queued, so that they keep their order, and then
     /// has them chained. They are on disk with the transaction, so it does not depend on the log working.
     pub(crate) async fn around<T>(&self, transaction: impl Future<Output = T>) -> T {
-        self.catch_up().await;
+        timeout(WAIT_FOR_ORDER, self.catch_up()).await.ok();
         let result = transaction.await;
         self.catch_up().await;
         result

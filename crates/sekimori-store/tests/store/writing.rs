@@ -1,6 +1,7 @@
 //! Group commit, sharing a file, and failing.
 
 use sekimori_store::{Batch, Committed, Event, Filter, Store, StoreError};
+use sqlx::{Connection, Executor, PgConnection};
 
 use crate::{Kind, Site, accept, approval, event, insert, row, until, update};
 
@@ -122,6 +123,22 @@ async fn a_store_that_was_removed_is_not_written_to_unseen() {
     std::fs::remove_file(site.path()).unwrap();
     let error = store.audit().append_durably(event("a", "started")).await.unwrap_err();
     assert!(error.to_string().contains("removed or replaced"), "{error}");
+}
+
+#[tokio::test]
+async fn a_stop_takes_effect_while_the_log_has_stalled() {
+    let site = Site::new(Kind::Postgres).await;
+    let (store, Site::Postgres(url)) = (site.open().await, &site) else { unreachable!() };
+    let (ledger, mut other) = (store.ledger(), PgConnection::connect(url).await.unwrap());
+    other.execute("BEGIN; LOCK TABLE audit").await.unwrap();
+    store.audit().append(event("a", "done")).await.unwrap();
+    let release = async {
+        until(async || ledger.switch().await.unwrap().stopped).await;
+        assert!(store.audit().check().is_ok(), "it waited for the log to fail");
+        other.execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(ledger.set_switch(true, "oncall", 7, event("b", "done")), release).0.unwrap();
+    assert_eq!(site.intact_length().await, 2);
 }
 
 on_both!(
