@@ -22,6 +22,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::in_place::in_place;
 use super::socket::Socket;
 use super::{RequestBody, Tls};
 
@@ -146,7 +147,7 @@ where
             .header_read_timeout(HEADER_TIMEOUT)
             .serve_connection(TokioIo::new(stream), service)
     );
-    if let Some(ended) = ending.run_until_cancelled(connection.as_mut()).await {
+    if let Some(ended) = ending.run_until_cancelled(in_place(connection.as_mut())).await {
         return ended.is_ok();
     }
     connection.as_mut().graceful_shutdown();

@@ -7,6 +7,7 @@ mod body;
 mod connections;
 mod door;
 mod headers;
+mod in_place;
 mod response;
 mod rest;
 mod socket;
