@@ -10,6 +10,8 @@ from bench.servers import Rig
 from bench.workload import CASES, SIZES, SMALL, Json
 
 TARGETS = {"small": (5, 3), "large": (12, 8), "large_in_text": (None, None)}
+# nginx adds less than a shared machine drifts in a few seconds, so short runs take turns.
+LATENCY_ROUNDS = 9
 # Those in config/.
 OWN_RULES = 7
 RULE = """forbid (principal == Agent::"{}", action, resource is desk::Ticket)
@@ -46,10 +48,15 @@ def cpu(rig: Rig, floor: Load, ours: Load) -> tuple[list[Figure], Json]:
 
 def latency(rig: Rig, loads: list[Load]) -> tuple[Figure, Json]:
     """`loads` are the upstream itself, nginx and Sekimori."""
+    print("measuring latency", file=sys.stderr)
     warmed = [load.warm(SMALL) for load in loads]
-    runs = [[it.measure(SMALL, rig.seconds).p50_ms for it in warmed] for _ in range(rig.repeats)]
-    ratios = [(ours - direct) / (nginx - direct) for direct, nginx, ours in runs]
-    details = {it.server.name: median(run[n] for run in runs) for n, it in enumerate(loads)}
+    ratios, rounds = [], []
+    for _ in range(rig.repeats):
+        run = [[it.measure(SMALL, 1).p50_ms for it in warmed] for _ in range(LATENCY_ROUNDS)]
+        nginx, ours = (median(p50[n] - p50[0] for p50 in run) for n in (1, 2))
+        ratios.append(ours / nginx)
+        rounds += run
+    details = {it.server.name: median(p50[n] for p50 in rounds) for n, it in enumerate(loads)}
     return Figure("Added p50 latency against nginx's", ratios, "×", 3, 2), details
 
 
