@@ -30,7 +30,9 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--binary", type=Path, help="measure this instead of a new release build")
-    parser.add_argument("--seconds", type=positive, default=5, help="of each run (default 5)")
+    parser.add_argument(
+        "--seconds", type=positive, default=5, help="of each run, except for latency (default 5)"
+    )
     parser.add_argument("--repeats", type=positive, default=3, help="of each run (default 3)")
     parser.add_argument("--connections", type=positive, default=32, help="(default 32)")
     parser.add_argument("--plot", type=Path, help="draw the calls' figures into this SVG file")

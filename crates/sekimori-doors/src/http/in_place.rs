@@ -1,5 +1,5 @@
 //! Keeps a connection on its thread. hyper wakes its own task for each request's body. tokio takes that for a
-//! yield and rouses another thread, which on a quiet server costs about as much as the rest of the call.
+//! yield and rouses another thread, which on a quiet server is about a third of a call's latency.
 
 use std::pin::pin;
 use std::sync::Arc;
