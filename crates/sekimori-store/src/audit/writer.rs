@@ -150,6 +150,8 @@ impl Writer {
         let result = self.write().await;
         self.must_chain = false;
         self.report(&result);
+        // Closing asks only whether entries are lost, and those in the intake are not.
+        let result = if self.requests.is_closed() && self.group.is_empty() { Ok(()) } else { result };
         for (receipt, index) in self.waiting.drain(..) {
             // After a success the group is empty. After a failure the caller will not dispatch,
             // and the entry that is kept must not say that it did.
@@ -169,7 +171,8 @@ impl Writer {
     async fn write(&mut self) -> Result<(), StoreError> {
         let unwritable = |error| StoreError::Unwritable(cause(&error));
         if self.is_retrying() {
-            in_time(self.extend(false)).await.map_err(unwritable)?;
+            // With no entries and without the chain, it would write nothing, and take that for recovery.
+            in_time(self.extend(self.group.is_empty())).await.map_err(unwritable)?;
             self.group.clear();
             self.unconfirmed = None;
         } else if !self.must_chain {

@@ -100,7 +100,7 @@ async fn a_decisions_entry_outlives_a_process_that_could_not_chain_it(kind: Kind
     accept(&store.ledger(), Batch { events: vec![event("a", "denied")], ..insert(approval(row("a"))) }).await;
     assert!(store.audit().check().is_err());
     store.ledger().set_switch(true, "oncall", 7, event("b", "done")).await.unwrap();
-    assert!(store.close().await.is_err());
+    store.close().await.expect("both entries are on disk, so none is lost");
 
     site.sql("ALTER TABLE audit RENAME COLUMN mislaid TO body").await;
     let _next = site.open().await;
@@ -139,6 +139,24 @@ async fn a_stop_takes_effect_while_the_log_has_stalled() {
     };
     tokio::join!(ledger.set_switch(true, "oncall", 7, event("b", "done")), release).0.unwrap();
     assert_eq!(site.intact_length().await, 2);
+}
+
+#[tokio::test]
+async fn a_broken_log_does_not_pass_for_mended_while_another_has_the_chain() {
+    let site = Site::new(Kind::Postgres).await;
+    let (store, Site::Postgres(url)) = (site.open().await, &site) else { unreachable!() };
+    break_log(&site).await;
+    store.ledger().set_switch(true, "oncall", 7, event("a", "done")).await.unwrap();
+    let mut other = PgConnection::connect(url).await.unwrap();
+    other.execute("SELECT pg_advisory_lock(1936026473, 1)").await.unwrap();
+    let waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+    until(async || store.audit().check().is_ok() || site.sql(waiting).await > 0).await;
+    assert!(store.audit().check().is_err());
+
+    site.sql("ALTER TABLE audit RENAME COLUMN mislaid TO body").await;
+    other.close().await.unwrap();
+    until(async || store.audit().check().is_ok()).await;
+    assert_eq!(site.intact_length().await, 1);
 }
 
 on_both!(

@@ -20,5 +20,5 @@ pub(super) async fn run(config: &Config, stopped: bool) -> Result<()> {
         true => format!("Writes are stopped for all that use {location}. `sekimori resume` lets them go again."),
         false => format!("Writes go again for all that use {location}."),
     })?;
-    closed.context("the switch is set, but its audit entry is lost")
+    Ok(closed?)
 }
