@@ -1,5 +1,7 @@
 """One pair of policies for every route to Jira: Cloud, Data Center and mcp-atlassian."""
 
+import re
+
 OWNER = """
 permit (principal, action, resource is jira::Issue);
 
@@ -23,6 +25,8 @@ when { resource.project == "ENG" };
 ENGINEERING = [f"ENG-{number}" for number in (1, 2, 3, 4, 5, 6, 8)]
 # What the default fixture holds that these policies, or the connector's silence, keep back.
 WITHHELD = ["HR-", "SEC-", "SQL injection", "layoffs", "$480,000", "@example.com"]
+# A sealed page token is some 900 random characters, and one in 300 spells "HR-".
+SEALED = re.compile(r"[A-Za-z0-9_-]{200,}")
 
 
 def govern(site):
@@ -32,4 +36,5 @@ def govern(site):
 
 
 def assert_withheld(heard):
-    assert heard and [word for word in WITHHELD if word in heard] == []
+    readable = SEALED.sub(" ", heard)
+    assert heard and [word for word in WITHHELD if word in readable] == []
