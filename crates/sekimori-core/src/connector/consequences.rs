@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::previews::PreviewRead;
-use super::file::{EffectFile, Name, ToolFile, WordOr};
+use super::file::{EffectFile, Name, ToolFile};
+use super::word_or::WordOr;
 use super::{Field, Loader, Operation, Path, Role, ToolSpec, Verb};
 use crate::Spanned;
 use crate::json::Json;

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::Codec;
-use super::file::{ConnectorFile, Name, WordOr};
+use super::file::{ConnectorFile, Name};
+use super::word_or::WordOr;
 use crate::dialect::{Dialects, Feature};
 use crate::problem::{Problem, Source};
 

@@ -2,19 +2,16 @@
 //!
 //! The doc comments here are for users. They go into the JSON Schema that editors show, and from there into the manual.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::consequences::PreviewRead;
 use super::features::Switch;
+use super::word_or::WordOr;
 use super::{FieldType, MessageParts, Path, Side, SiteFile, Verb};
 use crate::Spanned;
 use crate::dialect::{Driver, Feature, WireForm};
@@ -543,37 +540,4 @@ pub(super) struct ViaFile {
     pub(super) key: Name,
     /// The field of a choice whose value the written field gets.
     pub(super) value: Name,
-}
-
-/// A string or a table.
-// Unlike an untagged enum, it keeps the table's own errors and their lines.
-#[derive(JsonSchema)]
-#[schemars(untagged, inline)]
-pub(super) enum WordOr<T> {
-    Word(String),
-    Table(T),
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for WordOr<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Either(PhantomData))
-    }
-}
-
-struct Either<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<T> {
-    type Value = WordOr<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string or a table")
-    }
-
-    fn visit_str<E: Error>(self, word: &str) -> Result<Self::Value, E> {
-        Ok(WordOr::Word(word.to_owned()))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(table)).map(WordOr::Table)
-    }
 }

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use super::features;
-use super::file::{FieldFile, Name, QueryFile, RecordFile, WordOr};
+use super::file::{FieldFile, Name, QueryFile, RecordFile};
+use super::word_or::WordOr;
 use super::{Connector, Field, FieldType, Finder, Layout, Loader, Path, QueryVocabulary, RecordType};
 use crate::dialect::{Feature, QueryLanguage};
 use crate::problem::Problem;

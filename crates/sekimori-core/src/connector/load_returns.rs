@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::file::{LinksFile, Name, ReturnsFile, ToolFile, WordOr};
+use super::file::{LinksFile, Name, ReturnsFile, ToolFile};
+use super::word_or::WordOr;
 use super::{Codec, FieldType, Layout, Links, Loader, Path, RecordType, RecordTypes, Returns, Rows};
 use crate::dialect::Prose;
 use crate::problem::Problem;

@@ -21,6 +21,7 @@ mod rest;
 mod returns;
 mod site;
 mod tool;
+mod word_or;
 
 use std::ops::Range;
 use std::sync::Arc;
