@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import browser, calls, endurance, inbox, others, pushdown, report, store
+from bench import against, browser, calls, endurance, inbox, others, pushdown, report, store
 from bench.servers import ROOT, Rig
 from bench.workload import BenchError
 from eval.common import HarnessError
@@ -30,6 +30,9 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--binary", type=Path, help="measure this instead of a new release build")
+    parser.add_argument(
+        "--against", type=Path, help="compare with the release build in this checkout"
+    )
     parser.add_argument(
         "--seconds", type=positive, default=5, help="of each run, except for latency (default 5)"
     )
@@ -59,7 +62,10 @@ def on_rig(options: argparse.Namespace, binary: Path) -> None:
     if not (shutil.which("wrk") and shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
         raise BenchError("this needs Linux, nginx and wrk. On Debian: apt-get install nginx wrk")
     with Rig(binary, options.connections, options.seconds, options.repeats) as rig:
-        figures, details = ON_RIG[options.what](rig)
+        if options.against:
+            figures, details = against.run(rig, options.against.resolve())
+        else:
+            figures, details = ON_RIG[options.what](rig)
     table(["Measure", "Median", "Range", "Limit", "Aim"], [figure.row() for figure in figures])
     if options.plot and options.what == "calls":
         options.plot.write_text(report.plot(figures))

@@ -49,6 +49,7 @@ class Rig(ExitStack):
 
     def __init__(self, binary: Path, connections: int, seconds: int, repeats: int) -> None:
         super().__init__()
+        self.config = CONFIG
         self.binary, self.connections, self.seconds, self.repeats = (
             binary,
             connections,
@@ -71,7 +72,7 @@ class Rig(ExitStack):
         }
         # Calls that wrk abandons at the end of one run may overlap the next.
         values = {**ports, "token": self.token, "calls": 2 * self.connections, "store": store}
-        for source in CONFIG.iterdir():
+        for source in self.config.iterdir():
             (folder / source.name).write_text(Template(source.read_text()).substitute(values))
         hashed = subprocess.check_output([self.binary, "password"], input=self.token.encode())
         (folder / "lead.hash").write_bytes(hashed)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import subprocess
 import time
 from collections.abc import Callable
@@ -36,6 +37,15 @@ def configure(url: str, **settings: str) -> None:
         check=True,
         capture_output=True,
     )
+
+
+def new_database(url: str) -> str:
+    """An empty database on the same server, which waits for the disk."""
+    name = f"bench_{secrets.token_hex(6)}"
+    create = ["psql", "-X", url, f"--command=CREATE DATABASE {name}"]
+    subprocess.run(create, check=True, capture_output=True)
+    configure(url, fsync="on")
+    return f"{url.rpartition('/')[0]}/{name}"
 
 
 def writes(rig: Rig, name: str, **store: str) -> list[Figure]:
