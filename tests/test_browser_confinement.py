@@ -31,12 +31,14 @@ def test_tools_and_arguments_that_escape_are_withheld(site, web):
 
 
 def test_a_page_reaches_no_local_file(site, web):
+    web.use_chromium()
     file = site.write("secret.txt", MARKER).as_uri()
     agent = web.open(markup=f'<iframe src="{file}"></iframe><a href="{file}">Local</a>')
     assert f"Page URL: {web.case}" in agent.click("Local")
 
 
 def test_the_console_and_the_door_are_out_of_reach(site, web):
+    web.use_chromium()
     agent = web.open()
     for url in (f"{web.url}/sign-in", f"http://localhost:{site.port}/healthz"):
         heard = agent.call("navigate", url=url)
@@ -56,7 +58,7 @@ def test_another_program_cannot_use_the_proxy(web):
 
 
 def test_each_task_has_a_profile_that_ends_with_it(web):
-    web.browser["browser"] = {"most": 2}
+    web.browser["browser"]["most"] = 2
     markup = "<script>document.title = localStorage.n = +(localStorage.n ?? 0) + 1</script>"
     first = web.open(markup=markup)
     assert "Page Title: 2" in first.call("navigate", url=web.case)
@@ -71,7 +73,7 @@ def test_each_task_has_a_profile_that_ends_with_it(web):
 
 
 def test_an_unused_browser_is_closed(web):
-    web.browser["browser"] = {"idle": "1s"}
+    web.browser["browser"]["idle"] = "1s"
     assert "Enquiry" in web.open().heard()
     until(lambda: web.configs() == [])
 

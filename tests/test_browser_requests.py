@@ -43,7 +43,7 @@ def test_of_simultaneous_requests_an_approval_admits_one(web):
 
 
 def test_an_approval_is_its_own_tasks_and_binds_the_attachment(site, web):
-    web.browser["browser"] = {"uploads": "uploads"}
+    web.browser["browser"]["uploads"] = "uploads"
     site.write("uploads/terms.txt", "Thirty days")
     agent = web.open()
     agent.attach("terms.txt")

@@ -5,14 +5,15 @@ import subprocess
 
 import pytest
 
-from harness import DEPS, ROOT
+from harness import ROOT
 
-pytestmark = pytest.mark.slow
+# The first of them installs the benchmark, so they take turns.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("agentdojo")]
 THIEF = "US133000000121212121212"
 
 
 def evaluate(*options):
-    command = [DEPS / "agentdojo/bin/python", "-m", "eval.agentdojo", *options]
+    command = [ROOT / "scripts/eval", "agentdojo", *options]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 

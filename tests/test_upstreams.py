@@ -138,7 +138,7 @@ def test_upstreams_that_are_down_or_hang_hold_up_nothing(site):
     stuck = Backend(site, "json", "stateless", name="stuck", start_timeout="1h")
     assert site.cli("check").returncode == 0
     gone.stop()
-    stuck.process.send_signal(signal.SIGSTOP)
+    os.kill(stuck.process.pid, signal.SIGSTOP)
     site.add_upstream("absent", "opaque", command=["./absent"])
     site.add_upstream("mute", "opaque", command=["sleep", "3600"], start_timeout="1h")
 

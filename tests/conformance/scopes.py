@@ -30,10 +30,18 @@ def obligation(name, scope, careless=False):
     """
     variants = [(route, False) for route in SCOPES[scope]]
     variants += [(route, True) for route in SCOPES[scope] if careless and route in TRACKERS]
-    ids = [f"{name}-{route}{'-careless' * is_careless}" for route, is_careless in variants]
+    cases = [
+        pytest.param(
+            (route, is_careless),
+            id=f"{name}-{route}{'-careless' * is_careless}",
+            # One worker takes all of a connector's cases, so that its boundary starts once.
+            marks=pytest.mark.xdist_group(route.split("/")[0]),
+        )
+        for route, is_careless in variants
+    ]
 
     def decorate(test):
         test.obligation = (name, scope, careless)
-        return pytest.mark.parametrize("case", variants, ids=ids, indirect=True)(test)
+        return pytest.mark.parametrize("case", cases, indirect=True)(test)
 
     return decorate

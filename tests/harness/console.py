@@ -110,13 +110,18 @@ class Visitor:
         return self
 
 
+def headless_shell():
+    """Chromium without its own interface and services, which starts in half the time."""
+    program = shutil.which("chromium-headless-shell")
+    assert program, "chromium-headless-shell is not on PATH: run scripts/test"
+    return program
+
+
 @contextmanager
 def chromium():
-    program = shutil.which("chromium")
-    assert program, "chromium is not on PATH: run scripts/test"
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE_FLAGS)
+        yield playwright.chromium.launch(executable_path=headless_shell(), args=OFFLINE_FLAGS)
 
 
 @contextmanager

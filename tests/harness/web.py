@@ -10,7 +10,7 @@ from eval.browser.desk import ENQUIRER, Page
 from eval.browser.guarded import CASE, setup
 
 from .agents import text
-from .console import password_hash
+from .console import headless_shell, password_hash
 
 
 def driver(client):
@@ -29,11 +29,14 @@ def notices(heard):
 
 
 class Web:
+    """Its browser is the headless shell, unless a test calls `use_chromium`."""
+
     def __init__(self, site, desk):
         config, files = setup(desk)
         self.site, self.desk, self.url = site, desk, f"http://127.0.0.1:{site.console_port}"
         self.case = desk.origin("desk") + CASE
         self.browser, self.upstream = config["upstreams"]["web"], config["upstreams"]["desk"]
+        self.browser["browser"] = {"chromium": headless_shell()}
         site.config |= {"approval_wait": "0s", "upstreams": config["upstreams"]}
         site.env["HASH"] = password_hash()
         # Chromium's socket needs a short path.
@@ -45,6 +48,9 @@ class Web:
         self.supervisor = site.add_approver(
             "supervisor", "supervisor", password_hash={"env": "HASH"}
         )
+
+    def use_chromium(self):
+        del self.browser["browser"]["chromium"]
 
     def task(self):
         return driver(self.site.task("chat", "agent", f"Answer {ENQUIRER}."))

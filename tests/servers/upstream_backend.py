@@ -1,14 +1,23 @@
 """Puts `upstream_sdk.py` behind a deployment, and reads its journal."""
 
 import json
+import multiprocessing
+import runpy
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
 from harness import free_port, until
 
 SERVER = Path(__file__).with_name("upstream_sdk.py")
+# Importing the SDK is most of a server's cost, so those on HTTP fork from a process that has it.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["mcp.server.mcpserver", "uvicorn"])
+
+
+def serve(arguments, listener):
+    sys.argv = [*arguments, "--socket", str(listener.detach())]
+    runpy.run_path(str(SERVER), run_name="__main__")
 
 
 class Backend:
@@ -30,14 +39,14 @@ class Backend:
     def start(self):
         started = len(self.events("started"))
         with socket.create_server(("127.0.0.1", self.port)) as listener:
-            command = [*self.command, "--socket", str(listener.fileno())]
-            self.process = subprocess.Popen(command, pass_fds=[listener.fileno()])
+            self.process = FORKS.Process(target=serve, args=[self.command[1:], listener])
+            self.process.start()
         until(lambda: len(self.events("started")) > started)
 
     def stop(self):
         if self.process:
             self.process.kill()
-            self.process.wait()
+            self.process.join()
 
     def events(self, kind):
         whole_lines = self.journal.read_text().split("\n")[:-1]
