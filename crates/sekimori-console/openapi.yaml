@@ -573,6 +573,7 @@ components:
         approval: { type: [string, "null"] }
         approver: { type: [string, "null"] }
         state: { type: [string, "null"] }
+        host: { type: string, description: The host and port of a connection or of a model’s provider }
         labels: { type: object }
         records: { type: array, items: { type: object } }
         flow: { type: [object, "null"] }

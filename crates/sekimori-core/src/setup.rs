@@ -75,6 +75,8 @@ pub struct BuiltIn {
     pub agents: Vec<String>,
     /// Whether its backend may hold a write for a person, although no rule does.
     pub may_hold_writes: bool,
+    /// Whether its calls are requests that a door relays, so that no agent has them as tools.
+    pub is_relayed: bool,
 }
 
 /// Named terms under which one agent's task accepts data from another's. They narrow the policy of the accepting task,

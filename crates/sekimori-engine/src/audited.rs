@@ -63,6 +63,7 @@ impl Audited {
     }
 
     pub(crate) fn relay(&mut self, relay: Arc<dyn Relay>, wants_step: bool) {
+        self.event.host = relay.host();
         self.relay = Some(relay);
         self.wants_step = wants_step;
     }
@@ -232,5 +233,7 @@ pub(crate) fn ending(result: &Result<Shaped, Refusal>, trace: &Trace) -> (Outcom
 pub(crate) fn entry(event: Event, outcome: &'static str, reason: Option<&'static str>, trace: &Trace) -> Event {
     let deciding = trace.rules.iter().filter(|rule| rule.standing != Standing::Missed);
     let rules = deciding.map(|rule| rule.name().to_owned()).collect();
-    Event { outcome, reason, rules, transformed: trace.transformed.clone(), ..event }
+    // An agent chooses the host, and could spell a secret in it.
+    let host = event.host.filter(|_| !trace.flow.as_ref().is_some_and(|flow| flow.carries_secret));
+    Event { outcome, reason, rules, host, transformed: trace.transformed.clone(), ..event }
 }

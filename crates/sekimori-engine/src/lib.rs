@@ -52,7 +52,7 @@ pub use self::policy::PolicySource;
 pub use self::relay::{Relay, Relayed};
 pub use self::reply::{Refusal, Reply};
 pub use self::room::{Room, Share};
-pub use self::tasks::{App, Moment, Origin, Party, Reading, Task, TaskError, Tasks, Terms};
+pub use self::tasks::{App, LONGEST_TTL, Moment, Origin, Party, Reading, Task, TaskError, Tasks, Terms};
 pub use self::telemetry::{Metrics, Withheld, trace_with};
 
 /// Runs the example of a backend in the guide for contributors.

@@ -15,6 +15,11 @@ pub trait Relay: Backend {
     /// Whether it has been sent, or has been tried.
     fn is_spent(&self) -> bool;
 
+    /// The host that it goes to, if its action does not say. It goes into the audit log.
+    fn host(&self) -> Option<String> {
+        None
+    }
+
     /// Learns how its call was audited, and returns the [notes](crate::Moment::notes) for its step on a task's timeline.
     fn conclude(&self, event: &Event) -> Map<String, Value>;
 }

@@ -59,6 +59,7 @@ impl Contract {
                 backend: BACKEND,
                 agents: vec![self.sender.clone(), self.receiver.clone()],
                 may_hold_writes: self.on_detection == OnDetection::Ask,
+                is_relayed: false,
             }),
             tools: Some(self.tools()),
         }

@@ -11,7 +11,7 @@ use http::header::LINK;
 use http::{StatusCode, Uri};
 use sekimori_browser::Visit;
 use sekimori_core::parse_duration;
-use sekimori_engine::{Party, Scope, Task, Terms};
+use sekimori_engine::{Party, Scope, Task, TaskError, Terms};
 use sekimori_handoff::Handoffs;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -47,6 +47,9 @@ async fn start(
 ) -> Result<impl IntoResponse, Error> {
     let Party::App(app) = &party else { return Err(console.entrance.audit_refusal(Refusal::AppToken).await.into()) };
     let NewTask { agent, request, policy, ttl, accepts_from } = body::json(request, body::TEXT).await?;
+    if request.trim().is_empty() {
+        return Err(TaskError::Invalid("`request` is empty; it is the user's own words".into()).into());
+    }
     let ttl = ttl.as_ref().map(parse_ttl).transpose()?;
     let accepts_from = accepts_from.map(parse_task_ids).transpose()?.unwrap_or_default();
     let terms = Terms { request, policy, accepts_from, ..Terms::default() };

@@ -33,7 +33,6 @@ pub(super) struct Frame {
     /// Whether there is an inbox that this approver may read.
     pub(super) has_inbox: bool,
     /// Whether any app can start tasks.
-    pub(super) has_apps: bool,
     /// Whether the path is in the inbox. A refusal then leads back there.
     is_in_inbox: bool,
     /// The approval that the path is about. A refusal leads back to it.
@@ -83,7 +82,6 @@ async fn load_frame(console: &Console, head: &http::request::Parts, client: Clie
     Ok(Some(Frame {
         form_token: session.secret.form_token()?,
         has_inbox: console.desk(&session.approver).is_ok(),
-        has_apps: console.engine.tasks().has_apps(),
         is_in_inbox: head.uri.path().starts_with("/inbox"),
         session,
         switch: console.approvals().switch().await?,

@@ -39,11 +39,11 @@ impl Guarantee {
     pub(super) fn of<'a>(service: &Service, tool: &Tool, plans: impl IntoIterator<Item = &'a Arc<Plan>>) -> Self {
         let plans: Vec<_> = plans.into_iter().collect();
         let is_masked = !plans.is_empty() && plans.iter().all(|plan| !plan.gate.may.content.masks.is_empty());
-        let is_site = plans.iter().any(|plan| plan.is_relayed());
+        let is_relayed = plans.iter().any(|plan| plan.is_relayed());
         match tool.spec.returns {
             Returns::Content if is_masked => Self::BestEffortMask,
             Returns::Content => Self::GateOnly,
-            _ if is_site || free_text(service, tool).is_some() => Self::GateOnly,
+            _ if is_relayed || free_text(service, tool).is_some() => Self::GateOnly,
             Returns::Nothing | Returns::Records(_) => Self::Structural,
         }
     }

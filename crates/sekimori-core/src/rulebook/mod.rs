@@ -68,6 +68,11 @@ impl Rulebook {
         self.services.iter().find(|service| service.name == upstream).map_or(0, |service| service.left_out)
     }
 
+    /// Whether there is an upstream of this name that the boundary's own code serves.
+    pub fn is_built_in(&self, upstream: &str) -> bool {
+        self.services.iter().any(|service| service.name == upstream && service.built_in.is_some())
+    }
+
     /// The upstreams whose tools are not known yet.
     pub fn unpinned(&self) -> impl Iterator<Item = &str> {
         self.services.iter().filter(|service| !service.is_pinned).map(|service| service.name.as_str())

@@ -90,9 +90,10 @@ impl Plan {
         self.tool.spec.is_repeatable
     }
 
-    /// Whether it is a website's route. Its calls are requests that a door relays, and no agent has it as a tool.
+    /// Whether its calls are requests that a door relays, as a website's are. No agent has it as a tool.
     pub fn is_relayed(&self) -> bool {
-        self.agent_view.service.site.is_some()
+        let service = &self.agent_view.service;
+        service.site.is_some() || service.built_in.as_ref().is_some_and(|built_in| built_in.is_relayed)
     }
 
     /// Whether the tool has any verb but `read`.

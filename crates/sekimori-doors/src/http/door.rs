@@ -53,7 +53,6 @@ struct RequestKey {
 }
 
 impl RequestKey {
-    /// A door on `engine`. Requests that are still running in the door that it `replaces` can be cancelled through it.
     fn new(caller: &Caller, headers: &HeaderMap, id: &Id) -> Option<Self> {
         let session = headers.get(SESSION_HEADER)?.clone();
         Some(Self {
@@ -101,6 +100,19 @@ impl AgentDoor {
     /// Answers one request. A refusal is audited before it is sent.
     pub async fn respond(&self, request: http::Request<RequestBody>) -> http::Response<Full<Bytes>> {
         let identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
+        self.respond_to(identified, request).await
+    }
+
+    /// Answers a request whose sender is known by where it comes from. Any credential in it is ignored.
+    pub async fn respond_as(&self, caller: Caller, request: http::Request<RequestBody>) -> http::Response<Full<Bytes>> {
+        self.respond_to(Ok(caller), request).await
+    }
+
+    async fn respond_to(
+        &self,
+        identified: Result<Caller, Unidentified>,
+        request: http::Request<RequestBody>,
+    ) -> http::Response<Full<Bytes>> {
         let unidentified = identified.as_ref().err().copied();
         let traced = identified.ok().map(|caller| match headers::single(request.headers(), TRACE_HEADER) {
             Ok(Some(parent)) => caller.traced(parent),

@@ -256,7 +256,9 @@ impl Engine {
             ..self.event(&entry.id, &entry.status)
         };
         let mut audit = Audited::of(self, event, &Span::default());
-        audit.relay.clone_from(relay);
+        if let Some(relay) = relay {
+            audit.relay(relay.clone(), true);
+        }
         audit
     }
 

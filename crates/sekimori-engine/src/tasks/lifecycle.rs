@@ -14,7 +14,8 @@ use crate::Engine;
 /// Tells a task's token from any other, so that a stranger's guess costs no query.
 pub(super) const TOKEN_PREFIX: &str = "skt_";
 const USUAL_TTL: Duration = Duration::from_secs(60 * 60);
-const LONGEST_TTL: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// The longest that a task can last.
+pub const LONGEST_TTL: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// Bytes of a request, and of a policy.
 const LONGEST_TEXT: usize = 64 << 10;
 
@@ -130,7 +131,6 @@ pub(super) fn token_digest(token: &str) -> String {
 
 fn check(terms: &Terms, ttl: Duration) -> Result<()> {
     let faults = [
-        (terms.request.trim().is_empty(), "`request` is empty; it is the user's own words"),
         (terms.request.len() > LONGEST_TEXT, "`request` is longer than 64 KiB"),
         (terms.policy.as_ref().is_some_and(|policy| policy.len() > LONGEST_TEXT), "`policy` is longer than 64 KiB"),
         (terms.accepts_from.len() > 100, "`accepts_from` names more than 100 tasks"),

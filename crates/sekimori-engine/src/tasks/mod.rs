@@ -15,6 +15,7 @@ use sekimori_store::tasks::TaskRow;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::entering::TaskRulebooks;
+pub use self::lifecycle::LONGEST_TTL;
 pub use self::origins::Origin;
 pub(crate) use self::provenance::RecentLabels;
 pub use self::timeline::{Moment, Reading};
@@ -123,11 +124,6 @@ impl Engine {
 }
 
 impl Tasks {
-    /// Whether the config names any app.
-    pub fn has_apps(&self) -> bool {
-        !self.0.settings.apps.is_empty()
-    }
-
     /// One task, by its id.
     pub async fn get(&self, party: &Party, id: &str) -> Result<Task> {
         let task = self.0.task(id).await?;

@@ -38,6 +38,9 @@ pub struct Moment {
     pub approver: Option<String>,
     /// The state that its approval was then in.
     pub state: Option<String>,
+    /// The host and port that a connection was for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// The labels of what it handed over.
     pub labels: Labels,
     /// Whether it handed over a value that must not leave.
@@ -78,6 +81,7 @@ impl Moment {
             approval: event.approval.clone(),
             approver: event.approver.clone(),
             state: event.state.map(str::to_owned),
+            host: event.host.clone(),
             labels: exposure.labels(),
             handed_secrets: exposure.has_secrets(),
             records: exposure.records().iter().take(MOST_NAMED).cloned().collect(),

@@ -1,4 +1,5 @@
-//! What an audit entry holds: names and fixed classes, never an argument or a field's value.
+//! What an audit entry holds: names and fixed classes, never an argument or a field's value. The one
+//! exception is the host of a connection.
 
 use std::sync::Arc;
 
@@ -41,6 +42,9 @@ pub struct Event {
     /// On whose behalf the agent acted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    /// The host and port that a connection was for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// The version of the files that it was judged under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Arc<str>>,
@@ -87,6 +91,9 @@ pub struct Entry {
     pub state: Option<String>,
     /// See [`Event::user`].
     pub user: Option<String>,
+    /// See [`Event::host`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// See [`Event::version`].
     pub version: Option<String>,
     /// See [`Event::pruned`].

@@ -74,8 +74,8 @@ impl WebClient {
         let mut request = request.body(Full::from(body.unwrap_or_default())).map_err(|_| "the URL is not valid")?;
         *request.headers_mut() = headers;
         let exchange = async {
-            let (head, body) = self.client.request(request).await.map_err(|error| cause(&error))?.into_parts();
-            let body = Limited::new(body, reply_bytes).collect().await.map_err(|error| cause(&*error))?;
+            let (head, body) = self.client.request(request).await.map_err(|error| cause_of(&error))?.into_parts();
+            let body = Limited::new(body, reply_bytes).collect().await.map_err(|error| cause_of(&*error))?;
             Ok(Response::from_parts(head, body.to_bytes()))
         };
         let late = |_| format!("no answer within {} s", timeout.as_secs());
@@ -84,7 +84,7 @@ impl WebClient {
 }
 
 /// Libraries' own messages can quote the host or its certificate, so only their kind is told.
-fn cause(error: &(dyn Error + 'static)) -> String {
+pub fn cause_of(error: &(dyn Error + 'static)) -> String {
     let Some(root) = iter::successors(Some(error), |error| inner(*error)).last() else { return String::new() };
     if let Some(error) = root.downcast_ref::<rustls::Error>() {
         let is_certificate = matches!(error, rustls::Error::InvalidCertificate(_));

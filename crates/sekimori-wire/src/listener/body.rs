@@ -21,6 +21,13 @@ impl RequestBody {
     }
 }
 
+/// For a connection that is not one of [`serve_connections`](super::serve_connections).
+impl From<Incoming> for RequestBody {
+    fn from(incoming: Incoming) -> Self {
+        Self::new(incoming, Arc::default())
+    }
+}
+
 impl Body for RequestBody {
     type Data = Bytes;
     type Error = hyper::Error;

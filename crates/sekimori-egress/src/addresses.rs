@@ -1,0 +1,167 @@
+//! Which addresses a connection may go to. The proxy runs outside the sandbox, so without these checks a permitted
+//! name could lead to the console, to a cloud's metadata service, or to the rest of a private network.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::{sleep, timeout};
+
+use crate::Target;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+/// How long one address gets before the next is tried beside it.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// A server that no connection may reach, because the boundary stands in front of it or is it.
+#[derive(Clone)]
+pub struct Governed {
+    /// Where it is.
+    pub target: Target,
+    /// What to use in its place, as the end of a sentence.
+    pub advice: String,
+}
+
+impl Governed {
+    /// A name is governed on every port. An address or `localhost` has other servers too, so its port counts.
+    pub(crate) fn is_named_by(&self, target: &Target) -> bool {
+        let is_shared = target.address().is_some() || target.is_loopback();
+        let is_same_host = self.target.host == target.host || (self.target.is_loopback() && target.is_loopback());
+        is_same_host && (self.target.port == target.port || !is_shared)
+    }
+}
+
+/// Why there is no connection.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Unreached {
+    Private,
+    Governed,
+    Failed(&'static str),
+}
+
+/// Resolves the host once, checks every address, and connects to one of those that were checked.
+pub(crate) async fn connect(
+    target: &Target,
+    may_be_private: bool,
+    governed: &[Governed],
+) -> Result<TcpStream, Unreached> {
+    let attempt = async {
+        let addresses = resolve(target).await.map_err(|_| Unreached::Failed("its name is not known"))?;
+        let own = if_addrs::get_if_addrs().map_err(|_| Unreached::Failed("this machine's addresses are not known"))?;
+        let is_own = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified() || own.iter().any(|it| it.ip() == ip);
+        let is_private = addresses.iter().any(|ip| is_own(*ip) || !is_public(*ip));
+        if is_private && !may_be_private {
+            return Err(Unreached::Private);
+        }
+        // Public names often share the addresses of one delivery network, and the tunnel binds those to their name.
+        if is_private || target.address().is_some() {
+            for other in governed.iter().filter(|other| other.target.port == target.port) {
+                let theirs = resolve(&other.target).await.unwrap_or_default();
+                if addresses.iter().any(|ip| theirs.iter().any(|their| ip == their || (is_own(*ip) && is_own(*their))))
+                {
+                    return Err(Unreached::Governed);
+                }
+            }
+        }
+        first_to_answer(addresses, target.port).await.ok_or(Unreached::Failed("it does not take connections"))
+    };
+    timeout(PATIENCE, attempt).await.unwrap_or(Err(Unreached::Failed("it did not answer in time")))
+}
+
+async fn resolve(target: &Target) -> io::Result<Vec<IpAddr>> {
+    Ok(lookup_host((target.host.as_str(), target.port)).await?.map(|found| found.ip().to_canonical()).collect())
+}
+
+async fn first_to_answer(addresses: Vec<IpAddr>, port: u16) -> Option<TcpStream> {
+    let attempt = async |ip| TcpStream::connect(SocketAddr::new(ip, port)).await;
+    let (mut waiting, mut attempts) = (addresses.into_iter(), FuturesUnordered::new());
+    loop {
+        attempts.extend(waiting.next().map(attempt));
+        tokio::select! {
+            ended = attempts.next() => match ended? {
+                Ok(stream) if stream.set_nodelay(true).is_ok() => return Some(stream),
+                _ => {}
+            },
+            () = sleep(HEAD_START) => {}
+        }
+    }
+}
+
+/// Whether an address is one of the internet's, by IANA's registries of special-purpose addresses.
+pub(crate) fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => is_public_v4(address),
+        IpAddr::V6(address) => is_public_v6(address),
+    }
+}
+
+fn is_public_v4(address: Ipv4Addr) -> bool {
+    let is_reserved = matches!(
+        address.octets(),
+        [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..]
+            // Azure's host agent.
+            | [168, 63, 129, 16]
+    );
+    !(is_reserved
+        || address.is_private()
+        || address.is_loopback()
+        || address.is_link_local()
+        || address.is_documentation())
+}
+
+fn is_public_v6(address: Ipv6Addr) -> bool {
+    match address.segments() {
+        // NAT64, which ends in the IPv4 address that it stands for.
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] => is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low))),
+        // Teredo, documentation and 6to4.
+        [0x2001, 0..0x200 | 0xdb8, ..] | [0x2002, ..] => false,
+        [first, ..] => (0x2000..0x3fff).contains(&first),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn only_the_internets_addresses_are_public() {
+        let special = "0.0.0.0 10.1.2.3 100.100.100.200 127.9.9.9 169.254.0.1 172.16.0.1 192.168.1.1 198.18.0.1 \
+            224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: fd00::1 fe80::1 ff02::1";
+        for address in special.split_whitespace() {
+            assert!(!is_public(address.parse().unwrap()), "{address}");
+        }
+        for address in ["1.1.1.1", "100.128.0.1", "172.32.0.1", "2606:4700::1", "64:ff9b::101:101"] {
+            assert!(is_public(address.parse().unwrap()), "{address}");
+        }
+    }
+
+    fn governed(host: &str, port: u16) -> Governed {
+        Governed { target: Target::new(host, port).unwrap(), advice: String::new() }
+    }
+
+    #[test]
+    fn a_name_is_governed_on_every_port_and_loopback_on_its_own() {
+        let names = |governed: Governed, host, port| governed.is_named_by(&Target::new(host, port).unwrap());
+        assert!(names(governed("jira.example", 443), "JIRA.example.", 8080));
+        assert!(names(governed("127.0.0.1", 8401), "localhost", 8401));
+        assert!(!names(governed("127.0.0.1", 8401), "127.0.0.1", 4873));
+        assert!(!names(governed("jira.example", 443), "wiki.jira.example", 443));
+    }
+
+    #[tokio::test]
+    async fn a_local_server_is_reached_only_if_it_is_listed_and_not_governed() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = listener.local_addr().unwrap().port();
+        for host in ["localhost", "127.0.0.1", "0.0.0.0"] {
+            let target = Target::new(host, port).unwrap();
+            assert_eq!(connect(&target, false, &[]).await.err(), Some(Unreached::Private));
+            assert_eq!(connect(&target, true, &[governed("0.0.0.0", port)]).await.err(), Some(Unreached::Governed));
+            assert!(connect(&target, true, &[]).await.is_ok());
+        }
+    }
+}
