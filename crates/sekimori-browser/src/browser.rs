@@ -48,7 +48,7 @@ impl Browser {
         chromium::make_profile(&folder.path().join("profile"))?;
         fs::write(folder.path().join("page.cjs"), include_str!("page.cjs"))?;
         fs::write(folder.path().join("config.json"), config(folder.path(), &settings.chromium, &proxy).to_string())?;
-        let driver = Upstream::start(driver(&settings.driver, folder.path(), password)).map_err(io::Error::other)?;
+        let driver = Upstream::start(driver(settings, folder.path(), &proxy, password)).map_err(io::Error::other)?;
         let files = Files::new(folder.path().join("output"), settings.uploads.clone());
         let desk = Mutex::new(Desk { files, page: String::new(), used_at: Instant::now() });
         Ok((Self { gate, driver, desk, folder }, proxy))
@@ -133,9 +133,16 @@ fn cause(failure: &Failure) -> &'static str {
     }
 }
 
-fn driver(usual: &Settings, folder: &Path, password: String) -> Settings {
-    let mut settings = usual.clone();
-    if let Transport::Stdio { command, env, .. } = &mut settings.transport {
+/// How to start one browser's Playwright MCP. Its sandbox gains the browser's own folder, and the way to its proxy.
+fn driver(browsers: &BrowserSettings, folder: &Path, proxy: &Proxy, password: String) -> Settings {
+    let mut settings = browsers.driver.clone();
+    if let Transport::Stdio { command, env, sandbox, .. } = &mut settings.transport {
+        if let Some(sandbox) = sandbox {
+            sandbox.layout.programs.push(browsers.chromium.display().to_string());
+            sandbox.layout.read.extend(browsers.uploads.iter().filter_map(|folder| folder.canonicalize().ok()));
+            sandbox.layout.write.push(folder.to_owned());
+            sandbox.hosts.push(proxy.address.to_string());
+        }
         command.extend(["--config".into(), folder.join("config.json").display().to_string()]);
         let own = [("USER", USER.into()), ("PASSWORD", password), ("PAGE", format!("http://{OWN_HOST}/"))];
         env.extend(own.map(|(name, value)| (format!("SEKIMORI_PROXY_{name}"), value.into())));

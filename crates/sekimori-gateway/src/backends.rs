@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use sekimori_browser::Website;
 use sekimori_core::Rulebook;
+use sekimori_egress::Unrelayed;
 use sekimori_engine::Backend;
 use sekimori_handoff::HandoffBackend;
 use sekimori_upstream::Upstream;
@@ -25,5 +26,6 @@ pub(crate) fn backends(upstreams: &Upstreams, rulebook: &Rulebook) -> HashMap<St
         backends.insert(name.clone(), Arc::new(fleet.clone()));
     }
     backends.insert(sekimori_handoff::BACKEND.to_owned(), Arc::new(HandoffBackend::new(&running)));
+    backends.insert(sekimori_egress::BACKEND.to_owned(), Arc::new(Unrelayed));
     backends
 }

@@ -70,6 +70,9 @@ impl Upstreams {
         let mut problems = Problems::default();
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
         let ready: Vec<_> = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
+        for (upstream, settings) in &ready {
+            problems.keep(upstream.check_sandbox(settings, config));
+        }
         let browsers: Vec<_> =
             ready.iter().filter_map(|(it, settings)| problems.keep(it.browser(settings, config))?).collect();
         let start = |(it, settings): (&UpstreamConfig, Settings)| {

@@ -65,6 +65,9 @@ pub enum StartError {
     /// The command has no program.
     #[error("`command` is empty")]
     EmptyCommand,
+    /// A path of the sandbox cannot be passed on.
+    #[error("a path of its `sandbox` is not UTF-8")]
+    SandboxPath,
     /// The URL is not one of a web server.
     #[error("`url` must begin with http:// or https:// and name a host")]
     Url,

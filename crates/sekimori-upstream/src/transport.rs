@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use http::{HeaderName, Uri};
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_sandbox::Confinement;
 
 use crate::{CustomAdapterSettings, RestAdapterSettings};
 
@@ -20,6 +21,8 @@ pub enum Transport {
         folder: PathBuf,
         /// Variables that are added to its minimal environment.
         env: Vec<(String, SecretString)>,
+        /// What it is confined to, if it is.
+        sandbox: Option<Confinement>,
     },
     /// An MCP server on Streamable HTTP.
     Http {
@@ -79,9 +82,10 @@ impl Transport {
     pub fn is_same(&self, other: &Transport) -> bool {
         use Transport::{Custom, Http, Rest, Stdio};
         match (self, other) {
-            (Stdio { command, folder, env }, Stdio { command: other, folder: other_folder, env: other_env }) => {
-                command == other && folder == other_folder && same_secrets(env, other_env)
-            }
+            (
+                Stdio { command, folder, env, sandbox },
+                Stdio { command: other, folder: other_folder, env: other_env, sandbox: other_sandbox },
+            ) => command == other && folder == other_folder && same_secrets(env, other_env) && sandbox == other_sandbox,
             (Http { url, headers, ca_file }, Http { url: other, headers: other_headers, ca_file: other_file }) => {
                 url == other && ca_file == other_file && same_secrets(headers, other_headers)
             }

@@ -59,7 +59,9 @@ impl Upstream {
             }
         };
         let mode = match &settings.transport {
-            Transport::Stdio { command, folder, env } => supervise(Route::Stdio(Program::new(command, folder, env)?)),
+            Transport::Stdio { command, folder, env, sandbox } => {
+                supervise(Route::Stdio(Program::new(command, folder, env, sandbox.as_ref())?))
+            }
             Transport::Http { url, headers, ca_file } => {
                 let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED)?;
                 supervise(Route::Http(Arc::new(endpoint)))

@@ -1,4 +1,4 @@
-//! Printing to stdout: lines, tables and colour.
+//! Printing: lines, tables and colour.
 
 use std::env;
 use std::fmt::Display;
@@ -8,6 +8,11 @@ use sekimori_gateway::{Context, Result, visible};
 
 pub(crate) fn say(line: impl Display) -> Result<()> {
     written(writeln!(io::stdout(), "{line}"))
+}
+
+/// Prints to stderr, for a command whose stdout is another program's. If that fails, nobody is left to tell.
+pub(crate) fn tell(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
 }
 
 /// Checks a write to stdout. A reader that has seen enough and closed the pipe, such as `head`, is no error.

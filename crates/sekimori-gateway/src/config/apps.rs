@@ -28,8 +28,11 @@ impl AppConfig {
 }
 
 impl Config {
+    /// The configured apps, and `sekimori run`, which may start any agent.
     pub(crate) fn apps(&self) -> Vec<App> {
-        self.apps.iter().map(|config| config.app.clone()).collect()
+        let agents = self.agent_names().map(str::to_owned).collect();
+        let run = App { name: crate::runs::APP.to_owned(), agents, viewers: Vec::new() };
+        self.apps.iter().map(|config| config.app.clone()).chain([run]).collect()
     }
 
     /// Whether an app lists the agent and it has no credential of its own, so that it cannot drop a task's narrower binding.

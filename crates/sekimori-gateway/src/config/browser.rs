@@ -19,7 +19,7 @@ use crate::problems::Result;
 
 /// How browsers are run.
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table of `chromium`, `idle`, `most` and `uploads`")]
+#[serde(deny_unknown_fields, expecting = "a table of `chromium`, `idle`, `most`, `uploads` and `sandbox`")]
 pub(super) struct BrowserFile {
     /// The path of the browser's program. By default it is `chromium`, `chromium-browser` or `google-chrome` on `PATH`.
     chromium: Option<Text>,
@@ -29,6 +29,9 @@ pub(super) struct BrowserFile {
     most: Option<Spanned<usize>>,
     /// A folder of files that agents may upload. By default they may upload only their own downloads.
     uploads: Option<Text>,
+    /// Whether each browser runs in a sandbox, whose only way out is Sekimori's gate. That needs Linux and bubblewrap.
+    /// With false, only Chromium's own switches keep it in. By default true.
+    sandbox: Option<bool>,
 }
 
 #[derive(Default)]
@@ -37,6 +40,7 @@ pub(super) struct BrowserConfig {
     idle: Option<Duration>,
     most: Option<usize>,
     uploads: Option<PathBuf>,
+    pub(super) is_unconfined: bool,
 }
 
 impl BrowserConfig {
@@ -47,6 +51,7 @@ impl BrowserConfig {
             idle: reader.optional(&file.idle, parse_duration),
             most: file.most.as_ref().and_then(|most| reader.parse(most, positive)),
             uploads: file.uploads.as_ref().map(|path| reader.file(path).path),
+            is_unconfined: file.sandbox == Some(false),
         }
     }
 

@@ -10,10 +10,12 @@ use serde::Deserialize;
 
 use super::audit::AuditFile;
 use super::browser::BrowserFile;
+use super::egress::{ModelsFile, NetworkFile};
 use super::handoffs::HandoffFile;
 use super::inbox::InboxFile;
 use super::oidc::OidcFile;
 use super::raw::{Header, Raw, Size, Word};
+use super::sandbox::{RunFile, SandboxFile};
 
 /// A string that remembers where in the file it stands.
 pub(super) type Text = Spanned<String>;
@@ -104,6 +106,15 @@ pub(super) struct ConfigFile {
     /// The inbox, which collects enquiries from mail, Slack and Notion, and lists them in the console. By default there
     /// is none.
     pub(super) inbox: Option<InboxFile>,
+    /// What `sekimori run` puts inside an agent's sandbox, and what it hides there.
+    pub(super) run: RunFile,
+    /// Which connections an agent under `sekimori run` may make. By default it may make none.
+    pub(super) network: Option<NetworkFile>,
+    /// The models that an agent under `sekimori run` can use. By default there are none.
+    pub(super) models: ModelsFile,
+    /// Whether a bubblewrap older than 0.12 may be used. Set it only if your distribution has backported the fix for
+    /// CVE-2026-87766. By default false.
+    pub(super) bubblewrap_backport: bool,
     /// The services behind the boundary, by name. A name is up to 32 lower-case letters and digits, starting with a
     /// letter. Each upstream has either a `command` or a `url`.
     pub(super) upstreams: IndexMap<Text, UpstreamFile>,
@@ -229,6 +240,9 @@ pub(super) struct UpstreamFile {
     pub(super) max_sessions: Option<Spanned<usize>>,
     /// How long a session with an MCP server lasts without a call. By default "1h".
     pub(super) session_idle: Option<Text>,
+    /// Runs `command` in a sandbox, where it reaches only what this table lists. By default a browser has a sandbox,
+    /// and any other server has all the rights of Sekimori's account.
+    pub(super) sandbox: Option<SandboxFile>,
     /// How browsers are run. It is only for an upstream with the connector `playwright`.
     pub(super) browser: Option<BrowserFile>,
 }

@@ -163,6 +163,7 @@ fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<Ups
         parallel_writes: None,
         max_sessions: None,
         session_idle: None,
+        sandbox: None,
         browser: None,
     };
     let Route::Web(mut web) = Route::read(name, &as_upstream, reader)? else { return None };

@@ -1,7 +1,7 @@
 //! Agents and approvers, and the credentials of all callers.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_console::{ApproverLogin, check_password_hash};
@@ -124,11 +124,16 @@ impl Config {
         approver.token.as_ref().map(fetch).transpose()
     }
 
+    /// The files that hold agents' tokens.
+    pub fn agent_token_files(&self) -> Vec<PathBuf> {
+        self.agents.iter().filter_map(|agent| Some(agent.token.as_ref()?.file()?.to_owned())).collect()
+    }
+
     /// A warning for each approver whose token lies in the same folder as an agent's. An agent's client is told where
     /// that folder is, so a shell there can approve the agent's own calls.
     pub fn exposed_approvers(&self) -> Vec<String> {
-        let agents_folders: Vec<&Path> =
-            self.agents.iter().filter_map(|it| it.token.as_ref()?.file()?.parent()).collect();
+        let tokens = self.agent_token_files();
+        let agents_folders: Vec<&Path> = tokens.iter().filter_map(|file| file.parent()).collect();
         let mut warnings = Vec::new();
         for Approver { name, token, password_hash, .. } in &self.approvers {
             let Some(file) = token.as_ref().and_then(Secret::file) else { continue };

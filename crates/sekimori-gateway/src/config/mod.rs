@@ -5,6 +5,7 @@ mod apps;
 mod audit;
 mod browser;
 mod console;
+mod egress;
 mod file;
 mod handoffs;
 mod identities;
@@ -12,9 +13,11 @@ mod inbox;
 mod limits;
 mod login;
 mod oidc;
+mod overlap;
 mod raw;
 mod reader;
 mod route;
+mod sandbox;
 mod secret;
 mod store;
 mod tls;
@@ -35,6 +38,7 @@ use crate::problems::{Problems, Result};
 use apps::AppConfig;
 pub use audit::AuditConfig;
 pub use console::{Console, DEFAULT_CONSOLE, Timing, reachable};
+use egress::EgressConfig;
 use file::{ConfigFile, Text, VersionOnly};
 use handoffs::HandoffConfig;
 use identities::{Agent, Approver};
@@ -42,6 +46,7 @@ use inbox::InboxConfig;
 use limits::Limits;
 use oidc::OidcConfig;
 use reader::{Reader, parse_toml};
+use sandbox::RunConfig;
 use secret::Secret;
 pub use store::StoreConfig;
 pub use tls::TlsConfig;
@@ -97,6 +102,9 @@ pub struct Config {
     apps: Vec<AppConfig>,
     handoffs: Vec<HandoffConfig>,
     inbox: Option<InboxConfig>,
+    run: RunConfig,
+    egress: EgressConfig,
+    has_backport: bool,
 }
 
 impl Config {
@@ -138,7 +146,7 @@ impl Config {
             tls: file.tls.as_ref().map(|tls| TlsConfig::read(tls, reader)),
             console: Console::read(file, reader),
             timing: Timing::read(file, reader),
-            log_folder: log_folder.unwrap_or_else(|| store.log_folder(&folder)),
+            log_folder: log_folder.unwrap_or_else(|| store.state_folder(&folder).join("logs")),
             store,
             webhook: file.webhook.as_ref().and_then(|webhook| WebhookConfig::read(webhook, reader)),
             lock: path.with_extension("lock"),
@@ -156,6 +164,9 @@ impl Config {
             audit: file.audit.as_ref().and_then(|audit| AuditConfig::read(audit, reader)),
             oidc: OidcConfig::read(file, reader),
             metrics_token: file.metrics.as_ref().and_then(|it| Secret::read(&it.token, identities::TOKEN, reader)),
+            run: RunConfig::read(&file.run, reader),
+            egress: EgressConfig::read(file, reader),
+            has_backport: file.bubblewrap_backport,
             files: std::mem::take(&mut reader.files),
             secret_files: std::mem::take(&mut reader.secret_files),
             folder,
@@ -170,6 +181,11 @@ impl Config {
     /// Whether anybody could use the console, so that `serve` opens it.
     pub(crate) fn has_console(&self) -> bool {
         !self.approvers().is_empty() || !self.apps.is_empty() || self.has_metrics()
+    }
+
+    /// Whether any upstream is a program that the boundary starts.
+    pub(crate) fn has_children(&self) -> bool {
+        self.upstreams.iter().any(|upstream| upstream.child(self).is_some())
     }
 
     pub(crate) fn has_metrics(&self) -> bool {
@@ -213,10 +229,12 @@ impl Config {
         roles.sort();
         roles.dedup();
         let agents = self.agents.iter().map(Agent::setup).chain(self.inbox.iter().map(InboxConfig::agent));
+        let mut upstreams: Vec<_> = self.upstreams.iter().filter_map(|it| problems.keep(it.setup()?)).collect();
+        upstreams.extend(problems.keep(self.egress_upstreams()).unwrap_or_default());
         let setup = Setup {
             dialects: sekimori_dialects::ALL,
             version: String::new(),
-            upstreams: self.upstreams.iter().filter_map(|it| problems.keep(it.setup()?)).collect(),
+            upstreams,
             contracts: None,
             agents: agents.filter_map(|it| problems.keep(it)).collect(),
             roles,

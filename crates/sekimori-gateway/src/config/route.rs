@@ -73,6 +73,9 @@ impl Route {
                 if let Some(stray) = file.env.keys().next().or(file.folder.as_ref()) {
                     reader.refuse(stray, "each of `env` and `folder` goes with `command`, not with `url`");
                 }
+                if file.sandbox.is_some() {
+                    reader.refuse(text, "a `sandbox` goes with `command`, not with `url`");
+                }
                 let headers = secrets(&file.headers, Purpose::Header, header_name, reader);
                 let ca_file = file.ca_file.as_ref().map(|path| reader.file(path).path);
                 let login = Login::read(file, reader);
@@ -119,6 +122,7 @@ impl Route {
                 folder: std::path::absolute(own.as_deref().unwrap_or(folder).join("."))
                     .context("cannot find the config's folder")?,
                 env: fetch(env)?,
+                sandbox: None,
             }),
             Route::Web(web) => web.transport(is_rest),
             Route::Mail(route) => {
@@ -156,7 +160,7 @@ impl Web {
 
 type Parsed<T> = std::result::Result<T, &'static str>;
 
-fn secrets<K, Described>(
+pub(super) fn secrets<K, Described>(
     table: &IndexMap<Text, Raw<Described>>,
     purpose: Purpose,
     key: fn(&str) -> Parsed<K>,
@@ -168,7 +172,7 @@ fn secrets<K, Described>(
     table.iter().filter_map(read).collect()
 }
 
-fn fetch<K: Clone>(secrets: &[(K, Secret)]) -> Result<Vec<(K, SecretString)>> {
+pub(super) fn fetch<K: Clone>(secrets: &[(K, Secret)]) -> Result<Vec<(K, SecretString)>> {
     let mut problems = Problems::default();
     let fetch = |(key, secret): &(K, Secret)| Some((key.clone(), problems.keep(secret.fetch())?));
     let values = secrets.iter().filter_map(fetch).collect();
@@ -186,7 +190,7 @@ fn command(raw: &Spanned<Value>, reader: &mut Reader) -> Option<Vec<Secret>> {
     words.iter().map(|word| Secret::read(&Spanned::new(raw.span(), word.clone()), Purpose::Variable, reader)).collect()
 }
 
-fn header_name(text: &str) -> Parsed<HeaderName> {
+pub(super) fn header_name(text: &str) -> Parsed<HeaderName> {
     text.parse().map_err(|_| "this is not the name of an HTTP header")
 }
 

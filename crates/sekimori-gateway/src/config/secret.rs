@@ -4,7 +4,7 @@ use std::env::{self, VarError};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use sekimori_core::{Problem, Spanned};
 use toml::{Table, Value};
 
@@ -62,6 +62,11 @@ impl Secret {
 
     pub(super) fn is_plain(&self) -> bool {
         matches!(self.origin, Origin::Plain(_))
+    }
+
+    /// Its value, if that stands in the config.
+    pub(super) fn plain_text(&self) -> Option<&str> {
+        if let Origin::Plain(text) = &self.origin { Some(text.expose_secret()) } else { None }
     }
 
     pub(super) fn file(&self) -> Option<&Path> {

@@ -45,11 +45,11 @@ impl StoreConfig {
         }
     }
 
-    /// Private logs lie beside a store that is a file, which is already out of the agents' reach.
-    pub(super) fn log_folder(&self, folder: &Path) -> PathBuf {
+    /// Where private logs and homes are kept: beside a store that is a file, which is already out of the agents' reach.
+    pub(super) fn state_folder(&self, folder: &Path) -> PathBuf {
         match &self.0 {
-            Kind::Sqlite(path) => path.with_file_name("logs"),
-            Kind::Postgres(_) => folder.join("state/logs"),
+            Kind::Sqlite(path) => path.with_file_name(""),
+            Kind::Postgres(_) => folder.join("state"),
         }
     }
 }

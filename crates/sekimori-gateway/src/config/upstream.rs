@@ -10,12 +10,16 @@ use sekimori_browser::BrowserSettings;
 use sekimori_core::{ConnectorOutline, Offering, Source, UpstreamSetup, parse_duration};
 use sekimori_dialects::{gmail, playwright};
 use sekimori_inbox::AGENT;
+use sekimori_sandbox::Bubblewrap;
 use sekimori_upstream::{Extras, Settings, Sharing, Transport, Upstream};
 
 use super::browser::BrowserConfig;
 use super::file::{Text, UpstreamFile};
+use super::overlap::Child;
 use super::reader::{NamedFile, Place, Reader};
 use super::route::{Route, Url};
+use super::sandbox::SandboxConfig;
+use super::secret::Secret;
 use super::{Config, values};
 use crate::problems::Result;
 
@@ -36,6 +40,7 @@ pub struct UpstreamConfig {
     start_timeout: Duration,
     sharing: Sharing,
     browser: Option<BrowserConfig>,
+    sandbox: Option<SandboxConfig>,
 }
 
 /// A connector that ships in the binary.
@@ -122,6 +127,7 @@ impl UpstreamConfig {
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
             sharing,
             browser: file.browser.as_ref().map(|file| BrowserConfig::read(file, reader)),
+            sandbox: file.sandbox.as_ref().map(|file| SandboxConfig::read(file, reader)),
         })
     }
 
@@ -148,6 +154,7 @@ impl UpstreamConfig {
             identity: None,
             prefix: true,
             browser: None,
+            sandbox: None,
         }
     }
 
@@ -205,7 +212,27 @@ impl UpstreamConfig {
             // A diff names a binary file's content only by its hash, and an approval must bind more than seven digits.
             env.insert(0, ("GIT_CONFIG_PARAMETERS".into(), "'core.abbrev=40'".into()));
         }
+        if let Transport::Stdio { command, folder, sandbox, .. } = &mut transport {
+            let is_browser = outline.driver == Some(playwright::DRIVER);
+            let is_exempt = self.browser.as_ref().is_some_and(|browser| browser.is_unconfined);
+            let usual =
+                (is_browser && !is_exempt && self.sandbox.is_none()).then(|| SandboxConfig::usual(command, folder));
+            let table = self.sandbox.as_ref().or(usual.as_ref());
+            *sandbox = table.map(|table| table.confinement(&self.name, command, folder, config)).transpose()?;
+        }
         Ok(transport)
+    }
+
+    /// How its program is started, if it has one.
+    pub(super) fn child(&self, config: &Config) -> Option<Child<'_>> {
+        let Route::Command { command, folder, .. } = &self.route else { return None };
+        let is_git = self.bundled().is_ok_and(|bundled| bundled.is_some_and(|bundled| bundled.name == "git"));
+        Some(Child {
+            name: &self.name,
+            folder: folder.as_ref().unwrap_or(&config.folder).join("."),
+            words: command.iter().filter_map(Secret::plain_text).collect(),
+            runs_git_unconfined: is_git && self.sandbox.is_none(),
+        })
     }
 
     /// Fetches the upstream's secrets.
@@ -263,6 +290,19 @@ impl UpstreamConfig {
             }
             _ => refuse("the boundary launches the browser itself, so this upstream needs a `command`"),
         }
+    }
+
+    /// Fails if its child is to have a sandbox, and cannot. The child would only fail later, and less clearly.
+    pub(crate) fn check_sandbox(&self, settings: &Settings, config: &Config) -> Result<()> {
+        let Transport::Stdio { command, sandbox: Some(sandbox), .. } = &settings.transport else {
+            return Ok(());
+        };
+        let checked = sandbox.view(command).and_then(|view| config.keep_out_of(&view));
+        let Err(cause) = checked.and_then(|()| Bubblewrap::probe(sandbox.layout.has_backport)) else { return Ok(()) };
+        let remedy = if self.sandbox.is_some() { "remove its `sandbox`" } else { "set `browser.sandbox = false`" };
+        let problem = self.place.problem(format!("upstream `{}` cannot be confined", self.name));
+        Err(vec![cause, problem.hint(format!("mend the above, or {remedy} to run it with this account's rights"))]
+            .into())
     }
 
     pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {

@@ -8,6 +8,7 @@ use std::mem;
 use std::net::SocketAddr;
 use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use sekimori_console::ConsoleDoor;
 use sekimori_doors::AgentDoor;
@@ -17,14 +18,17 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::sleep;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Gateway;
 use crate::config::Config;
 use crate::problems::{Context, Problems, Reporter, Result};
+use crate::runs::{RunDoor, RunSocket};
 use background::Background;
 pub use settings::ServeSettings;
+
+const CONSOLE_HANDOVER: Duration = Duration::from_secs(2);
 
 /// Serves agents, and the console if the config has one, until `shutdown`. SIGHUP reloads the operator's files.
 pub async fn serve_http(config: &Arc<Config>, report: Reporter, shutdown: &CancellationToken) -> Result<()> {
@@ -33,16 +37,18 @@ pub async fn serve_http(config: &Arc<Config>, report: Reporter, shutdown: &Cance
     for warning in config.exposed_approvers() {
         tracing::warn!("{warning}");
     }
+    // This comes first, since a run that stands in for the console gives that up once it sees the socket.
+    let runs = RunSocket::bind(config).await;
     // Both ports are bound before either is served, so a healthy gateway has its console.
     let agents = bind(config.listen, config.tls.is_some()).await?;
     let people = match config.has_console() {
-        true => Some(bind(config.console.address, config.console.tls.is_some()).await?),
+        true => Some(bind_console(config).await?),
         false => None,
     };
     let address = agents.address;
     let console = people.as_ref().map(|port| port.address);
     let settings = ServeSettings::load(config, console.unwrap_or(config.console.address))?;
-    let server = Server::new(agents, people)?;
+    let server = Server { runs, ..Server::new(agents, people)? };
     Gateway::run(config, report, shutdown, async |gateway| {
         let scheme = if config.tls.is_some() { "https" } else { "http" };
         tracing::info!("serving agents at {scheme}://{address}/mcp");
@@ -53,6 +59,17 @@ pub async fn serve_http(config: &Arc<Config>, report: Reporter, shutdown: &Cance
         server.run(gateway, settings, shutdown).await
     })
     .await
+}
+
+/// A run may have the console's port, so a port that is taken is tried again for a moment.
+async fn bind_console(config: &Config) -> Result<Port> {
+    let deadline = Instant::now() + CONSOLE_HANDOVER;
+    loop {
+        match bind(config.console.address, config.console.tls.is_some()).await {
+            Err(_) if Instant::now() < deadline => sleep(CONSOLE_HANDOVER / 20).await,
+            bound => return bound,
+        }
+    }
 }
 
 async fn bind(address: SocketAddr, has_tls: bool) -> Result<Port> {
@@ -84,6 +101,7 @@ impl Port {
 pub struct Server {
     agents: Port,
     people: Option<Port>,
+    runs: Option<RunSocket>,
     hangups: Signal,
 }
 
@@ -93,8 +111,8 @@ struct Doors {
     tls: Option<Tls>,
     console: ConsoleDoor,
     console_tls: Option<Tls>,
-    /// Dropped when these doors have been replaced and their last request answered.
-    _in_use: DropGuard,
+    /// It is dropped last, as runs share it. So it tells when all of these doors have answered their last request.
+    runs: Arc<RunDoor>,
 }
 
 /// What runs for one gateway while it is in force.
@@ -107,12 +125,13 @@ struct Generation {
 impl Server {
     /// Takes over the ports. From here on, SIGHUP does not end the process.
     pub fn new(agents: Port, people: Option<Port>) -> Result<Server> {
-        Ok(Server { agents, people, hangups: signal(SignalKind::hangup()).context("cannot watch for signals")? })
+        let hangups = signal(SignalKind::hangup()).context("cannot watch for signals")?;
+        Ok(Server { agents, people, runs: None, hangups })
     }
 
     /// Serves until `shutdown` and for the time of `drain`, then answers the requests that are in progress.
     pub async fn run(self, gateway: &mut Gateway, settings: ServeSettings, shutdown: &CancellationToken) -> Result<()> {
-        let Server { agents, people, mut hangups } = self;
+        let Server { agents, people, runs, mut hangups } = self;
         let console = people.as_ref().map(|port| port.address);
         let (doors, mut generation) = open_doors(gateway, settings, None, shutdown).await?;
         let in_force = watch::Sender::new(Arc::new(doors));
@@ -121,6 +140,10 @@ impl Server {
         tasks.spawn(serve_agents(agents, in_force.subscribe(), closing.clone()));
         if let Some(port) = people {
             tasks.spawn(serve_people(port, in_force.subscribe(), tasks.clone(), closing.clone()));
+        }
+        if let Some(socket) = runs {
+            let latest = in_force.subscribe();
+            tasks.spawn(socket.serve(Arc::new(move || latest.borrow().runs.clone()), tasks.clone(), closing.clone()));
         }
         while shutdown.run_until_cancelled(hangups.recv()).await.is_some() {
             let current = in_force.borrow().clone();
@@ -162,7 +185,7 @@ async fn open_doors(
         console: ConsoleDoor::new(engine.clone(), inbox.clone(), console),
         tls,
         console_tls,
-        _in_use: unused.clone().drop_guard(),
+        runs: RunDoor::open(gateway, earlier.map(|doors| &*doors.runs), Some(unused.clone().drop_guard()))?,
     };
     Ok((doors, Generation { background: Background::start(gateway, inbox, webhook, signer, shutdown), unused }))
 }
@@ -234,7 +257,6 @@ async fn serve_agents(port: Port, in_force: watch::Receiver<Arc<Doors>>, shutdow
     serve_connections(port.listener, || in_force.borrow().tls.clone(), shutdown, respond).await;
 }
 
-/// A request runs to its end even if its client hangs up, so that no decision is left without its audit entry.
 async fn serve_people(
     port: Port,
     in_force: watch::Receiver<Arc<Doors>>,
@@ -244,8 +266,16 @@ async fn serve_people(
     let latest = in_force.clone();
     let respond = move |request, peer| {
         let doors = latest.borrow().clone();
-        let answering = tasks.spawn(async move { doors.console.respond(request, peer).await });
-        async move { answering.await.unwrap_or_else(|failure| resume_unwind(failure.into_panic())) }
+        answer_to_the_end(&tasks, async move { doors.console.respond(request, peer).await })
     };
     serve_connections(port.listener, || in_force.borrow().console_tls.clone(), shutdown, respond).await;
+}
+
+/// A request to the console runs to its end even if its client hangs up, so that no decision lacks its audit entry.
+pub(crate) fn answer_to_the_end<F>(tasks: &TaskTracker, answer: F) -> impl Future<Output = F::Output> + use<F>
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let answering = tasks.spawn(answer);
+    async move { answering.await.unwrap_or_else(|failure| resume_unwind(failure.into_panic())) }
 }

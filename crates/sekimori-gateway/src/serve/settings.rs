@@ -18,7 +18,7 @@ pub struct ServeSettings {
     pub(super) tls: Option<Tls>,
     /// The settings of the console's listener.
     pub console: ConsoleSettings,
-    pub(super) console_tls: Option<Tls>,
+    pub(crate) console_tls: Option<Tls>,
     pub(super) webhook: Option<Webhook>,
     pub(super) signer: Option<Signer>,
 }
@@ -41,7 +41,8 @@ impl ServeSettings {
             metrics_token: credentials.metrics,
             ..config.console.settings(credentials.approvers, credentials.apps)
         };
-        if agents.tokens.is_empty() && agents.access_tokens.is_none() && !config.has_console() {
+        let is_for_runs = config.model_apis().next().is_some() || config.network_policy().is_some();
+        if agents.tokens.is_empty() && agents.access_tokens.is_none() && !config.has_console() && !is_for_runs {
             let problem = Problem::new("no agent has a `token` and there is no approver or app, so nobody could call");
             return Err(problem.hint("give an agent a token, or use `sekimori stdio --agent NAME`").into());
         }

@@ -10,6 +10,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_sandbox::Confinement;
 use tokio::{
     process::{self, ChildStderr, ChildStdin, ChildStdout, Command},
     time::timeout,
@@ -42,7 +43,16 @@ pub(super) struct Child {
 }
 
 impl Program {
-    pub(crate) fn new(command: &[String], folder: &Path, env: &[(String, SecretString)]) -> Result<Self, StartError> {
+    pub(crate) fn new(
+        command: &[String],
+        folder: &Path,
+        env: &[(String, SecretString)],
+        sandbox: Option<&Confinement>,
+    ) -> Result<Self, StartError> {
+        let command = match sandbox {
+            Some(sandbox) => sandbox.around(command).map_err(|_| StartError::SandboxPath)?,
+            None => command.to_vec(),
+        };
         let (name, arguments) = command.split_first().ok_or(StartError::EmptyCommand)?;
         // The parent of a bare file name is the empty path, which means the current folder.
         let folder = Path::new(".").join(folder);

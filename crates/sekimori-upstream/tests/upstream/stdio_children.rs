@@ -138,7 +138,7 @@ async fn stderr_goes_to_a_private_log_without_secrets() {
 async fn the_private_log_is_bounded() {
     let folder = TempDir::new().unwrap();
     let (command, path) = (vec!["./absent".into()], folder.path().into());
-    let child = Fixture::start(folder, Transport::Stdio { command, folder: path, env: vec![] }, |_| {});
+    let child = Fixture::start(folder, Transport::Stdio { command, folder: path, env: vec![], sandbox: None }, |_| {});
     for _ in 0..1200 {
         child.upstream.note("filler", &[b'x'; 10_000]);
     }

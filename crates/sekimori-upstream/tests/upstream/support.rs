@@ -58,6 +58,7 @@ impl Fixture {
     pub(crate) fn command(command: &[&str], adjust: impl FnOnce(&mut Settings)) -> Self {
         let folder = TempDir::new().unwrap();
         let transport = Transport::Stdio {
+            sandbox: None,
             command: command.iter().map(|word| word.to_string()).collect(),
             folder: folder.path().into(),
             env: vec![("KEY".into(), SECRET.into())],

@@ -40,7 +40,10 @@ async fn two_gateways_with_one_log_folder_take_turns_too() {
     let folder = first.folder.path();
     fs::write(folder.join("count"), "0").unwrap();
     let command = ["python3", CHILD, "legacy"].map(String::from).into();
-    let second = Upstream::start(settings(folder, Transport::Stdio { command, folder: folder.into(), env: vec![] }));
+    let second = Upstream::start(settings(
+        folder,
+        Transport::Stdio { command, folder: folder.into(), env: vec![], sandbox: None },
+    ));
     let second = second.unwrap();
     let add_ten = async |seat| {
         for (access, by) in [(Write, 1), (Read, 0)].repeat(10) {

@@ -11,11 +11,11 @@ use super::web_url;
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// A client's list of MCP servers: Claude's, Cursor's or VS Code's
+    /// A client's list of MCP servers: Claude's, Cursor's or VS Code's [default: start with no server]
     #[arg(long, value_name = "FILE")]
-    pub(crate) from: PathBuf,
+    pub(crate) from: Option<PathBuf>,
     /// Also replace the servers in that file with Sekimori, after a backup
-    #[arg(long)]
+    #[arg(long, requires = "from")]
     pub(crate) write: bool,
     /// The name under which policies know the client
     #[arg(long, value_name = "NAME", default_value = "assistant")]

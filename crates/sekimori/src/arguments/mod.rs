@@ -3,6 +3,7 @@
 mod adoption;
 mod approvals;
 mod audit;
+mod run;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use tracing::level_filters::LevelFilter;
 pub(crate) use adoption::{Diff, Init, Learn, SchemaKind, Stdio, Test};
 pub(crate) use approvals::{ApprovalRef, Approvals, List, Verb};
 pub(crate) use audit::{Audit, AuditList, Verify};
+pub(crate) use run::{Confine, Run};
 
 use crate::telemetry::LogFormat;
 
@@ -24,7 +26,7 @@ use crate::telemetry::LogFormat;
 #[command(version, about)]
 pub(crate) struct Arguments {
     /// The config file
-    #[arg(short, long, global = true, value_name = "FILE", default_value = "sekimori.toml")]
+    #[arg(short, long, global = true, value_name = "FILE", env = "SEKIMORI_CONFIG", default_value = "sekimori.toml")]
     pub(crate) config: PathBuf,
     /// How much to log on stderr: off, error, warn, info or debug
     #[arg(long, global = true, value_name = "LEVEL", env = "SEKIMORI_LOG", default_value = "info")]
@@ -38,9 +40,30 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    Sandboxed(Sandboxed),
+    #[command(flatten)]
+    Plain(Plain),
+}
+
+// These stand in for another program, and end as it ends.
+#[derive(Subcommand)]
+pub(crate) enum Sandboxed {
+    /// Run an agent in a sandbox, as a task. It gets the work folder, its tools and its model, and no other way out
+    Run(Run),
+    /// Run a child server in its sandbox. Only Sekimori itself uses this
+    #[command(hide = true)]
+    Confine(Confine),
+    /// Be the first process of a sandbox. Only Sekimori itself uses this
+    #[command(hide = true)]
+    Inside,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Plain {
     /// Show the boundary at work on a built-in mock of Jira, then keep serving it. It needs no config or account
     Demo(Demo),
-    /// Write a config and cautious policies from a client's list of MCP servers
+    /// Write a config and cautious policies, for `run` and for the MCP servers that a client lists
     Init(Init),
     /// Print a draft connector from an MCP server's tools and calls, or from an OpenAPI document
     Learn(Learn),

@@ -72,6 +72,7 @@ fn in_words(entry: &Entry) -> String {
     let action = if entry.action.is_empty() { "-" } else { &entry.action };
     let details = [
         ("reason", entry.reason.clone().unwrap_or_default()),
+        ("host", entry.host.clone().unwrap_or_default()),
         ("user", entry.user.clone().unwrap_or_default()),
         ("task", entry.task.clone().unwrap_or_default()),
         ("app", entry.app.clone().unwrap_or_default()),

@@ -21,8 +21,7 @@ const LAUNCHERS: [&str; 16] = [
 /// The shortest credential that is searched for, since a shorter value may match by chance.
 const SHORTEST_SECRET: usize = 12;
 
-pub(super) fn check(config: &Config, given: &[PathBuf]) -> Vec<Finding> {
-    let paths = if given.is_empty() { ClientFile::usual_places() } else { given.to_vec() };
+pub(super) fn check(config: &Config, paths: &[PathBuf]) -> Vec<Finding> {
     let upstreams: Vec<_> = config.upstreams.iter().filter_map(|it| it.settings(config).ok()).collect();
     let of_file = |path: &PathBuf| match ClientFile::read(path) {
         Ok(file) => of_client(&file, config, &upstreams),

@@ -1,6 +1,7 @@
 //! `doctor`: whether the boundary works, and whether it binds. It changes nothing.
 
 mod bypasses;
+mod confinement;
 mod permissions;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::clients::ClientFile;
 use crate::output::{Style, say};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -25,14 +27,17 @@ enum Level {
 #[derive(Serialize)]
 struct Finding {
     level: Level,
-    /// `config`, `upstream`, `provider`, `permissions`, `approver` or `client`.
+    /// `config`, `upstream`, `provider`, `permissions`, `approver`, `client` or `confinement`.
     check: &'static str,
     message: String,
+    /// Commands that mend it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<String>,
 }
 
 impl Level {
     fn of(self, check: &'static str, message: impl ToString) -> Finding {
-        Finding { level: self, check, message: message.to_string() }
+        Finding { level: self, check, message: message.to_string(), steps: Vec::new() }
     }
 }
 
@@ -46,7 +51,9 @@ pub(super) async fn run(config: &Config, clients: &[PathBuf], json: bool, shutdo
     }
     findings.extend(permissions::check(config));
     findings.extend(config.exposed_approvers().iter().map(|message| Level::Failure.of("approver", message)));
-    findings.extend(bypasses::check(config, clients));
+    let clients = if clients.is_empty() { ClientFile::usual_places() } else { clients.to_vec() };
+    findings.extend(bypasses::check(config, &clients));
+    findings.extend(confinement::check(config, &clients));
     findings.iter().try_for_each(|finding| if json { say(json!(finding)) } else { print(finding) })?;
     match findings.iter().filter(|finding| finding.level == Level::Failure).count() {
         0 => Ok(()),
@@ -94,11 +101,12 @@ async fn upstreams(config: &Config, shutdown: &CancellationToken) -> Result<Vec<
     Ok(findings)
 }
 
-fn print(Finding { level, message, .. }: &Finding) -> Result<()> {
+fn print(Finding { level, message, steps, .. }: &Finding) -> Result<()> {
     let label = match level {
         Level::Ok => Style::Green.paint("ok     "),
         Level::Warning => Style::Bold.paint("warning"),
         Level::Failure => Style::Red.paint("FAILURE"),
     };
-    say(format!("{label}  {}", visible(message)))
+    say(format!("{label}  {}", visible(message)))?;
+    steps.iter().try_for_each(|step| say(format!("           {}", visible(step))))
 }

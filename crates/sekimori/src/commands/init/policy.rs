@@ -13,6 +13,14 @@ const MASKED_HISTORY: &str = r#"// Diffs and commits show what files hold. Keys,
 forbid (principal, action, resource);
 "#;
 
+/// It has no rule yet, so every connection is denied.
+pub(super) const NETWORK: &str = r#"// The hosts that an agent under `sekimori run` may connect to. Whatever it can read, it can send to them.
+// The end of a run lists each host that was blocked, with a rule such as this one:
+//
+// permit (principal, action == Action::"network.connect", resource)
+// when { context.args.host == "registry.npmjs.org" && context.args.port == 443 };
+"#;
+
 /// `own` are the boundary's own files and folders.
 pub(super) fn cautious(upstream: &Adopted, own: &[PathBuf]) -> String {
     let name = &upstream.name;

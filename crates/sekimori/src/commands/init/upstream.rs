@@ -1,12 +1,13 @@
 //! One of a client's servers as an `[upstreams.NAME]`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use toml::Value;
 
 use super::OWNER;
+use super::sandbox::{self, Launched, Sandboxed};
 use super::secrets::{Secrets, holds_secret, may_be_secret};
 use crate::clients::{Expanded, List, Server, names_secret};
 use crate::output::toml_key as key;
@@ -22,7 +23,8 @@ const KNOWN: [(&str, &str); 7] = [
     ("mcp-atlassian", "mcp-atlassian"),
 ];
 /// Names that no upstream may have: the boundary's own, and Cedar's keywords.
-const RESERVED: [&str; 11] = ["sekimori", "else", "false", "has", "if", "in", "is", "like", "then", "true", "inbox"];
+const RESERVED: [&str; 13] =
+    ["sekimori", "inbox", "models", "network", "else", "false", "has", "if", "in", "is", "like", "then", "true"];
 
 /// The error says why a server is left where it is.
 pub(super) type Adoption = Result<Adopted, &'static str>;
@@ -30,11 +32,19 @@ pub(super) type Adoption = Result<Adopted, &'static str>;
 pub(super) struct Adopted {
     pub(super) name: String,
     pub(super) connector: &'static str,
+    pub(super) has_sandbox: bool,
     settings: Vec<(String, Value)>,
 }
 
 impl Adopted {
-    pub(super) fn of(server: &Server, list: &List, names: &mut BTreeSet<String>, secrets: &mut Secrets) -> Adoption {
+    /// `own_folder` is the boundary's. It is `None` if this machine cannot confine a server.
+    pub(super) fn of(
+        server: &Server,
+        list: &List,
+        own_folder: Option<&Path>,
+        names: &mut BTreeSet<String>,
+        secrets: &mut Secrets,
+    ) -> Adoption {
         let is_old = server.setting("type") == Some("sse")
             || server.url.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"));
         let causes = [
@@ -50,10 +60,11 @@ impl Adopted {
         causes.into_iter().find(|cause| cause.0).map_or(Ok(()), |(_, why)| Err(why))?;
         let name = free_name(&server.name, names);
         let mut own = secrets.clone();
-        let mut adopted = Adopted { connector: connector_for(&server.command), name, settings: Vec::new() };
+        let mut adopted =
+            Adopted { connector: connector_for(&server.command), name, has_sandbox: false, settings: Vec::new() };
         match &server.url {
             Some(url) if server.command.is_empty() => adopted.reach(url, server, list, &mut own),
-            _ => adopted.launch(server, list, &mut own)?,
+            _ => adopted.launch(server, list, own_folder, &mut own)?,
         }
         names.insert(adopted.name.clone());
         *secrets = own;
@@ -66,7 +77,13 @@ impl Adopted {
         self.add_table("headers", &server.headers, list, secrets);
     }
 
-    fn launch(&mut self, server: &Server, list: &List, secrets: &mut Secrets) -> Result<(), &'static str> {
+    fn launch(
+        &mut self,
+        server: &Server,
+        list: &List,
+        own_folder: Option<&Path>,
+        secrets: &mut Secrets,
+    ) -> Result<(), &'static str> {
         let known = |text: &str| {
             if let Expanded::Text(text) = list.expand(text) {
                 Ok(text)
@@ -100,8 +117,24 @@ impl Adopted {
             None => IndexMap::new(),
         };
         env.extend(server.env.clone());
-        self.settings.push(("command".into(), words.into()));
-        self.settings.extend(folder.map(|folder| ("folder".into(), folder.display().to_string().into())));
+        let sandboxed = own_folder.and_then(|own| {
+            let memory_file = env.get("MEMORY_FILE_PATH").and_then(|text| known(text).ok());
+            let launched = Launched {
+                connector: self.connector,
+                words: words.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?,
+                folder: folder.as_deref().unwrap_or(own),
+                memory_file: memory_file.as_deref(),
+            };
+            sandbox::for_server(launched, own)
+        });
+        self.has_sandbox = sandboxed.is_some();
+        if let Some(Sandboxed { words, settings }) = sandboxed {
+            self.settings.push(("command".into(), words.into()));
+            self.settings.extend(settings);
+        } else {
+            self.settings.push(("command".into(), words.into()));
+            self.settings.extend(folder.map(|folder| ("folder".into(), folder.display().to_string().into())));
+        }
         self.add_table("env", &env, list, secrets);
         Ok(())
     }
