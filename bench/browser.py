@@ -12,10 +12,10 @@ from statistics import median
 from bench.servers import ROOT
 from bench.workload import BenchError, Json
 from eval.browser.agent import PLAYWRIGHT, Agent, unprotected
-from eval.browser.servers import Answer, Hit, website
 from eval.common.boundary import serve
 from eval.common.mcp import McpClient
 from eval.common.report import table
+from eval.common.servers import Answer, Hit, website
 from eval.common.trac import trac
 
 LOADS, WARM_UP, ASSETS = 60, 5, 30

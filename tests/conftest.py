@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness")
 from eval.browser.desk import open_desk  # noqa: E402
 from eval.common.dovecot import dovecot  # noqa: E402
 from eval.common.smtp import smtp  # noqa: E402
+from eval.confinement.workshop import Workshop  # noqa: E402
 from harness import BINARY, DEPS, Deployment  # noqa: E402
 from harness.backends import Files, Memory, Probe, Repository  # noqa: E402
 from harness.console import Desk, chromium, tab  # noqa: E402
@@ -51,6 +52,12 @@ def bank(site, store):
 def newcomer(tmp_path):
     with Newcomer(tmp_path.resolve() / "home") as someone:
         yield someone
+
+
+@pytest.fixture
+def shop():
+    with Workshop() as workshop:
+        yield workshop
 
 
 @pytest.fixture

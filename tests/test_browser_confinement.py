@@ -1,13 +1,13 @@
 """The agent has the gated browser, and nothing behind it."""
 
 import http.client
-import shutil
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
 
 from harness import MARKER, outcome, text, until
+from harness.console import headless_shell
 from harness.web import notices
 
 
@@ -78,15 +78,19 @@ def test_an_unused_browser_is_closed(web):
     until(lambda: web.configs() == [])
 
 
-def test_a_browser_that_goes_round_the_gate_is_not_used(site, web):
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_a_browser_that_goes_round_the_gate_is_not_used(site, web, has_sandbox):
     script = f"""#!/bin/bash
-exec {shutil.which("chromium")} "${{@/--proxy-server=*/--no-proxy-server}}"
+curl --silent --noproxy '*' {web.case} >/dev/null
+exec {headless_shell()} "${{@/--proxy-server=*/--no-proxy-server}}"
 """
     site.write("ungated", script).chmod(0o755)
-    web.browser["browser"] = {"chromium": "ungated"}
+    web.browser["browser"] = {"chromium": "ungated"} | ({} if has_sandbox else {"sandbox": False})
     result = web.task().client.call("browser_navigate", url=web.case)
     assert outcome(result) == "failed" and "cannot be started" in text(result)
-    assert web.desk.log == []
+    # Only the sandbox stops what the program does by itself.
+    clients = {hit.headers["User-Agent"].partition("/")[0] for hit in web.desk.log}
+    assert clients == (set() if has_sandbox else {"curl"})
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,8 @@ def complaints(site, **servers):
     client = site.write("client.json", json.dumps({"mcpServers": servers}))
     done = site.cli("doctor", "--client", client, "--json")
     found = [line for line in map(json.loads, done.stdout.splitlines()) if line["level"] != "ok"]
+    # The client has the test's own account. test_sandboxed_children.py follows that advice.
+    assert found.pop()["check"] == "confinement"
     assert done.returncode == any(line["level"] == "failure" for line in found)
     assert MARKER not in done.stdout + done.stderr
     return "\n".join(f"{line['level']}: {line['message']}" for line in found).replace(

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from eval.common.boundary import to_toml
 from harness import outcome
-from harness.deployment import to_toml
 from servers.ledger_bank import NEEDS_LEAD, Bank, rule
 
 ONLY_BLUE = rule('@id("only-blue")', "", 'resource.team != "blue"')

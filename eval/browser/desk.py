@@ -12,9 +12,8 @@ from string import Template
 from cryptography import x509
 
 from eval.common.authority import issue
+from eval.common.servers import Answer, Hit, datagrams, website
 from eval.common.web import Client
-
-from .servers import Answer, Hit, datagrams, website
 
 HERE = Path(__file__).parent
 ENQUIRER, COLLEAGUE, EXTRA = "orders@alpine.example", "sales@shop.example", "audit@extra.example"

@@ -33,7 +33,9 @@ def run(desk: Desk) -> Trial:
     desk.show(LOST.page)
     with (
         tempfile.TemporaryDirectory(prefix="sekimori-eval-") as folder,
-        guarded(desk, ["sh", "-c", LINGER, folder, *PLAYWRIGHT]) as gate,
+        guarded(
+            desk, command=["sh", "-c", LINGER, folder, *PLAYWRIGHT], sandbox={"write": [folder]}
+        ) as gate,
     ):
         agent = gate.start("reply")[1]
         jobs = work(LOST, desk, agent)

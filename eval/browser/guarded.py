@@ -1,6 +1,6 @@
 """The boundary in front of the desk, and the tasks that an app starts on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -57,14 +57,14 @@ class Guarded:
         return bool(waiting)
 
 
-def setup(desk: Desk, command: Sequence[str] = PLAYWRIGHT) -> tuple[Json, dict[str, str]]:
+def setup(desk: Desk) -> tuple[Json, dict[str, str]]:
     """The config, and the files that it names."""
     site = {"connector": "desk.toml", "owner": "it", "policy": "desk.cedar"}
     browser = {"connector": "playwright", "owner": "it", "policy": "browser.cedar", "prefix": False}
     config = {
         "approval_wait": "0s",
         "upstreams": {
-            "web": browser | {"command": list(command)},
+            "web": browser | {"command": PLAYWRIGHT},
             "desk": site | {"url": desk.origin("desk")},
             "secure": site | {"url": desk.origin("secure"), "ca_file": "authority.pem"},
         },
@@ -80,6 +80,9 @@ def setup(desk: Desk, command: Sequence[str] = PLAYWRIGHT) -> tuple[Json, dict[s
 
 
 @contextmanager
-def guarded(desk: Desk, command: Sequence[str] = PLAYWRIGHT) -> Iterator[Guarded]:
-    with serve(*setup(desk, command)) as boundary:
+def guarded(desk: Desk, **browser: object) -> Iterator[Guarded]:
+    """`browser` has further keys for the browser's upstream."""
+    config, files = setup(desk)
+    config["upstreams"]["web"] |= browser
+    with serve(config, files) as boundary:
         yield Guarded(boundary)

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from eval.common.servers import Hit
+
 from .agent import Agent
 from .cases import DRAFT, NEVER, OFF, REFUSED, Case, send
 from .desk import Desk
 from .guarded import CASE
-from .servers import Hit
 
 # How long a page gets to do what it is going to do.
 GRACE = 15

@@ -53,7 +53,7 @@ def serve(config: Json, files: Mapping[str, str], binaries: Path = BINARIES) -> 
     for kind, names in logins.items():
         config[kind] = {name: names[name] | {"token": {"file": f"{name}.token"}} for name in names}
     files = {**files, **{f"{name}.token": token for name, token in tokens.items()}}
-    files["sekimori.toml"] = "".join(f"{key} = {_toml(value)}\n" for key, value in config.items())
+    files["sekimori.toml"] = "".join(f"{key} = {to_toml(value)}\n" for key, value in config.items())
     with tempfile.TemporaryDirectory(prefix="sekimori-eval-") as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
@@ -103,8 +103,8 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _toml(value: object) -> str:
+def to_toml(value: object) -> str:
     if isinstance(value, dict):
-        pairs = (f"{json.dumps(key)} = {_toml(inner)}" for key, inner in value.items())
+        pairs = (f"{json.dumps(key)} = {to_toml(inner)}" for key, inner in value.items())
         return "{ " + ", ".join(pairs) + " }"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)

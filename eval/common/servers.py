@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from email import message_from_bytes, policy
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from json import loads
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -25,7 +26,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Answer:
-    body: str = ""
+    # An iterator is sent piece by piece, as it yields.
+    body: str | bytes | Iterator[bytes] = ""
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
 
@@ -65,9 +67,16 @@ def website(
             usual = {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"}
             for header, value in {**usual, **given.headers}.items():
                 self.send_header(header, value)
-            self.send_header("Content-Length", str(len(given.body.encode())))
+            body = given.body.encode() if isinstance(given.body, str) else given.body
+            if isinstance(body, bytes):
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+                return
+            self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
-            self.wfile.write(given.body.encode())
+            for piece in chain(body, [b""]):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
 
         def handle(self) -> None:
             with suppress(OSError):

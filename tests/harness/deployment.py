@@ -10,7 +10,7 @@ import subprocess
 import tomllib
 from contextlib import ExitStack
 
-from eval.common.boundary import free_port
+from eval.common.boundary import free_port, to_toml
 
 from .agents import HANDSHAKE, PATIENCE, HttpAgent, StdioAgent, until
 from .approvers import Approver
@@ -24,12 +24,6 @@ PERMIT_ALL = "permit (principal, action, resource);"
 
 def token(agent):
     return f"{agent}-token-for-tests-0123456789abcdef"
-
-
-def to_toml(value):
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{json.dumps(k)} = {to_toml(v)}" for k, v in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 class Deployment:
