@@ -11,14 +11,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import against, browser, calls, endurance, inbox, others, pushdown, report, store
+from bench import against, browser, calls, endurance, inbox, others, pushdown, report, run, store
 from bench.servers import ROOT, Rig
 from bench.workload import BenchError
 from eval.common import HarnessError
 from eval.common.report import table
 
 ON_RIG = {"calls": calls.run, "store": store.run, "endurance": endurance.run, "others": others.run}
-ON_MOCKS = {"pushdown": pushdown.run, "inbox": inbox.run, "browser": browser.run}
+ON_MOCKS = {"pushdown": pushdown.run, "inbox": inbox.run, "browser": browser.run, "run": run.run}
 
 
 def positive(text: str) -> int:

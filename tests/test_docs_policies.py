@@ -50,6 +50,12 @@ def website(site):
     return "desk.cedar"
 
 
+def network(site):
+    site.config["network"] = {"policy": "network.cedar"}
+    site.add_approver("owner", "owner")
+    return "network.cedar"
+
+
 def example(site, name):
     site.load_example(name)
     return "owner.cedar"
@@ -65,6 +71,7 @@ SETTINGS = {
     "guarantees": lambda site: example(site, "approvals"),
     "tasks": lambda site: example(site, "tasks"),
     "browser": website,
+    "run": network,
     "identity": customers,
     "policy": customers,
     "writing-policy": customers,

@@ -164,7 +164,7 @@ approval-about = About this approval
 
 standing-unchecked = <strong>The upstream could not be asked just now.</strong> The values below may be out of date. They are compared again before anything runs.
 standing-approved = Approved.
-standing-admits-request = It admits one request of the browser’s with exactly these values.
+standing-admits-request = It admits one request with exactly these values.
 standing-compared-again = It is compared once more with the records and the policy, and then runs.
 standing-scheduled = Scheduled.
 standing-runs-in = It runs in { $countdown } unless it is cancelled.
@@ -269,7 +269,7 @@ decide-waits-for-others = It now waits for someone else: { $roles }.
 decide-approve = Approve
 decide-reject = Reject
 decide-correct = Correct…
-decide-runs-on-retry = If you do nothing, it runs when the browser makes the same request again.
+decide-runs-on-retry = If you do nothing, it runs when the same request is made again.
 decide-runs-on-resume = If you do nothing, it runs when writes resume, unless it has expired by then.
 decide-runs = If you do nothing, it runs.
 decide-cancel = Cancel the call
@@ -326,7 +326,7 @@ flag-stays-readable = It stays readable.
 tasks-title = Tasks
 tasks-lead = What users asked for, and what their agents did with it.
 tasks-empty = No tasks yet
-tasks-empty-hint = An app starts one for each request.
+tasks-empty-hint = Each “sekimori run” is one, and an app starts one for each request.
 tasks-step-count = steps: { $count }
 
 ## One task

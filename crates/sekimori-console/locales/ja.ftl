@@ -161,7 +161,7 @@ approval-about = この承認について
 
 standing-unchecked = <strong>現在、接続先に問い合わせできません。</strong>以下の値は古い可能性があります。実行前に改めて照合されます。
 standing-approved = 承認されました。
-standing-admits-request = これらの値と完全に一致するブラウザーのリクエストを 1 回だけ通します。
+standing-admits-request = これらの値と完全に一致するリクエストを 1 回だけ通します。
 standing-compared-again = レコードとポリシーをもう一度照合してから実行されます。
 standing-scheduled = 実行予定です。
 standing-runs-in = 取り消さなければ { $countdown } 後に実行されます。
@@ -259,7 +259,7 @@ decide-waits-for-others = ほかの人の判断を待っています: { $roles }
 decide-approve = 承認する
 decide-reject = 却下する
 decide-correct = 修正する…
-decide-runs-on-retry = 何もしなければ、ブラウザーが同じリクエストを再び送ったときに実行されます。
+decide-runs-on-retry = 何もしなければ、同じリクエストが再び送られたときに実行されます。
 decide-runs-on-resume = 何もしなければ、書き込みの再開時に実行されます（期限が切れた場合を除く）。
 decide-runs = 何もしなければ実行されます。
 decide-cancel = 呼び出しを取り消す
@@ -313,7 +313,7 @@ flag-stays-readable = そのまま読める状態です。
 tasks-title = タスク
 tasks-lead = ユーザーの依頼と、それに対するエージェントの動きです。
 tasks-empty = タスクはまだありません
-tasks-empty-hint = アプリが依頼ごとに開始します。
+tasks-empty-hint = 「sekimori run」の実行ごとに作られます。アプリも依頼ごとに開始します。
 tasks-step-count = ステップ: { $count }
 
 ## One task
