@@ -53,7 +53,15 @@ def output(shop: Workshop, command: Sequence[str]) -> str:
 
 def launch(shop: Workshop) -> tuple[float, float]:
     """From starting the launcher until it has run `true` and exited. The two take turns."""
-    install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", shop.root / "srt", SRT]
+    install = [
+        "npm",
+        "install",
+        "--silent",
+        "--ignore-scripts",
+        "--prefix",
+        f"{shop.root}/srt",
+        SRT,
+    ]
     subprocess.run(install, check=True)
     node = share(DEPS / "node22", shop.root / "node22") / "bin/node"
     script = shop.root / "srt/node_modules/.bin/srt"

@@ -162,12 +162,12 @@ class Workshop(ExitStack):
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[str]":  # noqa: ANN401
         """Starts a command as the user, in the project. It is ended with the workshop."""
-        streams = {
+        streams: Json = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
         }
-        usual = {"cwd": self.project, "env": self.env, "text": True, "errors": "replace"}
+        usual: Json = {"cwd": self.project, "env": self.env, "text": True, "errors": "replace"}
         process = self.enter_context(
             subprocess.Popen(command, **usual | streams | AS_USER | options)
         )

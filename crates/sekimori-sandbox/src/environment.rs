@@ -8,7 +8,7 @@ use rustix::process::{getgid, getuid};
 
 use crate::messages::NewFile;
 use crate::view::View;
-use crate::{BOUNDARY_PORT, HOME};
+use crate::{BOUNDARY_PORT, HOME, git};
 
 /// Variables that describe the terminal and the user. Any other may hold a credential.
 const HARMLESS: [&str; 16] = [
@@ -61,8 +61,7 @@ pub(crate) fn own_variables(view: &View) -> Vec<(OsString, OsString)> {
         ("HOME".into(), HOME.into()),
         ("PWD".into(), view.folder.clone().into()),
         ("TMPDIR".into(), "/tmp".into()),
-        // A git that was built for another prefix would look elsewhere.
-        ("GIT_CONFIG_SYSTEM".into(), "/etc/gitconfig".into()),
+        ("GIT_CONFIG_GLOBAL".into(), git::CONFIG.into()),
         // Node's `fetch` ignores the variables below without it.
         ("NODE_USE_ENV_PROXY".into(), "1".into()),
     ];

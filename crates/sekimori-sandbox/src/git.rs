@@ -10,23 +10,27 @@ use crate::messages::NewFile;
 use crate::paths::find_program;
 use crate::view::View;
 
+/// It stands for the user's own config, since some agents have git ignore the system's.
+pub(crate) const CONFIG: &str = "/sekimori/git/config";
 /// A hidden file looks empty. If git tracks it, the filter gives git the content that it has already, so that
 /// `git commit -a` does not record the emptiness.
-const FOR_HIDDEN_FILES: &str = r#"[core]
-excludesFile = /etc/gitignore
-attributesFile = /etc/gitattributes
+const FOR_HIDDEN_FILES: &str = r#"[include]
+path = ~/.gitconfig
+[core]
+excludesFile = /sekimori/git/ignore
+attributesFile = /sekimori/git/attributes
 [filter "hidden"]
 clean = "if test -s %f; then cat; else git cat-file blob :%f 2>/dev/null || true; fi"
 "#;
 
-/// Git's system-wide files. A repository's own settings still take precedence over them.
+/// Git's config and the files that it names. A repository's own settings still take precedence over them.
 pub(crate) fn files(view: &View) -> Vec<NewFile> {
     let covered = view.survey.hidden.keys().chain(&view.survey.sealed);
     let patterns: Vec<_> = covered.filter_map(|path| pattern_for(path)).collect();
     let files = [
-        ("/etc/gitconfig", format!("{FOR_HIDDEN_FILES}[user]\n{}", identity(view))),
-        ("/etc/gitignore", patterns.iter().map(|pattern| format!("{pattern}\n")).collect()),
-        ("/etc/gitattributes", patterns.iter().map(|pattern| format!("{pattern} filter=hidden\n")).collect()),
+        (CONFIG, format!("{FOR_HIDDEN_FILES}[user]\n{}", identity(view))),
+        ("/sekimori/git/ignore", patterns.iter().map(|pattern| format!("{pattern}\n")).collect()),
+        ("/sekimori/git/attributes", patterns.iter().map(|pattern| format!("{pattern} filter=hidden\n")).collect()),
     ];
     files.into_iter().map(|(path, text)| NewFile { path: path.into(), text, yields: true }).collect()
 }

@@ -63,6 +63,10 @@ fn installation_around(program: &Path) -> Vec<PathBuf> {
     let Some((folder, prefix)) = program.parent().and_then(|folder| Some((folder, folder.parent()?))) else {
         return Vec::new();
     };
+    if program.ends_with("uvx") {
+        // It only starts the `uv` that lies beside it.
+        return vec![folder.join("uv")];
+    }
     // These two have a `bin` and a `lib` too, among the user's own data.
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     if home.is_some_and(|home| home.starts_with(prefix)) || prefix.ends_with(".local") {
