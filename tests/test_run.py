@@ -1,6 +1,7 @@
 """`sekimori run`: what is inside, what it refuses, and how it stands in for its command."""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -46,10 +47,26 @@ def test_it_ends_as_its_command_does(shop):
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP"])
 def test_a_signal_reaches_the_command_which_may_still_use_the_boundary(shop, name):
     script = f"trap '{CUSTOMERS}; exit 3' {name}; echo ready; sleep 1000 & wait"
-    process = shop.start(shop.confined(["sh", "-c", script]))
+    process = shop.start(["env", "--default-signal", *shop.confined(["sh", "-c", script])])
     assert process.stdout.readline() == "ready\n"
     process.send_signal(signal.Signals[f"SIG{name}"])
     assert "Alpine Sports" in process.communicate()[0] and process.returncode == 3
+
+
+def test_a_signal_that_was_ignored_stays_ignored(shop):
+    command = ["nohup", *shop.confined(["sh", "-c", "echo ready; kill -HUP $$; cat"])]
+    process = shop.start(command, stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(signal.SIGHUP)
+    assert process.communicate("alive")[0] == "alive" and process.returncode == 0
+
+
+def test_unread_input_is_left_for_the_next_and_lost_output_is_a_failure(shop):
+    shop.write("list", "a\nb\n" + "rest\n" * 50_000)
+    run = shlex.join(shop.confined(["sh", "-c", "read -r word; echo $word"]))
+    assert shop.succeed(f"{{ {run}; {run}; wc -l; }} < ../list").split() == ["a", "b", "50000"]
+    done = shop.finish(["sh", "-c", f"{run} < ../list > /dev/full"])
+    assert "output could not be written" in refusal(done)
 
 
 def test_killing_the_launcher_ends_all_inside_and_the_task(shop):
@@ -86,9 +103,12 @@ print(os.access("/proc/1/environ", os.R_OK), os.access("/proc/1/fd/0", os.R_OK))
 
 def test_the_home_is_kept_for_each_folder_and_listed_files_come_in(shop):
     shop.write(".tool/data", "data")
+    shop.write(".tool/.env", SECRET)
     shop.write("second/file", "")
     shop.config["run"] = {"read": ["~/.tool"], "env": {"MODE": "plain"}}
-    done = shop.run("echo kept > ~/state; cat ~/.tool/data; echo $MODE; echo x > ~/.tool/data")
+    done = shop.run(
+        "echo kept > ~/state; cat ~/.tool/data ~/.tool/.env; echo $MODE; echo x > ~/.tool/data"
+    )
     assert done.stdout == "dataplain\n" and "Read-only" in done.stderr
     assert shop.run("cat ~/state").stdout == "kept\n"
     assert shop.run("cat ~/state; pwd", "--folder", "../second").stdout == f"{shop.home}/second\n"
@@ -97,7 +117,12 @@ def test_the_home_is_kept_for_each_folder_and_listed_files_come_in(shop):
 
 def test_git_neither_commits_nor_empties_a_hidden_file(shop):
     shop.write("project/api/.env.local", SECRET)
-    shop.succeed("git add .env && git commit -qm Tracked")
+    shop.write("project/keys/a/b", SECRET)
+    shop.write("project/mine.key", "")
+    shop.write(".config/git/ignore", "*.key")
+    shop.config["run"] = {"hide": [".env*", "keys/"]}
+    shop.succeed("git add .env keys && git commit -qm Tracked")
+    assert shop.run("cat keys/a/b").stdout == ""
     done = shop.run("echo x >> notes.txt; echo x > .env; rm .env; git add -A && git commit -qm All")
     assert done.returncode == 0 and "git tracks it" in done.stderr
     assert shop.succeed("git show --format= --name-only; git status --short").split() == [
@@ -153,11 +178,13 @@ def test_a_folder_that_overlaps_the_boundary_is_refused(shop, folder, cause):
 def test_what_the_boundary_relies_on_may_not_be_in_the_work_folder(shop):
     shop.write("project/server.py", "")
     shop.write("project/policy.cedar", "")
+    assert "widen its next run" in refusal(shop.run("echo ran", "--policy", "policy.cedar"))
     child = {"connector": "opaque", "policy": "crm.cedar", "command": ["true"]}
     cases = [
         ({"policy": "../project/policy.cedar"}, "overlaps"),
         ({"command": ["python3", "../project/server.py"]}, "could change"),
         ({"folder": "../project"}, "could change"),
+        ({"command": ["uv", "--directory=../project", "run"]}, "could change"),
         ({"connector": "git", "command": ["mcp-server-git", "-r", "../project"]}, "sandbox]"),
     ]
     for keys, cause in cases:

@@ -19,7 +19,16 @@ class Session:
         shop.callback(os.close, self.inner)
         termios.tcsetwinsize(self.outer, (24, 80))
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.inner)
-        shell = ["setsid", "--ctty", "bash", "--norc", "--noediting", "-i"]
+        shell = [
+            "env",
+            "--default-signal",
+            "setsid",
+            "--ctty",
+            "bash",
+            "--norc",
+            "--noediting",
+            "-i",
+        ]
         shop.start(shell, env=shop.env | {"PS1": "outside> "}, **streams)
         self.expect("outside> ")
 
@@ -75,11 +84,30 @@ def test_it_is_suspended_and_resumed_as_a_job(session):
     session.expect("Stopped")
     session.expect("outside> ")
     assert termios.tcgetattr(session.inner)[3] & termios.ICANON
+    session.type("bg\n")
+    session.expect("outside> ")
+    session.type("sleep 0.3; jobs\n")
+    session.expect("Running")
     session.type("fg\n")
     until(lambda: not termios.tcgetattr(session.inner)[3] & termios.ICANON)
     session.type("more\n")
     session.expect("got more")
     session.expect("outside> ")
+
+
+def test_keys_act_on_a_script_that_started_it_too(session):
+    run = shlex.join(session.shop.confined(["sh", "-c", "echo waiting; exec sleep 1000"]))
+    session.type(f"bash {session.shop.write('loop.sh', f'{run}; exit 7')}\n")
+    session.expect("waiting")
+    session.type("\x1a")
+    session.expect("Stopped")
+    session.expect("outside> ")
+    session.type("fg\n")
+    until(lambda: not termios.tcgetattr(session.inner)[3] & termios.ICANON)
+    session.type("\x03")
+    session.expect("outside> ")
+    session.type("echo status=$?\n")
+    session.expect("status=130")
 
 
 def test_it_works_in_a_pipeline_and_in_the_background(session):

@@ -76,10 +76,10 @@ pub(crate) fn command_for(view: &View, own_program: &Path, empty_file: &Path) ->
         command.arg(if *is_writable { "--bind" } else { "--ro-bind" }).args([source, at]);
     }
     // A mount point cannot be renamed.
-    for folder in &view.survey.pinned {
+    for folder in &view.hiding.pinned {
         command.arg("--bind").args([folder, folder]);
     }
-    for path in view.survey.hidden.keys().chain(&view.survey.sealed) {
+    for path in view.hiding.hidden.union(&view.hiding.sealed) {
         if path.is_dir() {
             command.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path);
         } else {

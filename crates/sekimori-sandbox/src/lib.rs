@@ -9,11 +9,13 @@
 #![warn(missing_docs)]
 
 mod bubblewrap;
+mod changes;
 mod channel;
 mod child;
 mod environment;
 mod escapes;
 mod git;
+mod hiding;
 #[cfg(target_os = "linux")]
 mod inside;
 mod messages;
@@ -23,24 +25,25 @@ mod programs;
 mod sandbox;
 mod signals;
 mod streams;
-mod survey;
 #[cfg(target_os = "linux")]
 mod syscalls;
 mod terminal;
 mod view;
+mod walk;
 
 pub use self::bubblewrap::Bubblewrap;
 pub use self::channel::Channel;
 pub use self::child::{Confinement, Needs};
 pub use self::environment::{boundary_url, inherited_variables};
+pub use self::hiding::USUALLY_HIDDEN;
 #[cfg(target_os = "linux")]
 pub use self::inside::init;
 pub use self::paths::lies_in;
 pub use self::profile::Profile;
 pub use self::sandbox::{Launch, Sandbox};
 pub use self::signals::{Signals, exit_as};
-pub use self::survey::{USUALLY_HIDDEN, check_pattern};
 pub use self::view::{Layout, View};
+pub use self::walk::check_pattern;
 
 /// The port on the sandbox's loopback where the boundary answers. It lies below the ports that the system hands out.
 pub const BOUNDARY_PORT: u16 = 28400;

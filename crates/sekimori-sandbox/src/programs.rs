@@ -10,6 +10,9 @@ use crate::paths::find_program;
 
 /// What a prefix such as a virtual environment or one of nvm's versions has for running. Its `etc` may hold tokens.
 const PARTS_OF_PREFIX: [&str; 7] = ["bin", "include", "lib", "lib64", "libexec", "share", "pyvenv.cfg"];
+/// The same for a version manager such as pyenv, whose shims start one of its versions.
+const PARTS_OF_MANAGER: [&str; 9] =
+    ["bin", "installs", "lib", "libexec", "plugins", "pyenv.d", "shims", "version", "versions"];
 /// How many links and interpreters are followed.
 const MOST_STEPS: usize = 40;
 
@@ -67,18 +70,17 @@ fn installation_around(program: &Path) -> Vec<PathBuf> {
         // It only starts the `uv` that lies beside it.
         return vec![folder.join("uv")];
     }
-    // These two have a `bin` and a `lib` too, among the user's own data.
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    if home.is_some_and(|home| home.starts_with(prefix)) || prefix.ends_with(".local") {
+    // These have a `bin` and a `lib` too, among the user's own data.
+    let mut own = std::env::home_dir().into_iter().flat_map(|home| [home.join(".local"), home]);
+    if prefix.ends_with(".local") || own.any(|folder| folder.canonicalize().is_ok_and(|it| it.starts_with(prefix))) {
         return Vec::new();
     }
-    if folder.ends_with("shims") {
-        // It belongs to a version manager such as pyenv, whose folder holds only programs.
-        return vec![prefix.to_owned()];
+    let existing = |parts: &[&str]| parts.iter().map(|part| prefix.join(part)).filter(|part| part.exists()).collect();
+    if folder.ends_with("shims") && ["versions", "installs"].iter().any(|part| prefix.join(part).is_dir()) {
+        return existing(&PARTS_OF_MANAGER);
     }
     if folder.ends_with("bin") && prefix.join("lib").is_dir() {
-        let parts = PARTS_OF_PREFIX.iter().map(|part| prefix.join(part));
-        return parts.filter(|part| part.exists()).collect();
+        return existing(&PARTS_OF_PREFIX);
     }
     Vec::new()
 }
@@ -131,6 +133,17 @@ mod tests {
         let expected =
             ["node/bin", "node/bin/node", "node/lib", "tools/node_modules", "tools/node_modules/agent/cli.js"];
         assert_eq!(mounts_for(root, ".local/bin/agent"), expected);
+    }
+
+    #[test]
+    fn a_folder_of_shims_brings_only_a_version_managers_parts() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = &scratch.path().canonicalize().unwrap();
+        for name in ["dotfiles/shims/tool", "dotfiles/lib/netrc", "env/shims/tool", "env/versions/1", "env/token"] {
+            write_program(&root.join(name), "");
+        }
+        assert_eq!(mounts_for(root, "dotfiles/shims/tool"), ["dotfiles/shims/tool"]);
+        assert_eq!(mounts_for(root, "env/shims/tool"), ["env/shims", "env/shims/tool", "env/versions"]);
     }
 
     #[test]

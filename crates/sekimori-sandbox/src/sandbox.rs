@@ -12,7 +12,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
-use rustix::process::{Signal, getpid, kill_process};
+use rustix::process::{Signal, getpid, kill_current_process_group, kill_process};
 use sekimori_core::Problem;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
@@ -21,12 +21,13 @@ use crate::channel::Channel;
 use crate::messages::{Forward, NewFile, Outcome, Prepare, Prepared, Start};
 use crate::signals::Signals;
 use crate::streams::Streams;
-use crate::terminal::{Terminal, streams_on_terminal};
+use crate::terminal::{CTRL_C, CTRL_Z, Terminal, streams_on_terminal};
 use crate::view::View;
 use crate::{BOUNDARY_PORT, HOME, bubblewrap, environment, git};
 
-/// How often the hidden files are looked at, to see whether they are still covered.
-const COVER_CHECK: Duration = Duration::from_millis(100);
+/// How often two things are looked at that send no signal: whether a shell has brought this job to the foreground, and
+/// whether the hidden files are still covered.
+const POLL: Duration = Duration::from_millis(100);
 /// A shell's exit codes for a command that is missing, and for one that cannot be run.
 const NOT_FOUND: i32 = 127;
 const NOT_RUNNABLE: i32 = 126;
@@ -111,9 +112,10 @@ impl<'a> Sandbox<'a> {
         report: fn(&Problem),
     ) -> Result<ExitStatus, Problem> {
         let is_on_terminal = streams_on_terminal();
-        let Streams { descriptors, mut copiers } = Streams::open(is_on_terminal).map_err(broken)?;
+        let mut streams = Streams::open(is_on_terminal).map_err(broken)?;
+        let descriptors = std::mem::take(&mut streams.descriptors);
         let (mut terminal, shower) = self.terminal.take().map(Terminal::relay).transpose().map_err(broken)?.unzip();
-        copiers.extend(shower);
+        streams.copiers.extend(shower);
         let program = launch.command.first().cloned().unwrap_or_default();
         let start = Start {
             command: launch.command,
@@ -132,10 +134,16 @@ impl<'a> Sandbox<'a> {
         // Closing the channel ends all that still runs inside. Only then is the output complete.
         drop(self.channel);
         self.bubblewrap.wait().await.map_err(broken)?;
-        tokio::task::spawn_blocking(|| copiers.into_iter().for_each(|copier| drop(copier.join()))).await.ok();
-        drop(terminal);
+        let written = tokio::task::spawn_blocking(|| streams.finish()).await.map_err(io::Error::other).flatten();
+        let was_interrupted = terminal.is_some_and(|terminal| terminal.was_typed(CTRL_C));
+        written.map_err(|error| Problem::new(format!("the command's output could not be written: {error}")))?;
         match outcome? {
-            Ok(status) => Ok(status),
+            Ok(status) => {
+                if was_interrupted && status.signal() == Some(Signal::INT.as_raw()) {
+                    kill_current_process_group(Signal::INT).map_err(|error| broken(error.into()))?;
+                }
+                Ok(status)
+            }
             Err(NotStarted { is_missing, cause }) => {
                 let problem = Problem::new(format!("cannot start {program:?} in the sandbox: {cause}"));
                 report(
@@ -151,7 +159,7 @@ impl<'a> Sandbox<'a> {
         signals: &mut Signals,
         mut terminal: Option<&mut Terminal>,
     ) -> Result<Result<ExitStatus, NotStarted>, Problem> {
-        let mut cover_check = tokio::time::interval(COVER_CHECK);
+        let mut poll = tokio::time::interval(POLL);
         let mut is_asked_to_stop = false;
         loop {
             tokio::select! {
@@ -162,8 +170,7 @@ impl<'a> Sandbox<'a> {
                     Ok(Some(Outcome::Stopped)) if terminal.is_none() && !is_asked_to_stop => {}
                     Ok(Some(Outcome::Stopped)) => {
                         is_asked_to_stop = false;
-                        terminal.iter_mut().for_each(|terminal| terminal.release_keyboard());
-                        kill_process(getpid(), Signal::STOP).map_err(|error| broken(error.into()))?;
+                        suspend(terminal.as_deref_mut()).map_err(broken)?;
                     }
                     Ok(None) | Err(_) => return Err(self.last_words().await),
                 },
@@ -171,7 +178,8 @@ impl<'a> Sandbox<'a> {
                     is_asked_to_stop |= signal == Signal::TSTP;
                     self.pass_on(signal, terminal.as_deref_mut()).await.map_err(broken)?;
                 }
-                _ = cover_check.tick(), if !self.view.survey.hidden.is_empty() => {
+                _ = poll.tick(), if terminal.is_some() || !self.view.hiding.hidden.is_empty() => {
+                    terminal.as_deref_mut().map(Terminal::take_keyboard).transpose().map_err(broken)?;
                     if let Some(path) = self.view.uncovered_file() {
                         let cause = format!("the run was ended, because {path:?} was replaced and so is no longer hidden");
                         return Err(Problem::new(cause).hint("start it again; many editors replace a file when they save it"));
@@ -194,6 +202,15 @@ impl<'a> Sandbox<'a> {
         self.channel.send(&Forward { signal: signal.as_raw() }).await.ok();
         Ok(())
     }
+}
+
+/// Stops this process as its command has stopped, until the shell resumes it.
+fn suspend(mut terminal: Option<&mut Terminal>) -> io::Result<()> {
+    terminal.iter_mut().for_each(|terminal| terminal.release_keyboard());
+    if terminal.is_some_and(|terminal| terminal.was_typed(CTRL_Z)) {
+        return Ok(kill_current_process_group(Signal::STOP)?);
+    }
+    Ok(kill_process(getpid(), Signal::STOP)?)
 }
 
 struct NotStarted {

@@ -1,8 +1,8 @@
 //! The launcher stands in for its command: it catches the signals meant for it, and ends as it ended.
 
-use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
+use std::{fs, io};
 
 use futures_util::future::select_all;
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
@@ -16,10 +16,13 @@ const OTHERS: [Signal; 6] = [Signal::ALARM, Signal::CONT, Signal::TSTP, Signal::
 pub struct Signals(Vec<(Signal, unix::Signal)>);
 
 impl Signals {
-    /// Starts to catch them.
+    /// Starts to catch them. One that is ignored, as under `nohup`, stays so, and the command inherits that.
     pub fn catch() -> io::Result<Self> {
+        let status = fs::read_to_string("/proc/self/status")?;
+        let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+        let is_heeded = |signal: &Signal| mask.unwrap_or(0) >> (signal.as_raw() - 1) & 1 == 0;
         let catch = |signal: Signal| Ok((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
-        ENDING.into_iter().chain(OTHERS).map(catch).collect::<io::Result<_>>().map(Self)
+        ENDING.into_iter().filter(is_heeded).chain(OTHERS).map(catch).collect::<io::Result<_>>().map(Self)
     }
 
     pub(crate) async fn next(&mut self) -> Signal {

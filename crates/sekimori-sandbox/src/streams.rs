@@ -2,16 +2,26 @@
 //! be opened again with more rights, and a folder would lead to the rest of the machine. So those get a pipe in between.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, Read, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 /// What to hand to the program, and the threads that copy its output.
 #[derive(Default)]
 pub(crate) struct Streams {
     pub(crate) descriptors: Vec<OwnedFd>,
-    pub(crate) copiers: Vec<JoinHandle<()>>,
+    pub(crate) copiers: Vec<JoinHandle<io::Result<()>>>,
+    input: Option<FileInput>,
+}
+
+/// A file on stdin. The pipe reads ahead in it, so what the program has left must be given back.
+struct FileInput {
+    file: File,
+    pipe: PipeReader,
+    is_over: Arc<AtomicBool>,
 }
 
 impl Streams {
@@ -42,7 +52,12 @@ impl Streams {
             return Ok(());
         }
         let (reader, writer) = io::pipe()?;
-        thread::spawn(move || copy(file, writer));
+        let is_over = Arc::new(AtomicBool::new(false));
+        if file.metadata()?.is_file() {
+            self.input =
+                Some(FileInput { file: file.try_clone()?, pipe: reader.try_clone()?, is_over: is_over.clone() });
+        }
+        thread::spawn(move || copy(file, writer, &is_over));
         self.descriptors.push(reader.into());
         Ok(())
     }
@@ -53,9 +68,21 @@ impl Streams {
             return Ok(());
         }
         let (reader, writer) = io::pipe()?;
-        self.copiers.push(thread::spawn(move || copy(reader, file)));
+        self.copiers.push(thread::spawn(move || copy(reader, file, &AtomicBool::new(false))));
         self.descriptors.push(writer.into());
         Ok(())
+    }
+
+    /// Blocks until all output is written, once nothing runs inside any more. It fails if some has been lost.
+    pub(crate) fn finish(self) -> io::Result<()> {
+        if let Some(FileInput { mut file, mut pipe, is_over }) = self.input {
+            is_over.store(true, Ordering::Relaxed);
+            let unread = io::copy(&mut pipe, &mut io::sink())?;
+            file.seek_relative(-i64::try_from(unread).map_err(io::Error::other)?)?;
+        }
+        let ends: Vec<_> = self.copiers.into_iter().filter_map(|copier| copier.join().ok()).collect();
+        // A reader that has seen enough is no fault.
+        ends.into_iter().filter(|end| !end.as_ref().is_err_and(|it| it.kind() == ErrorKind::BrokenPipe)).collect()
     }
 }
 
@@ -69,11 +96,11 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
 
 /// Copies until either side ends, which the other then sees as a closed pipe. `io::copy` would splice, and a splice
 /// that waits for input keeps the pipe locked against its reader.
-pub(crate) fn copy(mut from: impl Read, mut to: impl Write) {
+fn copy(mut from: impl Read, mut to: impl Write, is_over: &AtomicBool) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
-    while let Ok(count @ 1..) = from.read(&mut buffer) {
-        if to.write_all(buffer.get(..count).unwrap_or_default()).is_err() {
-            return;
-        }
+    while !is_over.load(Ordering::Relaxed) {
+        let count @ 1.. = from.read(&mut buffer)? else { break };
+        to.write_all(buffer.get(..count).unwrap_or_default())?;
     }
+    Ok(())
 }

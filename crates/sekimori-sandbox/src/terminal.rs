@@ -4,12 +4,21 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::getpgrp;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetwinsize};
 
 use crate::escapes::Escapes;
+
+pub(crate) const CTRL_C: u8 = 0x03;
+pub(crate) const CTRL_Z: u8 = 0x1a;
+const BACKGROUND_PAUSE: Duration = Duration::from_millis(100);
 
 /// Whether each of stdin, stdout and stderr is a terminal.
 pub(crate) fn streams_on_terminal() -> [bool; 3] {
@@ -22,30 +31,38 @@ pub(crate) struct Terminal {
     sandbox: File,
     /// The user's settings, while keys are being passed on.
     saved: Option<Termios>,
-    is_reading_keys: bool,
+    /// The last Ctrl-C or Ctrl-Z that was typed. It is `None` until keys are being read.
+    last_control: Option<Arc<AtomicU8>>,
 }
 
 impl Terminal {
     /// `sandbox` is the outer end of the sandbox's terminal. The thread ends once all of its output has been shown.
-    pub(crate) fn relay(sandbox: OwnedFd) -> io::Result<(Self, JoinHandle<()>)> {
+    pub(crate) fn relay(sandbox: OwnedFd) -> io::Result<(Self, JoinHandle<io::Result<()>>)> {
         let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
         let user = [stdout.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal).unwrap_or(stdin.as_fd());
         let (user, sandbox) = (File::from(user.try_clone_to_owned()?), File::from(sandbox));
         tcsetattr(&sandbox, OptionalActions::Now, &tcgetattr(&user)?)?;
         let (output, screen) = (sandbox.try_clone()?, user.try_clone()?);
-        let mut terminal = Self { user, sandbox, saved: None, is_reading_keys: false };
+        let mut terminal = Self { user, sandbox, saved: None, last_control: None };
+        terminal.resize();
         terminal.take_keyboard()?;
-        Ok((terminal, thread::spawn(move || show(output, screen))))
+        Ok((
+            terminal,
+            thread::spawn(move || {
+                show(output, screen);
+                Ok(())
+            }),
+        ))
     }
 
     /// Passes every key on as it is, so that Ctrl-C and Ctrl-Z take effect inside. A job in the background gets none.
     pub(crate) fn take_keyboard(&mut self) -> io::Result<()> {
-        self.resize();
         let keyboard = io::stdin();
-        let is_in_background = tcgetpgrp(&keyboard).is_ok_and(|foreground| foreground != getpgrp());
-        if !keyboard.is_terminal() || is_in_background || self.saved.is_some() {
+        if self.saved.is_some() || !keyboard.is_terminal() || is_in_background() {
             return Ok(());
         }
+        // A job hears of no new size while it is not in the foreground.
+        self.resize();
         let saved = tcgetattr(&keyboard)?;
         let mut raw = saved.clone();
         raw.make_raw();
@@ -55,12 +72,17 @@ impl Terminal {
         }
         tcsetattr(&keyboard, OptionalActions::Drain, &raw)?;
         self.saved = Some(saved);
-        if !self.is_reading_keys {
-            self.is_reading_keys = true;
-            let sandbox = self.sandbox.try_clone()?;
-            thread::spawn(move || crate::streams::copy(keyboard, sandbox));
+        if self.last_control.is_none() {
+            let (sandbox, last_control) = (self.sandbox.try_clone()?, self.last_control.insert(Arc::default()).clone());
+            thread::spawn(move || pass_keys(sandbox, &last_control));
         }
         Ok(())
+    }
+
+    /// Whether the user has typed this key since it was last asked for. The user's terminal would have sent its signal
+    /// to the whole job, such as a script that started this process.
+    pub(crate) fn was_typed(&self, key: u8) -> bool {
+        self.last_control.as_ref().is_some_and(|last| last.swap(0, Ordering::Relaxed) == key)
     }
 
     pub(crate) fn release_keyboard(&mut self) {
@@ -79,6 +101,28 @@ impl Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.release_keyboard();
+    }
+}
+
+fn is_in_background() -> bool {
+    tcgetpgrp(io::stdin()).is_ok_and(|foreground| foreground != getpgrp())
+}
+
+/// It waits for keys before it reads them, since a job that reads in the background is stopped.
+fn pass_keys(mut sandbox: File, last_control: &AtomicU8) -> io::Result<()> {
+    let (keyboard, mut buffer) = (io::stdin(), [0; 4 << 10]);
+    loop {
+        retry_on_intr(|| poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], None))?;
+        if is_in_background() {
+            thread::sleep(BACKGROUND_PAUSE);
+            continue;
+        }
+        let count = retry_on_intr(|| rustix::io::read(&keyboard, &mut buffer))?;
+        let Some(keys) = buffer.get(..count).filter(|keys| !keys.is_empty()) else { return Ok(()) };
+        if let Some(key) = keys.iter().rfind(|key| [CTRL_C, CTRL_Z].contains(key)) {
+            last_control.store(*key, Ordering::Relaxed);
+        }
+        sandbox.write_all(keys)?;
     }
 }
 

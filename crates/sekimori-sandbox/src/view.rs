@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::HOME;
 use crate::bubblewrap::Bubblewrap;
+use crate::changes::Snapshot;
+use crate::hiding::{Cover, Hiding};
 use crate::paths::lies_in;
 use crate::programs::Installations;
-use crate::survey::{Identity, Survey};
 
 /// The system's programs.
 const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
@@ -76,9 +77,13 @@ pub struct View {
     /// Each comes after any that holds it.
     pub(crate) mounts: Vec<Mount>,
     pub(crate) links: Vec<(PathBuf, PathBuf)>,
-    pub(crate) survey: Survey,
+    pub(crate) hiding: Hiding,
+    covers: Vec<Cover>,
+    before: Snapshot,
     hide: Vec<String>,
     writable: Vec<PathBuf>,
+    /// The sources of `read` and `write`.
+    listed: Vec<PathBuf>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -106,7 +111,10 @@ impl Layout {
             home: self.home.clone(),
             mounts: Vec::new(),
             links: Vec::new(),
-            survey: Survey::default(),
+            hiding: Hiding::default(),
+            covers: Vec::new(),
+            before: Snapshot::default(),
+            listed: Vec::new(),
             hide: self.hide.clone(),
             writable: writable.clone(),
         };
@@ -169,6 +177,7 @@ impl View {
         if let Some(below_home) = env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned())) {
             self.links.push((Path::new(HOME).join(below_home), source.clone()));
         }
+        self.listed.push(source.clone());
         self.mounts.push(Mount { at: source.clone(), source, is_writable });
         Ok(())
     }
@@ -202,22 +211,40 @@ impl View {
         &self.writable
     }
 
-    /// Walks the writable folders, to find what to hide and to note how they are before the run.
-    pub fn survey(&mut self) -> Result<(), Problem> {
-        let mut survey = Survey::take(&self.writable, &self.hide).map_err(Problem::new)?;
-        survey.hidden.retain(|path, _| self.shows(path));
-        self.survey = survey;
+    /// Walks the listed folders, to find what to hide.
+    pub fn find_hidden_files(&mut self) -> Result<(), Problem> {
+        let mut hiding = Hiding::default();
+        for folder in &self.listed {
+            hiding.search(folder, &self.hide).map_err(Problem::new)?;
+        }
+        // A link can lead to a file that is not inside at all.
+        hiding.hidden.retain(|path| self.shows(path));
+        hiding.pinned.retain(|folder| self.is_writable(folder));
+        let cover =
+            |path: &PathBuf| Cover::over(path).map_err(|error| Problem::new(format!("cannot hide {path:?}: {error}")));
+        self.covers = hiding.hidden.iter().map(cover).collect::<Result<_, _>>()?;
+        self.hiding = hiding;
         Ok(())
     }
 
-    /// The files that programs outside would run, and that have changed since the [survey](Self::survey).
-    pub fn changed_files(&self) -> Result<Vec<PathBuf>, Problem> {
-        Ok(Survey::take(&self.writable, &self.hide).map_err(Problem::new)?.changed_since(&self.survey))
+    /// The innermost mount decides.
+    fn is_writable(&self, path: &Path) -> bool {
+        self.mounts.iter().rfind(|mount| path.starts_with(&mount.at)).is_some_and(|mount| mount.is_writable)
     }
 
-    /// A hidden file that someone outside has replaced. The kernel then takes its cover away.
+    /// Notes how the files are that programs outside would run.
+    pub fn take_snapshot(&mut self) -> Result<(), Problem> {
+        self.before = Snapshot::take(&self.writable).map_err(Problem::new)?;
+        Ok(())
+    }
+
+    /// Those that have changed since the [snapshot](Self::take_snapshot).
+    pub fn changed_files(&self) -> Result<Vec<PathBuf>, Problem> {
+        Ok(Snapshot::take(&self.writable).map_err(Problem::new)?.changed_since(&self.before))
+    }
+
+    /// A hidden file that someone outside has replaced, so that it is hidden no longer.
     pub(crate) fn uncovered_file(&self) -> Option<&Path> {
-        let is_replaced = |(path, then): &(&PathBuf, &Identity)| Identity::of(path).is_some_and(|now| now != **then);
-        self.survey.hidden.iter().find(is_replaced).map(|(path, _)| path.as_path())
+        self.covers.iter().find(|cover| cover.is_off()).map(|cover| cover.path.as_path())
     }
 }

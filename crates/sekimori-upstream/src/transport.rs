@@ -11,7 +11,6 @@ use crate::{CustomAdapterSettings, RestAdapterSettings};
 
 /// The way to one upstream.
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each upstream")]
 pub enum Transport {
     /// An MCP server that runs as a child process.
     Stdio {

@@ -35,7 +35,7 @@ pub(crate) fn steps(config: &Config) -> Result<Vec<String>> {
     }
     steps.push(format!("cd {} && sudo mv -- {} {HOME}/", quoted(&folder), moved.join(" ")));
     steps.push(format!("sudo chown -R sekimori: {HOME} && sudo chmod 700 {HOME}"));
-    for token in config.agent_token_files().iter().filter_map(|file| below(file)) {
+    for token in config.agent_token_files().iter().filter_map(below) {
         let (moved, old) = (Path::new(HOME).join(&token), folder.join(&token));
         steps.push(format!("sudo install -D -o {owner} -m 600 {} {}", quoted(&moved), quoted(&old)));
     }

@@ -40,17 +40,26 @@ impl Config {
     /// Fails if an agent in `view` could write code that a child server would run, with that server's rights.
     pub(crate) fn keep_children_out_of(&self, view: &View) -> Result<(), Problem> {
         for child in self.upstreams.iter().filter_map(|upstream| upstream.child(self)) {
-            let (name, paths) = (child.name, child.words.iter().map(|word| child.folder.join(word)));
-            let (folders, files): (Vec<_>, Vec<_>) = paths.filter(|path| path.exists()).partition(|path| path.is_dir());
+            let name = child.name;
+            // An option's value counts too, as in `--directory=PATH`.
+            let words = child.words.iter().map(|word| word.split_once('=').map_or(*word, |(_, value)| value));
+            let paths = words.filter(|word| !word.is_empty()).map(|word| child.folder.join(word));
+            let (folders, mut code): (Vec<_>, Vec<_>) =
+                paths.filter(|path| path.exists()).partition(|path| path.is_dir());
             // Launchers such as `npx` and `python -m` look for code in the folder where they start.
-            if let Some(path) = files.iter().chain([&child.folder]).find(|path| view.way_to_change(path).is_some()) {
-                let problem = format!("upstream `{name}` runs from {}, which the agent could change", path.display());
-                return Err(
-                    Problem::new(problem).hint("move the server's program and its `folder` out of the work folder")
-                );
+            code.push(child.folder.clone());
+            let takes_data_folders = matches!(child.connector.as_deref(), Some("filesystem" | "git"));
+            if !child.has_sandbox && !takes_data_folders {
+                code.extend(folders.iter().cloned());
+            }
+            if let Some(path) = code.iter().find(|path| view.way_to_change(path).is_some()) {
+                let problem =
+                    format!("upstream `{name}` is started with {}, which the agent could change", path.display());
+                let why = "it may be code, or data that the agent should reach only by that server";
+                return Err(Problem::new(problem).hint(format!("{why}; move it out of the work folder")));
             }
             let is_shared = folders.is_empty() || folders.iter().any(|folder| view.way_to_read(folder).is_some());
-            if child.runs_git_unconfined && is_shared {
+            if child.connector.as_deref() == Some("git") && !child.has_sandbox && is_shared {
                 let problem =
                     format!("upstream `{name}` would run whatever the agent writes into a repository's config");
                 return Err(Problem::new(problem).hint(format!("give it an `[upstreams.{name}.sandbox]`")));
@@ -66,5 +75,7 @@ pub(super) struct Child<'a> {
     pub(super) folder: PathBuf,
     /// Its program and arguments.
     pub(super) words: Vec<&'a str>,
-    pub(super) runs_git_unconfined: bool,
+    /// The bundled connector that it uses or extends.
+    pub(super) connector: Option<String>,
+    pub(super) has_sandbox: bool,
 }

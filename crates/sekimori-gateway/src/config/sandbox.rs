@@ -44,7 +44,7 @@ pub(super) struct SandboxFile {
     read: Vec<Text>,
     /// The files and folders that it can change. By default there are none.
     write: Vec<Text>,
-    /// Patterns, in the syntax of `.gitignore`, for what looks empty inside the folders of `write`. By default there
+    /// Patterns, in the syntax of `.gitignore`, for what looks empty inside those folders. By default there
     /// are none.
     hide: Vec<Text>,
     /// The hosts that it can connect to through its proxy, each "name", "name:port" or "*.name". The port is 443 unless

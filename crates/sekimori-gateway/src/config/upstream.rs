@@ -226,12 +226,12 @@ impl UpstreamConfig {
     /// How its program is started, if it has one.
     pub(super) fn child(&self, config: &Config) -> Option<Child<'_>> {
         let Route::Command { command, folder, .. } = &self.route else { return None };
-        let is_git = self.bundled().is_ok_and(|bundled| bundled.is_some_and(|bundled| bundled.name == "git"));
         Some(Child {
             name: &self.name,
             folder: folder.as_ref().unwrap_or(&config.folder).join("."),
             words: command.iter().filter_map(Secret::plain_text).collect(),
-            runs_git_unconfined: is_git && self.sandbox.is_none(),
+            connector: self.bundled().ok().flatten().map(|bundled| bundled.name),
+            has_sandbox: self.sandbox.is_some(),
         })
     }
 

@@ -66,7 +66,8 @@ impl Run {
         config.keep_children_out_of(&view)?;
         let profile = Profile::choose(profile.as_deref(), program)?;
         require_model(&config, &profile)?;
-        view.survey()?;
+        view.find_hidden_files()?;
+        view.take_snapshot()?;
 
         let mut launch = Launch::new(command, inherited_variables(&view));
         launch.env.extend(search_path.map(|path| ("PATH".into(), path)));
@@ -90,26 +91,22 @@ impl Run {
         }
         let (ours, theirs) = UnixStream::pair().context("cannot start the gateway")?;
         let (config, agent, abandoned) = (self.config.clone(), self.begin.agent.clone(), CancellationToken::new());
-        let gateway = own::serve_one_run(&config, &agent, Channel::new(theirs), report, &abandoned);
-        let run = async {
-            let ran = self.run_behind(Channel::new(ours), report).await;
-            let was_first = !abandoned.is_cancelled();
-            abandoned.cancel();
-            (ran, was_first)
-        };
-        let gateway = async {
-            let served = gateway.await;
-            abandoned.cancel();
-            served
-        };
-        // Whichever fails first makes the other fail too.
-        match tokio::join!(Box::pin(gateway), Box::pin(run)) {
-            (Err(problems), (Err(_), false)) => Err(problems),
-            (Err(problems), (Ok(ran), _)) => {
-                problems.report(report);
-                Ok(ran)
+        let mut gateway = Box::pin(own::serve_one_run(&config, &agent, Channel::new(theirs), report, &abandoned));
+        let mut run = Box::pin(self.run_behind(Channel::new(ours), report));
+        tokio::select! {
+            // A gateway that cannot start fails the run too, and has the better words for why.
+            biased;
+            served = &mut gateway => {
+                served?;
+                run.await
             }
-            (_, (ran, _)) => ran,
+            ran = &mut run => {
+                abandoned.cancel();
+                if let (Err(problems), Ok(_)) = (gateway.await, &ran) {
+                    problems.report(report);
+                }
+                ran
+            }
         }
     }
 

@@ -29,6 +29,8 @@ pub(super) async fn serve_one_run(
     report: Reporter,
     interrupted: &CancellationToken,
 ) -> Result<()> {
+    // If the start fails, this stays open until the cause has been returned.
+    let mut channel = Some(channel);
     Gateway::run(config, report, interrupted, async |gateway| {
         let (door, engine) = (RunDoor::open(gateway, None, None)?, &gateway.engine);
         let (tasks, over) = (TaskTracker::new(), CancellationToken::new());
@@ -36,7 +38,9 @@ pub(super) async fn serve_one_run(
         if config.has_console() {
             tasks.spawn(stand_in_for_console(config.clone(), engine.clone(), tasks.clone(), over.clone()));
         }
-        host::host(channel, Arc::new(move || door.clone()), CancellationToken::new()).await;
+        if let Some(channel) = channel.take() {
+            host::host(channel, Arc::new(move || door.clone()), CancellationToken::new()).await;
+        }
         over.cancel();
         tasks.close();
         tasks.wait().await;

@@ -16,10 +16,7 @@ pub(crate) async fn run(Confine { confinement, command }: Confine) -> Result<Exi
     let patterns = confinement.hosts.iter().map(|host| HostPattern::parse(host).context("bad host"));
     let hosts = HostList(patterns.collect::<Result<_>>()?);
     let mut view = confinement.view(&command)?;
-    // A server's folders can be huge, so they are walked only if there is something to find.
-    if !confinement.layout.hide.is_empty() {
-        view.survey()?;
-    }
+    view.find_hidden_files()?;
     let mut signals = Signals::catch().context("cannot watch for signals")?;
     let forwarded = hosts.on_loopback();
     let (sandbox, listeners) = Sandbox::open(&view, &forwarded.iter().map(Target::port).collect::<Vec<_>>()).await?;

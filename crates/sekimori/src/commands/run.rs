@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::{env, fs};
 
-use sekimori_core::Source;
+use sekimori_core::{Problem, Source};
 use sekimori_egress::Blocked;
 use sekimori_gateway::config::Config;
 use sekimori_gateway::{Context, Result, Run, RunReport, RunRequest, visible};
@@ -34,6 +34,10 @@ pub(crate) async fn run(options: arguments::Run, config: &Path) -> Result<ExitSt
         search_path: env::var_os(WHOLE_PATH),
     };
     let run = Run::prepare(config.clone(), request)?;
+    if let Some(path) = options.policy.filter(|path| run.can_change(path)) {
+        let problem = Problem::new(format!("the agent could change {}, and so widen its next run", path.display()));
+        return Err(problem.hint("keep the policy outside the work folder").into());
+    }
     restart_if_path_is_writable(&run)?;
     let RunReport { status, blocked, changed } = Box::pin(run.start(report)).await?;
     list_blocked(&blocked, &config);
