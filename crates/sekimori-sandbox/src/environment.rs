@@ -48,6 +48,11 @@ pub fn boundary_url() -> String {
     format!("http://127.0.0.1:{BOUNDARY_PORT}")
 }
 
+/// The boundary's MCP endpoint, as a program inside sees it.
+pub fn mcp_url() -> String {
+    format!("{}/mcp", boundary_url())
+}
+
 /// Those of this process's variables that an agent may have.
 pub fn inherited_variables(view: &View) -> Vec<(OsString, OsString)> {
     let variable = |name: &str| Some((OsString::from(name), env::var_os(name)?));

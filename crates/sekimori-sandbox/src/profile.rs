@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use sekimori_core::{Problem, Source, parse_toml};
 use serde::Deserialize;
 
-use crate::environment::boundary_url;
+use crate::environment::{boundary_url, mcp_url};
 use crate::sandbox::Launch;
 
 /// Each is named after its agent's program.
@@ -62,7 +62,7 @@ impl Profile {
 
     /// Adds the profile's arguments, variables and files.
     pub fn apply(&self, launch: &mut Launch) {
-        let (mcp, models) = (format!("{}/mcp", boundary_url()), format!("{}/models", boundary_url()));
+        let (mcp, models) = (mcp_url(), format!("{}/models", boundary_url()));
         let filled = |text: &String| text.replace("${mcp_url}", &mcp).replace("${models_url}", &models);
         let after_program = launch.command.len().min(1);
         launch.command.splice(after_program..after_program, self.arguments.iter().map(|it| filled(it).into()));

@@ -32,7 +32,6 @@ pub(super) struct Frame {
     pub(super) clock: Clock,
     /// Whether there is an inbox that this approver may read.
     pub(super) has_inbox: bool,
-    /// Whether any app can start tasks.
     /// Whether the path is in the inbox. A refusal then leads back there.
     is_in_inbox: bool,
     /// The approval that the path is about. A refusal leads back to it.

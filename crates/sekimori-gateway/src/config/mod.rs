@@ -47,6 +47,7 @@ use limits::Limits;
 use oidc::OidcConfig;
 use reader::{Reader, parse_toml};
 use sandbox::RunConfig;
+pub(crate) use sandbox::short_digest;
 use secret::Secret;
 pub use store::StoreConfig;
 pub use tls::TlsConfig;

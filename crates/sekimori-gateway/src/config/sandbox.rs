@@ -109,6 +109,11 @@ impl SandboxConfig {
     }
 }
 
+/// Stands for a path in a file's name.
+pub(crate) fn short_digest(path: &Path) -> String {
+    digest_of(&json!(path.to_string_lossy())).chars().take(12).collect()
+}
+
 fn paths(texts: &[Text], reader: &mut Reader) -> Vec<PathBuf> {
     let folder = reader.folder.clone();
     reader.each(texts, |text| {
@@ -125,8 +130,7 @@ impl Config {
     /// What an agent has inside when it runs `program` in `folder`. It keeps one home for each work folder.
     pub(crate) fn run_layout(&self, agent: &str, folder: &Path, program: String) -> Result<Layout> {
         let folder = folder.canonicalize().context(format!("cannot work in {}", folder.display()))?;
-        let digest = digest_of(&json!(folder.to_string_lossy()));
-        let home = format!("agent-{agent}-{}", digest.get(..12).unwrap_or_default());
+        let home = format!("agent-{agent}-{}", short_digest(&folder));
         let mut layout = self.layout(&self.run.sandbox, &folder, program, &home)?;
         layout.write.insert(0, folder);
         Ok(layout)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sekimori_core::Problem;
 use sekimori_egress::{Api, Blocked, MODELS_PATH, Target};
-use sekimori_sandbox::{Channel, Launch, Profile, Sandbox, Signals, View, boundary_url, inherited_variables};
+use sekimori_sandbox::{Channel, Launch, Profile, Sandbox, Signals, View, boundary_url, inherited_variables, mcp_url};
 use tokio::net::UnixStream;
 use tokio_util::sync::CancellationToken;
 
@@ -145,7 +145,7 @@ fn require_model(config: &Config, profile: &Profile) -> Result<()> {
 /// The variables that say where the boundary's doors are.
 fn boundary_variables(config: &Config) -> Vec<(&'static str, String)> {
     let url = boundary_url();
-    let mut variables = vec![("SEKIMORI_MCP_URL", format!("{url}/mcp")), ("SEKIMORI_REST_URL", format!("{url}/rest"))];
+    let mut variables = vec![("SEKIMORI_MCP_URL", mcp_url()), ("SEKIMORI_REST_URL", format!("{url}/rest"))];
     for api in config.model_apis() {
         let (base, key) = api.variables_inside();
         variables.extend([(base, format!("{url}{MODELS_PATH}{}", api.name())), (key, NO_KEY.to_owned())]);

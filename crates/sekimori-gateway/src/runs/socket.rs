@@ -8,16 +8,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::geteuid;
-use sekimori_core::digest_of;
 use sekimori_sandbox::Channel;
-use serde_json::json;
 use tokio::net::{UnixListener, UnixStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::door::CurrentDoor;
 use super::host::host;
-use crate::config::Config;
+use crate::config::{Config, short_digest};
 
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -30,8 +28,8 @@ struct Address {
 impl Address {
     fn of(config: &Config) -> io::Result<Self> {
         let folder = File::open(&config.log_folder)?;
-        let digest = digest_of(&json!(config.path.canonicalize()?.to_string_lossy()));
-        let path = format!("/proc/self/fd/{}/serve-{}.sock", folder.as_raw_fd(), digest.get(..12).unwrap_or_default());
+        let digest = short_digest(&config.path.canonicalize()?);
+        let path = format!("/proc/self/fd/{}/serve-{digest}.sock", folder.as_raw_fd());
         Ok(Self { _folder: folder, path: path.into() })
     }
 }
