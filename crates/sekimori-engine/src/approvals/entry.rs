@@ -1,5 +1,6 @@
 //! An approval as the ledger stores it, and the one way in which it is changed.
 
+use std::io;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -82,7 +83,7 @@ impl Entry {
         now: Timestamp,
     ) -> Result<Self, ApprovalError> {
         let mut status = Status::open(held, by, now);
-        status.weight = weight_of(&serde_json::to_vec(&call.arguments)?);
+        status.weight = weight_of(large_json(&call.arguments)?.as_bytes());
         let content = Content {
             call,
             subject: held.subject().clone(),
@@ -136,7 +137,7 @@ impl Entry {
                 &subject.action,
                 &subject.args,
             ),
-            content: serde_json::to_string(content)?,
+            content: large_json(content)?,
             announce: true,
         })
     }
@@ -159,6 +160,30 @@ impl Entry {
 
 pub(super) fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, ApprovalError> {
     Ok(crate::parse_stored(json)?)
+}
+
+/// Writes JSON that may be megabytes long. It is measured first, since a buffer that grows is copied again and again.
+pub(super) fn large_json(value: &impl Serialize) -> Result<String, ApprovalError> {
+    let mut length = Length(0);
+    serde_json::to_writer(&mut length, value)?;
+    let mut text = Vec::with_capacity(length.0);
+    serde_json::to_writer(&mut text, value)?;
+    // JSON is always UTF-8.
+    Ok(String::from_utf8(text).unwrap_or_default())
+}
+
+/// Counts the bytes that are written to it.
+struct Length(usize);
+
+impl io::Write for Length {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl From<Entry> for Approval {

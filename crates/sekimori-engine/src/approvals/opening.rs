@@ -6,7 +6,7 @@ use sekimori_core::{Held, State, Status, call_key};
 use sekimori_store::{Batch, Committed, Listing};
 use serde_json::{Map, Value};
 
-use super::entry::{Entry, StoredCall, parse};
+use super::entry::{Entry, StoredCall, large_json, parse};
 use super::repeat::Outdated;
 use crate::{Caller, Engine, Purpose, Refusal, Reply};
 
@@ -30,7 +30,7 @@ impl Asked {
     pub(crate) fn new(caller: &Caller, action: &str, arguments: &Map<String, Value>) -> Self {
         let key = call_key(caller.name(), caller.task_id(), caller.user_name(), action, arguments);
         // A tree of values can always be written.
-        Self { key, arguments: serde_json::to_string(arguments).unwrap_or_default(), outdated: None }
+        Self { key, arguments: large_json(arguments).unwrap_or_default(), outdated: None }
     }
 
     /// Tells an agent whose repeat is held that the first write did run, in case it only wanted to hear that.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use sekimori_core::{ApprovalMode, Outcome, State};
+use sekimori_core::{ApprovalMode, Outcome, State, Status};
 
 use super::Asked;
 use super::entry::Entry;
@@ -57,8 +57,8 @@ impl Engine {
     }
 
     /// Whether an approval is ready, and waits only for its request to be made again.
-    pub(super) fn awaits_retry(&self, entry: &Entry) -> bool {
-        entry.status.mode() == ApprovalMode::AdmitRetry && entry.status.is_ready(self.clock().now())
+    pub(super) fn awaits_retry(&self, status: &Status) -> bool {
+        status.mode() == ApprovalMode::AdmitRetry && status.is_ready(self.clock().now())
     }
 
     pub(super) fn retry_advice(&self, entry: &Entry) -> &'static str {

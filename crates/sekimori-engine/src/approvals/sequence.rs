@@ -239,7 +239,7 @@ impl Engine {
     pub(super) async fn collect(self: &Arc<Self>, entry: &Entry, trace: &mut Trace) -> Result<Shaped, Refusal> {
         match entry.status.state.outcome() {
             Outcome::Done | Outcome::Failed => self.shape_result(entry, trace).await,
-            Outcome::Pending if self.awaits_retry(entry) => {
+            Outcome::Pending if self.awaits_retry(&entry.status) => {
                 Err(Refusal::Admitted { approval: entry.id.clone(), advice: self.retry_advice(entry) })
             }
             Outcome::Pending => Err(Refusal::Pending(entry.id.clone())),

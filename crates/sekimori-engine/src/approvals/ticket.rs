@@ -82,12 +82,13 @@ impl Engine {
     async fn latest(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<(Timestamp, Entry), Reply> {
         let follow = async {
             self.enter(caller).await?;
-            let mut entry = self.own_entry(caller, id).await?;
-            let created_at = entry.status.created_at;
-            while let Some(successor) = entry.status.replaced_by.clone() {
-                entry = self.own_entry(caller, &successor).await?;
+            let (mut id, mut status) = (id.to_owned(), self.own_status(caller, id).await?);
+            let created_at = status.created_at;
+            while let Some(successor) = status.replaced_by {
+                status = self.own_status(caller, &successor).await?;
+                id = successor;
             }
-            Ok((created_at, entry))
+            Ok((created_at, self.entry(&id).await?))
         };
         match follow.await {
             Ok(found) => Ok(found),

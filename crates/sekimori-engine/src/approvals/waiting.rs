@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sekimori_core::{Notice, Outcome, Trace};
+use sekimori_core::{Notice, Outcome, Status, Trace};
 use serde_json::{Map, Value, json};
 
-use super::entry::Entry;
+use super::entry::{Entry, parse};
 use crate::audited::Audited;
 use crate::{Caller, Engine, Refusal, Reply};
 
@@ -36,11 +36,15 @@ pub(crate) fn status_tool() -> Arc<Value> {
 impl Engine {
     /// Waits a while for the result of a call that has just been held and audited.
     pub(super) async fn await_decision(self: &Arc<Self>, mut held: Audited, caller: &Caller, id: String) -> Reply {
-        match self.wait(&mut held, caller, id.clone()).await {
-            Ok(entry) if entry.status.state.outcome() == Outcome::Pending => Refusal::Pending(entry.id).into(),
-            Ok(entry) => self.report(Audited::new(self, caller, STATUS_ACTION), entry, None).await,
-            Err(_) => Refusal::Pending(id).into(),
+        let Ok((latest, status)) = self.wait(&mut held, caller, id.clone()).await else {
+            return Refusal::Pending(id).into();
+        };
+        if status.state.outcome() != Outcome::Pending
+            && let Ok(entry) = self.load(&held, &latest, &status).await
+        {
+            return self.report(Audited::new(self, caller, STATUS_ACTION), entry, None).await;
         }
+        Refusal::Pending(latest).into()
     }
 
     /// Serves `sekimori_status`.
@@ -69,7 +73,11 @@ impl Engine {
     ) -> Reply {
         audit.event.action = STATUS_ACTION.into();
         let fresh_since = self.clock().now() - fresh_for;
-        match self.wait(&mut audit, caller, id).await {
+        let loaded = match self.wait(&mut audit, caller, id).await {
+            Ok((latest, status)) => self.load(&audit, &latest, &status).await,
+            Err(refusal) => Err(refusal),
+        };
+        match loaded {
             Ok(entry) => self.report(audit, entry, Some(fresh_since)).await,
             Err(refusal) => audit.finish(Err(refusal), Trace::default()).await,
         }
@@ -100,45 +108,47 @@ impl Engine {
         }
     }
 
-    /// Loads one of the caller's approvals. Another's looks like one that does not exist.
-    pub(super) async fn own_entry(&self, caller: &Caller, id: &str) -> Result<Entry, Refusal> {
+    /// The status of one of the caller's approvals. Another's looks like one that does not exist.
+    pub(super) async fn own_status(&self, caller: &Caller, id: &str) -> Result<Status, Refusal> {
         if id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(Refusal::Denied);
         }
-        let entry = self.entry(id).await?;
-        let is_own = entry.status.agent == caller.name()
-            && entry.status.task.as_deref() == caller.task_id()
-            && entry.status.user.as_deref() == caller.user_name();
-        if is_own { Ok(entry) } else { Err(Refusal::Denied) }
+        let status: Status = parse(&self.store.ledger().status(id).await?.ok_or(Refusal::Denied)?)?;
+        let is_own = status.agent == caller.name()
+            && status.task.as_deref() == caller.task_id()
+            && status.user.as_deref() == caller.user_name();
+        if is_own { Ok(status) } else { Err(Refusal::Denied) }
     }
 
-    /// Follows an approval and its replacements until one has ended or `approval_wait` has passed.
-    async fn wait(&self, audit: &mut Audited, caller: &Caller, mut id: String) -> Result<Entry, Refusal> {
+    /// Follows an approval and its replacements until one has ended or `approval_wait` has passed, and gives the last
+    /// one's id and status. It reads no content, which can be megabytes.
+    async fn wait(&self, audit: &mut Audited, caller: &Caller, mut id: String) -> Result<(String, Status), Refusal> {
         let deadline = audit.start_waiting(caller);
         loop {
             let changed = self.ledger_changed.notified();
-            let entry = self.own_entry(caller, &id).await?;
-            if let Some(successor) = entry.status.replaced_by {
+            let status = self.own_status(caller, &id).await?;
+            if let Some(successor) = status.replaced_by {
                 id = successor;
                 continue;
             }
-            let is_open = entry.status.state.outcome() == Outcome::Pending && !self.awaits_retry(&entry);
+            let is_open = status.state.outcome() == Outcome::Pending && !self.awaits_retry(&status);
             let left = deadline.saturating_duration_since(self.clock().instant());
-            if is_open && !left.is_zero() && !self.stopping.is_cancelled() {
-                drop(entry);
-                self.clock().within(left.min(POLL), changed).await;
-                continue;
+            if !is_open || left.is_zero() || self.stopping.is_cancelled() {
+                return Ok((id, status));
             }
-            // A small question about a large call costs what that call did, so it needs the same room.
-            let weight = entry.status.weight;
-            let Some(share) = audit.share.as_ref().filter(|share| !share.take_request(weight)) else {
-                return Ok(entry);
-            };
-            drop(entry);
-            if !share.wait_for_request(weight).await {
-                return Err(Refusal::Failed("the limit on large requests in flight is reached"));
-            }
+            self.clock().within(left.min(POLL), changed).await;
         }
+    }
+
+    /// A small question about a large call costs what that call did, so it needs the same room.
+    async fn load(&self, audit: &Audited, id: &str, status: &Status) -> Result<Entry, Refusal> {
+        if let Some(share) = &audit.share
+            && !share.take_request(status.weight)
+            && !share.wait_for_request(status.weight).await
+        {
+            return Err(Refusal::Failed("the limit on large requests in flight is reached"));
+        }
+        Ok(self.entry(id).await?)
     }
 }
 

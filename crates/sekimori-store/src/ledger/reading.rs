@@ -32,6 +32,11 @@ impl Ledger {
         Ok(self.database.first(query_as(AssertSqlSafe(sql)).bind(without_nul(id))).await?)
     }
 
+    /// The status of the approval with this id, without its content.
+    pub async fn status(&self, id: &str) -> Result<Option<String>, StoreError> {
+        self.text("SELECT status FROM approvals WHERE id = $1", id).await
+    }
+
     /// The result of an approved call, or `None` if there is none yet or it was erased.
     pub async fn result(&self, id: &str) -> Result<Option<String>, StoreError> {
         self.text("SELECT body FROM results WHERE id = $1", id).await
