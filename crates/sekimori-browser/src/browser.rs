@@ -59,7 +59,7 @@ impl Browser {
         desk.used_at = Instant::now();
         given.get_mut("paths").map(|names| desk.files.resolve(names)).transpose()?;
         let session = self.driver.session().await.map_err(failed)?;
-        if !session.tools().contains(request.pinned()) {
+        if !session.tools().iter().any(|live| request.pin().holds_for(live)) {
             return Err(Refusal::Failed("the tool has changed since it was pinned"));
         }
         self.ensure_gated(&session).await?;

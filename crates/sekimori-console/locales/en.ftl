@@ -413,6 +413,16 @@ entry-version = version <code>{ $version }</code>
 
 ## The list of agents
 
+accounts-title = Accounts
+accounts-lead = An agent that acts for { $user } uses these accounts, within what policy allows. No agent sees their tokens.
+accounts-no-user = This sign-in stands for no user, so it has no accounts. Sign in with your company's account.
+accounts-connected = Connected { $time }
+accounts-not-connected = Not connected
+accounts-connect = Connect
+accounts-disconnect = Disconnect
+accounts-failed = The account was not connected: { $reason }.
+accounts-not-revoked = The tokens are forgotten here, but the provider did not revoke them. Remove the access there too.
+
 agents-title = Agents
 agents-lead = What each agent may do under the policy in force.
 agents-tool-counts = Tools that read: { $reads } · that write: { $writes }

@@ -398,6 +398,16 @@ entry-version = バージョン <code>{ $version }</code>
 
 ## The list of agents
 
+accounts-title = アカウント
+accounts-lead = { $user } の代理で動くエージェントは、ポリシーの範囲内でこれらのアカウントを使います。トークンがエージェントに渡ることはありません。
+accounts-no-user = このサインインはユーザーに対応していないため、アカウントがありません。会社のアカウントでサインインしてください。
+accounts-connected = 接続済み ({ $time })
+accounts-not-connected = 未接続
+accounts-connect = 接続する
+accounts-disconnect = 接続を解除する
+accounts-failed = アカウントを接続できませんでした: { $reason }
+accounts-not-revoked = トークンはここでは破棄しましたが、プロバイダーでは失効していません。プロバイダー側でもアクセスを取り消してください。
+
 agents-title = エージェント
 agents-lead = 現在のポリシーで各エージェントができることです。
 agents-tool-counts = 読み取りツール: { $reads } · 書き込みツール: { $writes }

@@ -29,6 +29,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use sekimori_engine::{Approvals, Approver, Engine};
 use sekimori_inbox::{Desk, Inbox};
+use sekimori_upstream::Accounts;
 use sekimori_wire::listener::RequestBody;
 use tower_service::Service;
 
@@ -42,11 +43,16 @@ pub use self::webhook::{SigningKey, Webhook};
 /// The OpenAPI description of `/api`, in YAML.
 pub const OPENAPI: &str = include_str!("../openapi.yaml");
 
+const METRICS: &str = "/metrics";
+
 /// What the handlers share.
 struct Console {
     engine: Arc<Engine>,
     inbox: Option<Arc<Inbox>>,
     entrance: Entrance,
+    /// Those of each upstream to which people connect their own.
+    accounts: Vec<Accounts>,
+    url: String,
 }
 
 impl Console {
@@ -74,9 +80,11 @@ impl ConsoleDoor {
     /// Builds the console for one engine. A reload builds another, and sessions carry over in the store.
     pub fn new(engine: Arc<Engine>, inbox: Option<Arc<Inbox>>, settings: ConsoleSettings) -> Self {
         let extra_routes = settings.extra_routes.clone();
-        let console = Arc::new(Console { entrance: Entrance::new(settings, engine.store().clone()), engine, inbox });
+        let (accounts, url) = (settings.accounts.clone(), settings.url.clone());
+        let entrance = Entrance::new(settings, engine.store().clone());
+        let console = Arc::new(Console { entrance, engine, inbox, accounts, url });
         let router =
-            pages::routes(&console, extra_routes).nest("/api", api::routes()).route("/metrics", get(api::metrics));
+            pages::routes(&console, extra_routes).nest("/api", api::routes()).route(METRICS, get(api::metrics));
         Self { router: router.with_state(Arc::clone(&console)), console }
     }
 
@@ -84,7 +92,7 @@ impl ConsoleDoor {
     pub async fn respond(&self, request: http::Request<RequestBody>, peer: IpAddr) -> Response {
         let entrance = &self.console.entrance;
         let mut request = request.map(Body::new);
-        let mut response = match entrance.admit(request.headers(), peer) {
+        let mut response = match entrance.admit(request.headers(), peer, request.uri().path() == METRICS) {
             Ok(client) => {
                 request.extensions_mut().insert(client);
                 let Ok(response) = self.router.clone().call(request).await;

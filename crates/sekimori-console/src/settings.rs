@@ -7,6 +7,7 @@ use axum::Router;
 use secrecy::SecretString;
 use sekimori_core::Approver;
 use sekimori_oidc::RelyingParty;
+use sekimori_upstream::Accounts;
 
 /// An approver in the config, with their credentials.
 pub struct ApproverLogin {
@@ -26,6 +27,8 @@ pub struct SingleSignOn {
     pub name_claim: String,
     /// The claim of the ID token that lists their groups.
     pub groups_claim: String,
+    /// The claim by which agents' tokens name their user, if agents have such tokens.
+    pub user_claim: Option<String>,
     /// Each role, and the groups that have it.
     pub roles: Vec<(String, Vec<String>)>,
 }
@@ -37,6 +40,10 @@ impl SingleSignOn {
 
 /// Who may use the console, and under which names it is served.
 pub struct ConsoleSettings {
+    /// The URL at which people reach the console, with no final slash.
+    pub url: String,
+    /// Those of each upstream to which people connect their own account. With any, people need no role to sign in.
+    pub accounts: Vec<Accounts>,
     /// The approvers that the config names.
     pub approvers: Vec<ApproverLogin>,
     /// The name and bearer token of each app that may start tasks.

@@ -56,7 +56,7 @@ pub use self::approval::{
     ApprovalMode, Approver, Attachment, Dependency, Difference, LEASE, Message, Objection, Preview, Recipient, State,
     Status, Step, Subject, SubjectKind, Vote, Warrant, call_key, digest_of,
 };
-pub use self::catalog::{Offering, inlined};
+pub use self::catalog::{Offering, ToolPin, inlined};
 pub use self::connector::{ConnectorOutline, Paging, Verb, connector_schema};
 pub use self::detect::{Concern, Flag, MarkedSentence, detect};
 pub use self::duration::parse_duration;

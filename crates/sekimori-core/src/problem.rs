@@ -35,6 +35,22 @@ impl Source {
         let line = self.text().bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         format!("{}:{line}", self.name())
     }
+
+    /// Names a character at a syntax error that looks like another, or like nothing. Pasting from a web page brings
+    /// them. One inside quotes is the author's own business.
+    pub fn unseen_character(&self, span: &Range<usize>) -> Option<String> {
+        let rest = self.text().get(span.start..)?.lines().next()?;
+        let word = rest.split(['"', '\'', '#']).next()?;
+        let near = word.char_indices().take_while(|(at, _)| *at <= span.len());
+        let (character, name) = near.into_iter().find_map(|(_, character)| match character {
+            '\u{a0}' | '\u{202f}' => Some((character, "a no-break space")),
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => Some((character, "an invisible character")),
+            '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => Some((character, "a curly quote")),
+            _ if character.is_whitespace() && !character.is_ascii() => Some((character, "an unusual space")),
+            _ => None,
+        })?;
+        Some(format!("this line has {name} (U+{:04X}); delete it, and type what was meant", u32::from(character)))
+    }
 }
 
 /// Something wrong with what was loaded. It displays as `file:line: message`.
@@ -86,7 +102,7 @@ impl Problem {
         let span = label.as_ref().map_or(fallback, |label| label.offset()..label.offset() + label.len());
         let hint = error.help().map(|help| help.to_string());
         let hint = hint.or_else(|| label?.label().map(str::to_owned));
-        Self { hint, ..Self::at(source, span, error.to_string()) }
+        Self { hint: source.unseen_character(&span).or(hint), ..Self::at(source, span, error.to_string()) }
     }
 
     pub(crate) fn span(&self) -> Option<Range<usize>> {
@@ -136,5 +152,9 @@ impl Diagnostic for Problem {
 
 /// Reads a TOML file, reporting a mistake at its line.
 pub fn parse_toml<T: DeserializeOwned>(source: &Source) -> Result<T, Problem> {
-    toml::from_str(source.text()).map_err(|error| Problem::at(source, error.span().unwrap_or(0..0), error.message()))
+    toml::from_str(source.text()).map_err(|error| {
+        let span = error.span().unwrap_or(0..0);
+        let message = source.unseen_character(&span).unwrap_or_else(|| error.message().to_owned());
+        Problem::at(source, span, message)
+    })
 }

@@ -10,8 +10,8 @@ mod memory;
 mod refusal;
 mod stdio;
 
-pub use crate::http::{AccessTokens, AgentDoor, HttpSettings};
-pub use crate::stdio::{StdioDoor, relay_stdio, serve_stdio};
+pub use crate::http::{AccessTokens, AgentDoor, HttpSettings, ResponseBody};
+pub use crate::stdio::{Remote, StdioDoor, relay_stdio, serve_stdio};
 
 /// Bounds on one message from an agent.
 #[derive(Clone, Copy, Debug)]

@@ -15,6 +15,7 @@ use crate::mcp::TASKS;
 pub(crate) enum Refusal {
     Unauthenticated,
     AccessToken(&'static str),
+    Scope,
     HostNotAllowed,
     OriginNotAllowed,
     NoSuchPath,
@@ -51,6 +52,7 @@ impl Refusal {
         match self {
             Self::Unauthenticated => "unauthenticated",
             Self::AccessToken(why) => why,
+            Self::Scope => "the token lacks a scope",
             Self::HostNotAllowed => "host not allowed",
             Self::OriginNotAllowed => "origin not allowed",
             Self::NoSuchPath => "no such path",
@@ -79,7 +81,7 @@ impl Refusal {
     pub(crate) fn status(&self) -> StatusCode {
         match self {
             Self::Unauthenticated | Self::AccessToken(_) => StatusCode::UNAUTHORIZED,
-            Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
+            Self::Scope | Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
             Self::NoSuchPath | Self::NoSuchMethod => StatusCode::NOT_FOUND,
             Self::HttpMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::MediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
@@ -125,6 +127,7 @@ impl Refusal {
         match self {
             Self::Unauthenticated => "An agent's bearer token is required".into(),
             Self::AccessToken(why) => format!("The access token is refused: {why}").into(),
+            Self::Scope => "The access token is refused: the token lacks a scope".into(),
             Self::HostNotAllowed => "The Host header is not in allowed_hosts".into(),
             Self::OriginNotAllowed => "The Origin header is not in allowed_origins".into(),
             Self::NoSuchPath => "Nothing is served at this path; MCP is at /mcp, and REST under /rest/UPSTREAM/".into(),

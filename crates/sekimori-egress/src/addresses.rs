@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use http::Uri;
+use sekimori_wire::client::proxy::{Proxy, ProxyError};
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 
 use crate::Target;
 
 const PATIENCE: Duration = Duration::from_secs(20);
+const UNKNOWN_NAME: Unreached = Unreached::Failed("its name is not known");
 /// How long one address gets before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
 
@@ -42,14 +45,21 @@ pub(crate) enum Unreached {
     Failed(&'static str),
 }
 
-/// Resolves the host once, checks every address, and connects to one of those that were checked.
+/// Resolves the host once, checks every address, and connects to one of those that were checked. A company's proxy is
+/// given the name instead, as its own rules go by names. Behind one, outside names are often not known here at all.
 pub(crate) async fn connect(
     target: &Target,
     may_be_private: bool,
     governed: &[Governed],
 ) -> Result<TcpStream, Unreached> {
     let attempt = async {
-        let addresses = resolve(target).await.map_err(|_| Unreached::Failed("its name is not known"))?;
+        let url: Uri = format!("https://{target}").parse().map_err(|_| UNKNOWN_NAME)?;
+        let proxy = Proxy::for_url(&url);
+        let addresses = match resolve(target).await {
+            Ok(addresses) => addresses,
+            Err(_) if proxy.is_some() => Vec::new(),
+            Err(_) => return Err(UNKNOWN_NAME),
+        };
         let own = if_addrs::get_if_addrs().map_err(|_| Unreached::Failed("this machine's addresses are not known"))?;
         let is_own = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified() || own.iter().any(|it| it.ip() == ip);
         let is_private = addresses.iter().any(|ip| is_own(*ip) || !is_public(*ip));
@@ -66,7 +76,12 @@ pub(crate) async fn connect(
                 }
             }
         }
-        first_to_answer(addresses, target.port).await.ok_or(Unreached::Failed("it does not take connections"))
+        match proxy {
+            Some(proxy) => proxy.tunnel(url).await.map_err(|ProxyError(why)| Unreached::Failed(why)),
+            None => {
+                first_to_answer(addresses, target.port).await.ok_or(Unreached::Failed("it does not take connections"))
+            }
+        }
     };
     timeout(PATIENCE, attempt).await.unwrap_or(Err(Unreached::Failed("it did not answer in time")))
 }

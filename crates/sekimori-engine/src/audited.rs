@@ -9,6 +9,7 @@ use sekimori_store::Event;
 use serde_json::{Map, Value};
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::driver::UNSURE_ERROR;
 use crate::misfits::audited_reason;
 use crate::telemetry::Span;
 use crate::{Caller, Engine, Refusal, Relay, Reply, Share};
@@ -222,9 +223,10 @@ impl Drop for Audited {
 
 /// How a call ended, and why, for the operator.
 pub(crate) fn ending(result: &Result<Shaped, Refusal>, trace: &Trace) -> (Outcome, Option<&'static str>) {
-    match result.as_ref().map(Shaped::body) {
-        Ok(Body::Content { is_error: true, .. }) => (Outcome::Failed, Some(Fault::Refused.as_str())),
-        Ok(_) => (Outcome::Done, None),
+    match result.as_ref().map(Shaped::outcome) {
+        Ok(Outcome::Done) => (Outcome::Done, None),
+        Ok(Outcome::Unknown) => (Outcome::Unknown, Some(UNSURE_ERROR)),
+        Ok(outcome) => (outcome, Some(Fault::Refused.as_str())),
         Err(refusal) => (refusal.outcome(), refusal.reason(trace)),
     }
 }

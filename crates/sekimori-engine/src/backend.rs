@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use secrecy::SecretString;
 use sekimori_core::{Attachment, FileFacts, FileLookup, FileQuery, Plan, Request, Rulebook, ToolReply, User};
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::{Caller, Engine, Refusal, Task};
 
@@ -21,6 +23,10 @@ pub trait Backend: Send + Sync {
     async fn offered<'a>(&self, _caller: &Caller, plans: &'a [Arc<Plan>]) -> Vec<&'a Arc<Plan>> {
         plans.iter().collect()
     }
+
+    /// Learns that a user who has an approval waiting has come with this access token. A backend that trades such
+    /// tokens for its own can do so now, since the approved call will run without one.
+    async fn renew_account(&self, _user: &User, _token: &SecretString) {}
 
     /// Whether it is connected just now, for the metrics. `None` if there is no connection to speak of.
     fn is_up(&self) -> Option<bool> {
@@ -126,6 +132,11 @@ pub trait Connection: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The id of the account in which the call runs, if people sign in to the backend. An approval binds it.
+    fn account(&self) -> Option<&str> {
+        None
+    }
+
     /// Fails if it is already known that the call could not be sent, so that no budget is charged for it.
     fn check_ready(&self) -> Result<(), Refusal> {
         Ok(())
@@ -144,6 +155,18 @@ pub trait Connection: Send + Sync {
 /// A write's turn with its backend, which ends when this is dropped.
 pub type BackendTurn = Box<dyn Send + Sync>;
 
+/// How far a call has got. It has no words, since no policy would have judged them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ProgressReport {
+    /// How much is done, in the backend's own unit.
+    pub done: f64,
+    /// How much there is to do, if that is known.
+    pub total: Option<f64>,
+}
+
+/// Takes a call's reports of progress, and keeps the latest.
+pub type ProgressSink = watch::Sender<Option<ProgressReport>>;
+
 /// Whose call a connection is for.
 #[derive(Clone, Copy)]
 pub struct CallInfo<'a> {
@@ -157,6 +180,10 @@ pub struct CallInfo<'a> {
     pub task: Option<&'a Task>,
     /// The person whom the agent acts for.
     pub user: Option<&'a User>,
+    /// The access token with which the agent came for that person. It must go nowhere but to its own provider.
+    pub user_token: Option<&'a SecretString>,
+    /// Where to report progress, if the agent has asked for that and may have it.
+    pub progress: Option<&'a ProgressSink>,
     /// Whether the agent is waiting for the reply, as it is not for an approved call.
     pub is_direct: bool,
     /// Whether the engine already holds the turn of this call, which an earlier connection waited for.

@@ -220,6 +220,10 @@ impl Engine {
             (Ok((Gated::Cleared(cleared), _)), _) => self.read(&mut driver, *cleared).await,
             (Err(refusal), _) => Err(refusal),
         };
+        let result = match result {
+            Err(Refusal::Denied) if matches!(purpose, Purpose::Direct) => Err(Box::pin(driver.denial()).await),
+            result => result,
+        };
         audit.finish(result, driver.into_trace()).await
     }
 
@@ -233,7 +237,8 @@ impl Engine {
     ) -> Result<Driver, Refusal> {
         let is_direct = !matches!(purpose, Purpose::Submit(_));
         let trial = if is_direct { self.shadow_trial(caller, plan.action(), &arguments).await } else { None };
-        let context = CallInfo { is_direct, ..caller.context(self, &rulebook, &plan) };
+        let progress = caller.progress.as_ref().filter(|_| plan.shows_progress());
+        let context = CallInfo { is_direct, progress, ..caller.context(self, &rulebook, &plan) };
         let connection = self.connect(context, audit.relay.as_deref()).await?;
         let exchange = self.decode(context, arguments, self.local_time(), None).await?;
         let mut driver = Driver::start(exchange, connection).await?;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use secrecy::SecretString;
 use sekimori_core::{Plan, Rulebook, User};
 use sekimori_store::Event;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::tasks::{RecentLabels, Task};
 use crate::telemetry::Span;
-use crate::{CallInfo, Engine, Share};
+use crate::{CallInfo, Engine, ProgressSink, Share};
 
 /// An agent at its limit of calls must still be able to list, cancel, and hear that it is.
 const SPARE_REQUESTS: usize = 16;
@@ -24,6 +25,8 @@ pub struct Caller {
     recent_labels: Arc<RecentLabels>,
     task: Option<Arc<Task>>,
     user: Option<Arc<User>>,
+    pub(crate) user_token: Option<Arc<SecretString>>,
+    pub(crate) progress: Option<ProgressSink>,
     pub(crate) span: Span,
     /// What its present request holds of the room. A call that the boundary makes for itself has none.
     pub(crate) share: Option<Arc<Share>>,
@@ -42,6 +45,8 @@ impl Caller {
             recent_labels: Arc::default(),
             task: None,
             user: None,
+            user_token: None,
+            progress: None,
             span: Span::default(),
             share: None,
             polls: false,
@@ -56,6 +61,21 @@ impl Caller {
     /// The same agent, acting for a person.
     pub fn on_behalf_of(self, user: Option<User>) -> Self {
         Self { user: user.map(Arc::new), ..self }
+    }
+
+    /// The same caller, who came with this access token of its user's.
+    pub fn with_user_token(self, token: SecretString) -> Self {
+        Self { user_token: Some(Arc::new(token)), ..self }
+    }
+
+    /// The same caller, whose calls report their progress to `sink`.
+    pub fn reporting_to(self, sink: ProgressSink) -> Self {
+        Self { progress: Some(sink), ..self }
+    }
+
+    /// Who it is, without anything of its present request.
+    pub(crate) fn detached(&self) -> Self {
+        Self { user_token: None, progress: None, span: Span::default(), share: None, ..self.clone() }
     }
 
     /// Its calls' spans will be in the trace that this W3C `traceparent` names.
@@ -105,7 +125,17 @@ impl Caller {
         rulebook: &'a Rulebook,
         plan: &'a Arc<Plan>,
     ) -> CallInfo<'a> {
-        CallInfo { engine, rulebook, plan, task: self.task(), user: self.user(), is_direct: false, has_turn: false }
+        CallInfo {
+            engine,
+            rulebook,
+            plan,
+            task: self.task(),
+            user: self.user(),
+            user_token: self.user_token.as_deref(),
+            progress: None,
+            is_direct: false,
+            has_turn: false,
+        }
     }
 
     pub(crate) fn recent_labels(&self) -> &RecentLabels {

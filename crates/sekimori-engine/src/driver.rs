@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use sekimori_core::{
-    Cleared, Exchange, Fault, Flow, Held, Lookup, Reason, RecordLookup, SealKey, Shaped, Stop, ToolReply, Trace,
+    Cleared, Exchange, Fault, Flow, Held, Lookup, Notice, Reason, RecordLookup, SealKey, Shaped, Stop, ToolReply, Trace,
 };
 use serde_json::{Map, Value};
 
@@ -13,6 +13,8 @@ use crate::dry_runs::ShadowTrial;
 use crate::replay::Recording;
 use crate::telemetry::Span;
 use crate::{Backend, CallInfo, Connection, Engine, Refusal, Relay};
+
+pub(crate) const UNSURE_ERROR: &str = "the upstream reported an error that can follow a success";
 
 /// One exchange, and the connection that answers its requests.
 pub(crate) struct Driver {
@@ -88,6 +90,9 @@ impl Driver {
     pub(crate) async fn start(mut exchange: Exchange, mut connection: Box<dyn Connection>) -> Result<Self, Refusal> {
         let roles = connection.screen(exchange.arguments()).await?;
         exchange.insist(&roles);
+        if let Some(account) = connection.account() {
+            exchange.set_account(account);
+        }
         Ok(Self::new(exchange, connection))
     }
 
@@ -156,11 +161,11 @@ impl Driver {
     /// that would invite the agent to repeat it.
     pub(crate) async fn write(&mut self, cleared: &Cleared) -> Result<Shaped, Refusal> {
         let reply = self.send(cleared).await?;
-        if reply.is_error && cleared.has_unsure_errors() {
-            return Err(Refusal::Unknown("the upstream reported an error that can follow a success"));
-        }
+        let is_unsure = reply.is_error && (reply.may_have_run || cleared.has_unsure_errors());
         let refusal = match self.drive(|exchange| exchange.shape(cleared, reply.answer())).await {
+            Ok(Ok(shaped)) if is_unsure => return Ok(shaped.with_notice(Notice::MayHaveRun)),
             Ok(Ok(shaped)) => return Ok(shaped),
+            _ if is_unsure => return Err(Refusal::Unknown(UNSURE_ERROR)),
             _ if reply.is_error => return Err(Fault::Refused.into()),
             // Services report errors with a status of success too, so only the declared reply shows that the write ran.
             Ok(Err(Stop::Failed(fault @ (Fault::Malformed | Fault::ErrorInBody)))) => {
@@ -174,6 +179,17 @@ impl Driver {
             Refusal::Failed(cause) if cleared.passes_content() => Err(Refusal::Unknown(cause)),
             Refusal::Denied => Ok(Shaped::empty(cleared.adjusted())),
             _ => Ok(Shaped::not_shown(cleared.adjusted())),
+        }
+    }
+
+    /// What a denied call's agent is told: that its target does not exist if that gives nothing away, and else nothing.
+    pub(crate) async fn denial(&mut self) -> Refusal {
+        if self.may_have_missed_a_record() {
+            return Refusal::Denied;
+        }
+        match self.drive(Exchange::missing_target).await {
+            Ok(Ok(Some(words))) => Refusal::NotFound(words),
+            _ => Refusal::Denied,
         }
     }
 

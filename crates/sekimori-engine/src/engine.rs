@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use sekimori_core::{Outcome, Plan, Rulebook, SealKey};
+use sekimori_core::{Outcome, Plan, Rulebook, SealKey, User};
 use sekimori_store::{Event, Store};
 use tokio::sync::{Notify, OnceCell};
 use tokio::task::JoinHandle;
@@ -16,7 +16,9 @@ use tokio_util::task::TaskTracker;
 use crate::misfits::MisfitLog;
 use crate::tasks::TaskRulebooks;
 use crate::telemetry::LimitWarnings;
-use crate::{App, Backend, Caller, Clock, Metrics, PolicySource, Refusal, Room, Share, SystemClock, Withheld};
+use crate::{
+    Announcer, App, Backend, Caller, Clock, Metrics, PolicySource, Refusal, Room, Share, SystemClock, Withheld,
+};
 
 /// What an engine works with, beside its policies and its store.
 pub struct EngineSettings {
@@ -44,6 +46,10 @@ pub struct EngineSettings {
     pub metrics: Option<Arc<Metrics>>,
     /// The bound on bytes in flight, which is shared with the engines before and after a reload.
     pub room: Arc<Room>,
+    /// Tells clients of changes to their listings, and is shared in the same way.
+    pub announcer: Announcer,
+    /// For each agent that always acts for one person, that person's name.
+    pub users: HashMap<String, String>,
 }
 
 /// Settings for an engine in a test: no backends yet, and held calls that answer at once.
@@ -63,6 +69,8 @@ impl Default for EngineSettings {
             apps: Vec::new(),
             metrics: None,
             room: Arc::default(),
+            announcer: Announcer::default(),
+            users: HashMap::new(),
         }
     }
 }
@@ -91,7 +99,10 @@ impl Engine {
     /// Makes an engine for the agents of the rulebook in force. Approvals move on only while
     /// [`Self::tend_approvals`] runs.
     pub fn new(policies: Arc<dyn PolicySource>, store: Store, settings: EngineSettings) -> Arc<Self> {
-        let caller = |name: &str| (name.to_owned(), Caller::new(name, settings.calls_in_flight));
+        let caller = |name: &str| {
+            let user = settings.users.get(name).map(|user| User { name: user.clone(), groups: Vec::new() });
+            (name.to_owned(), Caller::new(name, settings.calls_in_flight).on_behalf_of(user))
+        };
         let callers = policies.in_force().agents().map(caller).collect();
         Arc::new(Self {
             policies,

@@ -39,6 +39,8 @@ struct StoredReply {
     is_error: bool,
     #[serde(default)]
     is_missing: bool,
+    #[serde(default)]
+    may_have_run: bool,
     structured: Option<String>,
     content: Option<String>,
     count: Option<u64>,
@@ -170,6 +172,7 @@ impl From<&ToolReply> for StoredReply {
         Self {
             is_error: reply.is_error,
             is_missing: reply.is_missing,
+            may_have_run: reply.may_have_run,
             structured: text(&reply.structured),
             content: text(&reply.content),
             count: reply.count,
@@ -183,6 +186,7 @@ impl From<&StoredReply> for ToolReply {
         Self {
             is_error: reply.is_error,
             is_missing: reply.is_missing,
+            may_have_run: reply.may_have_run,
             structured: bytes(&reply.structured),
             content: bytes(&reply.content),
             count: reply.count,

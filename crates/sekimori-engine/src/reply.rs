@@ -91,6 +91,8 @@ pub enum Refusal {
     Returned(&'static str),
     /// The rules deny the call, or its record is missing or hidden.
     Denied,
+    /// As `Denied`, where these words about a missing target can give nothing away.
+    NotFound(&'static str),
     /// A relayed request is denied before any rule sees it.
     Blocked(&'static str),
     /// A budget is spent.
@@ -108,6 +110,8 @@ pub enum Refusal {
     },
     /// The call went wrong, and certainly had no effect.
     Failed(&'static str),
+    /// The backend wants an account that the call does not have. The text tells the agent who can mend that, and how.
+    NoAccount(String),
     /// A write may or may not have happened.
     Unknown(&'static str),
 }
@@ -122,6 +126,7 @@ impl Refusal {
     pub const NO_RANDOMNESS: Self = Self::Failed("the system gives no random numbers");
     /// The store failed. Its error goes to the log.
     pub const NO_STORE: Self = Self::Failed("the store is not available");
+    pub(crate) const NO_ACCOUNT: &str = "the upstream needs an account, and none is connected that it takes";
     pub(crate) const NO_AUDIT: Self = Self::Failed("the audit log cannot be written");
     pub(crate) const STOPPED: Self = Self::Failed("an operator has stopped all writes");
     pub(crate) const BUSY: Self = Self::Failed("this agent is at its limit of calls in flight");
@@ -131,12 +136,13 @@ impl Refusal {
             Self::NoSuchTool
             | Self::Withheld
             | Self::Denied
+            | Self::NotFound(_)
             | Self::Blocked(_)
             | Self::OverBudget
             | Self::TaskEnded => Outcome::Denied,
             Self::Pending(_) | Self::Admitted { .. } => Outcome::Pending,
             Self::Invalid(_) | Self::Returned(_) => Outcome::Invalid,
-            Self::Failed(_) => Outcome::Failed,
+            Self::Failed(_) | Self::NoAccount(_) => Outcome::Failed,
             Self::Unknown(_) => Outcome::Unknown,
         }
     }
@@ -147,7 +153,8 @@ impl Refusal {
             Self::NoSuchTool => Some("the agent has no such tool"),
             Self::Withheld => Some("the tool has changed since it was pinned"),
             Self::Invalid(_) => Some("the arguments do not fit the connector"),
-            Self::Denied => trace.reason.map(|reason| reason.as_str()),
+            Self::NoAccount(_) => Some(Self::NO_ACCOUNT),
+            Self::Denied | Self::NotFound(_) => trace.reason.map(|reason| reason.as_str()),
             Self::OverBudget => Some(Reason::OverBudget.as_str()),
             Self::TaskEnded => Some("its task has ended"),
             Self::Pending(_) | Self::Admitted { .. } => None,
@@ -165,6 +172,8 @@ impl Refusal {
                 format!("Pending: \"{approval}\" is approved, and not yet sent. {advice}")
             }
             Self::Invalid(why) => format!("Invalid arguments: {why}."),
+            Self::NotFound(what) => format!("Not found: {what}."),
+            Self::NoAccount(advice) => format!("Failed: {}; {advice}", Self::NO_ACCOUNT),
             Self::Returned(why) => format!("Returned: {why}."),
             Self::Failed(cause) => format!("Failed: {cause}."),
             Self::Unknown(cause) => format!(

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use sekimori_core::{Plan, Touched};
+use sekimori_core::{Outcome, Plan, Shaped, Touched};
 use sekimori_store::{Checkpoint, Claim, Locked};
 
 use crate::driver::{Driver, Gated};
@@ -82,8 +82,8 @@ impl Engine {
     }
 
     /// Lets the next write go. If this one's outcome is unknown, that waits a while, as the backend may still be at it.
-    pub(crate) fn end_turn<T>(&self, turn: Turn, result: &Result<T, Refusal>) {
-        if matches!(result, Err(Refusal::Unknown(_))) {
+    pub(crate) fn end_turn(&self, turn: Turn, result: &Result<Shaped, Refusal>) {
+        if result.as_ref().map_or_else(Refusal::outcome, Shaped::outcome) == Outcome::Unknown {
             let pause = self.clock().sleep(AFTER_UNKNOWN);
             tokio::spawn(async move {
                 pause.await;

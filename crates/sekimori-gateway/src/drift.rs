@@ -1,17 +1,17 @@
 //! Tells the operator what agents do not get because it differs from its pin: in the log, once for each change, and in
 //! the metrics for as long as it lasts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use sekimori_core::Offering;
 use sekimori_engine::{Engine, Withheld};
 use sekimori_upstream::{Session, Upstream};
+use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::pins::{Change, Lock, Pins, changes};
+use crate::pins::{Change, Lock, Pin, Pins, Sightings, tool_name};
 use crate::visible;
 
 /// Polling sends nothing, because each upstream keeps its own list of tools up to date.
@@ -22,7 +22,7 @@ const LONGEST_NAME: usize = 100;
 /// Compares what a gateway's upstreams offer with the pins that it runs on.
 pub(crate) struct DriftMonitor {
     pins: Pins,
-    upstreams: Vec<Upstream>,
+    upstreams: Vec<(Upstream, Sightings)>,
     engine: Arc<Engine>,
     state: Mutex<State>,
 }
@@ -34,19 +34,25 @@ struct State {
 }
 
 struct Compared {
-    /// A session's tools never change. `None` if the upstream has not been up.
-    session: Option<Weak<Session>>,
+    /// A session's tools never change. There is none if the upstream has not been up.
+    sessions: Vec<Weak<Session>>,
     changes: Vec<Change>,
 }
 
 impl DriftMonitor {
-    pub(crate) fn new(pins: Pins, lock: Lock, upstreams: Vec<Upstream>, engine: Arc<Engine>) -> DriftMonitor {
+    pub(crate) fn new(
+        pins: Pins,
+        lock: Lock,
+        upstreams: Vec<(Upstream, Sightings)>,
+        engine: Arc<Engine>,
+    ) -> DriftMonitor {
         DriftMonitor { pins, upstreams, engine, state: Mutex::new(State { lock, compared: HashMap::new() }) }
     }
 
     /// Compares with `lock` from here on. It has gained an upstream that came up late.
     pub(crate) fn replace_lock(&self, lock: Lock) {
         self.state.lock().unwrap_or_else(PoisonError::into_inner).lock = lock;
+        self.engine.note_listing_change();
     }
 
     pub(crate) async fn keep_checking(self: Arc<Self>) {
@@ -59,37 +65,51 @@ impl DriftMonitor {
     /// Reports whatever has changed since the last check.
     pub(crate) fn check(&self) {
         let State { lock, compared } = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        for upstream in &self.upstreams {
+        for (upstream, sightings) in &self.upstreams {
             let name = upstream.name();
             let Some(pin) = lock.upstreams.get(name) else { continue };
-            let session = live_session(upstream);
+            let sessions = upstream.live_sessions();
             let earlier = compared.get(name);
-            if earlier.is_some_and(|earlier| earlier.is_current(session.as_ref())) {
+            if earlier.is_some_and(|earlier| earlier.is_current(&sessions)) {
                 continue;
             }
             // A bundled connector can be compared even while its upstream is down.
-            let tools = session.as_ref().map_or(pin.tools.as_slice(), |session| session.tools());
-            let found = changes(pin, &self.pins.propose(name, tools));
-            log_changes(name, earlier.map_or(&[], |earlier| &earlier.changes), &found);
+            let tools = if sessions.is_empty() { pin.tools.clone() } else { offered(pin, &sessions) };
+            let found = self.pins.withheld(name, pin, &tools, &self.engine.rulebook());
+            let earlier = earlier.map_or(&[][..], |earlier| &earlier.changes);
+            let is_news = |tool: &&Value| found.iter().any(|it| it.name == tool_name(tool) && !earlier.contains(it));
+            let news: Vec<_> = tools.iter().filter(is_news).cloned().collect();
+            if let Some(Err(error)) = (!news.is_empty()).then(|| sightings.add(&news)) {
+                tracing::warn!("upstream `{name}`: its new tools cannot be kept for `sekimori pin`: {error}");
+            }
+            log_changes(name, earlier, &found);
             self.engine.set_withheld(name, count(&found));
-            compared
-                .insert(name.to_owned(), Compared { session: session.as_ref().map(Arc::downgrade), changes: found });
+            self.engine.note_listing_change();
+            let sessions = sessions.iter().map(Arc::downgrade).collect();
+            compared.insert(name.to_owned(), Compared { sessions, changes: found });
         }
     }
 }
 
 impl Compared {
-    /// Whether the comparison still holds for `session`. An upstream that is down is taken to offer what it last did.
-    fn is_current(&self, session: Option<&Arc<Session>>) -> bool {
-        session.is_none_or(|session| self.session.as_ref().is_some_and(|own| own.as_ptr() == Arc::as_ptr(session)))
+    /// Whether the comparison still holds for `sessions`. An upstream that is down is taken to offer what it last did.
+    fn is_current(&self, sessions: &[Arc<Session>]) -> bool {
+        let known: HashSet<_> = self.sessions.iter().map(Weak::as_ptr).collect();
+        sessions.iter().all(|session| known.contains(&Arc::as_ptr(session)))
     }
 }
 
-fn live_session(upstream: &Upstream) -> Option<Arc<Session>> {
-    if !upstream.is_connected() {
-        return None;
+/// Each tool that any of the sessions has. Where they define one differently, a definition that is not pinned counts.
+fn offered(pin: &Pin, sessions: &[Arc<Session>]) -> Vec<Value> {
+    let pinned: HashMap<_, _> = pin.tools.iter().map(|tool| (tool_name(tool), tool)).collect();
+    let mut tools = BTreeMap::new();
+    for tool in sessions.iter().flat_map(|session| session.tools()) {
+        let name = tool_name(tool);
+        if tools.get(name).is_none_or(|known| pinned.get(name) == Some(known)) {
+            tools.insert(name, tool);
+        }
     }
-    upstream.session().now_or_never()?.ok()
+    tools.into_values().cloned().collect()
 }
 
 fn count(changes: &[Change]) -> Withheld {

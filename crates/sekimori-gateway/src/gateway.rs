@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sekimori_core::Rulebook;
-use sekimori_engine::{Caller, Engine, EngineSettings, Metrics, Room, SystemClock};
+use sekimori_engine::{Announcer, Caller, Engine, EngineSettings, Metrics, Room, SystemClock};
 use sekimori_store::{Event, Location, Store};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -32,6 +32,7 @@ pub struct Gateway {
     pub(crate) report: Reporter,
     metrics: Arc<Metrics>,
     room: Arc<Room>,
+    announcer: Announcer,
     drift: Arc<DriftMonitor>,
     /// One task pins the upstreams that come up late, and the other runs the drift monitor.
     upstream_monitors: [AbortOnDropHandle<()>; 2],
@@ -47,6 +48,7 @@ impl Gateway {
         work: impl AsyncFnOnce(&mut Gateway) -> Result<()>,
     ) -> Result<()> {
         let mut gateway = Box::pin(Gateway::start(config.clone(), None, report, shutdown)).await?;
+        gateway.engine.enter_into_force();
         let store = gateway.engine.store().clone();
         store.add_saved_entries(&config.log_folder).await;
         let mut problems = Problems::default();
@@ -66,23 +68,32 @@ impl Gateway {
         let pins = Pins::load(&config)?;
         let location = config.store.location()?;
         let candidate = pins.candidate(&config)?;
-        let upstreams = Upstreams::start(&config, |_| true, earlier.map(|it| &it.upstreams))?;
-        let prepare = async {
-            let (lock, rulebook) = pin(&pins, &upstreams, report).await?;
-            let shadow = candidate.as_ref().map(|candidate| candidate.preview(lock.clone())).transpose()?;
-            let store = match earlier {
-                Some(earlier) => earlier.engine.store().clone(),
-                None => Store::open(&location).await?,
-            };
-            Ok((lock, rulebook, shadow, store))
+        // It comes before the upstreams, which keep their accounts in it.
+        let store = match earlier {
+            Some(earlier) => earlier.engine.store().clone(),
+            None => unless_interrupted(shutdown, Store::open(&location)).await??,
         };
-        let (lock, rulebook, shadow, store) = match unless_interrupted(shutdown, prepare).await.flatten() {
-            Ok(prepared) => prepared,
-            Err(problems) => {
-                upstreams.stop().await;
-                return Err(problems);
+        let prepare = async {
+            let upstreams = Upstreams::start(&config, |_| true, earlier.map(|it| &it.upstreams), Some(&store))?;
+            let compile = async {
+                let (lock, rulebook) = pin(&pins, &upstreams, report).await?;
+                let shadow = candidate.as_ref().map(|candidate| candidate.preview(lock.clone())).transpose()?;
+                Ok((lock, rulebook, shadow))
+            };
+            match unless_interrupted(shutdown, compile).await.flatten() {
+                Ok(compiled) => Ok((upstreams, compiled)),
+                Err(problems) => {
+                    upstreams.stop().await;
+                    Err(problems)
+                }
             }
         };
+        let prepared = prepare.await;
+        if prepared.is_err() && earlier.is_none() {
+            store.close().await.ok();
+        }
+        let (upstreams, (lock, rulebook, shadow)) = prepared?;
+        let announcer = earlier.map(|it| it.announcer.clone()).unwrap_or_default();
         let metrics = earlier.map(|it| it.metrics.clone()).unwrap_or_default();
         let room = earlier.map(|it| it.room.clone()).unwrap_or_default();
         room.set_limits(config.limits.door.request_bytes, config.limits.response_bytes);
@@ -99,11 +110,14 @@ impl Gateway {
             apps: config.apps(),
             metrics: config.has_metrics().then(|| metrics.clone()),
             room: room.clone(),
+            announcer: announcer.clone(),
+            users: config.agents_users(),
         };
         let policies = Arc::new(Policies::new(rulebook, shadow, OnDisk::new(&config, upstreams.routes())));
         let engine = Engine::new(policies.clone(), store, settings);
         let late = upstreams.iter().filter(|it| !lock.upstreams.contains_key(it.name())).cloned().collect();
-        let drift = DriftMonitor::new(pins.clone(), lock.clone(), upstreams.iter().cloned().collect(), engine.clone());
+        let watched = upstreams.iter().zip(&config.upstreams).map(|(it, own)| (it.clone(), own.sightings(&config)));
+        let drift = DriftMonitor::new(pins.clone(), lock.clone(), watched.collect(), engine.clone());
         let drift = Arc::new(drift);
         drift.check();
         let late_pins = LatePins { pins, candidate, policies, drift: drift.clone(), report };
@@ -111,7 +125,7 @@ impl Gateway {
             AbortOnDropHandle::new(tokio::spawn(late_pins.pin_as_they_come_up(late, lock))),
             AbortOnDropHandle::new(tokio::spawn(drift.clone().keep_checking())),
         ];
-        Ok(Gateway { engine, config, location, upstreams, report, metrics, room, drift, upstream_monitors })
+        Ok(Gateway { engine, config, location, upstreams, report, metrics, room, announcer, drift, upstream_monitors })
     }
 
     /// Lets dispatched writes finish, and stops the upstreams that no other gateway shares.
@@ -129,10 +143,11 @@ impl Gateway {
         self.engine.caller(agent).ok_or_else(|| Problems::one(format!("there is no agent `{agent}`")))
     }
 
-    /// Audits and counts a reload. Whether or not that worked, `self` is the gateway in force after it.
+    /// Audits and counts a reload, and lets clients hear of it. Whether or not that worked, `self` is the gateway in force after it.
     pub(crate) async fn record_reload(&self, is_done: bool) {
         let outcome = if is_done { "done" } else { "failed" };
         self.metrics.count_reload(outcome);
+        self.engine.enter_into_force();
         let version = Some(self.engine.rulebook().version().clone());
         let event = Event { action: "sekimori.reload".into(), outcome, version, ..Event::default() };
         // The store reports its own failures.

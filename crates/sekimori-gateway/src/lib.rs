@@ -27,6 +27,7 @@ mod serve;
 mod stdio;
 mod upstreams;
 mod visible;
+mod watch;
 
 pub use gateway::Gateway;
 pub use problems::{Context, Problems, Reporter, Result, unless_interrupted};

@@ -2,10 +2,9 @@
 //! to send it a signal. So it reloads by itself whenever the operator's files change, before it answers again.
 
 use std::sync::Arc;
-use std::time::Duration;
-use std::{fs, io, mem};
+use std::{io, mem};
 
-use sekimori_core::{Problem, Source};
+use sekimori_core::Problem;
 use sekimori_doors::{StdioDoor, serve_stdio};
 use sekimori_engine::{Caller, Engine};
 use tokio::io::{stdin, stdout};
@@ -16,27 +15,16 @@ use tokio_util::task::TaskTracker;
 
 use crate::Gateway;
 use crate::config::Config;
-use crate::pins::Pins;
 use crate::problems::{Context, Problems, Reporter, Result};
+use crate::watch::{POLL, Watched};
 
 /// The token is not taken from a flag, since other accounts can read a command line.
 const TASK_TOKEN: &str = "SEKIMORI_TASK_TOKEN";
-/// How often the files are looked at while the client is silent. A browser and the approvals go on meanwhile.
-const IDLE_CHECK: Duration = Duration::from_secs(1);
 
 /// Whom the process serves.
 struct ServedAgent<'a> {
     agent: &'a str,
     task_token: Option<String>,
-}
-
-/// What the files held at one moment. A part that cannot be read is `None`.
-#[derive(PartialEq)]
-struct Files {
-    config: Option<String>,
-    /// The connectors, the policies and their candidates.
-    rules: Option<Vec<String>>,
-    lock: Option<Vec<u8>>,
 }
 
 /// What runs for one gateway while it is in force.
@@ -53,8 +41,7 @@ struct Reloader<'a> {
     served: &'a ServedAgent<'a>,
     gateway: &'a mut Gateway,
     generation: Generation,
-    /// The config that loaded last, and what its files held before they were loaded.
-    watched: (Arc<Config>, Files),
+    watched: Watched,
     /// Why nothing is served just now.
     fault: Option<String>,
     tasks: TaskTracker,
@@ -72,7 +59,7 @@ pub async fn serve_stdio_agent(
     let task_token = std::env::var_os(TASK_TOKEN).map(|token| token.to_string_lossy().into_owned());
     let served = &ServedAgent { agent, task_token };
     served.check(config)?;
-    let watched = (config.clone(), Files::about_to_load(config));
+    let watched = Watched::about_to_load(config);
     Gateway::run(config, report, shutdown, async |gateway| {
         let tasks = TaskTracker::new();
         let generation = Generation::begin(gateway, served.caller(gateway).await?, &tasks, shutdown);
@@ -114,23 +101,6 @@ impl ServedAgent<'_> {
     }
 }
 
-impl Files {
-    /// Contents are compared, as two edits can leave a file with the same size and time.
-    fn read(config: &Config) -> Files {
-        let rules = Pins::load(config).and_then(|pins| {
-            let candidate = pins.candidate(config)?.map(|it| it.texts()).unwrap_or_default();
-            Ok([pins.texts(), candidate].concat())
-        });
-        let text = fs::read_to_string(&config.path).map(|text| Source::new("", text).text().to_owned());
-        Files { config: text.ok(), rules: rules.ok(), lock: fs::read(&config.lock).ok() }
-    }
-
-    /// Taken before a gateway starts on `config`, so that an edit made during the start counts as a change.
-    fn about_to_load(config: &Config) -> Files {
-        Files { config: Some(config.source.text().to_owned()), ..Files::read(config) }
-    }
-}
-
 impl Generation {
     fn begin(gateway: &Gateway, caller: Caller, tasks: &TaskTracker, shutdown: &CancellationToken) -> Generation {
         let engine = &gateway.engine;
@@ -157,14 +127,15 @@ impl Reloader<'_> {
     /// Answers each question for the current door, until nobody is left to ask.
     async fn run(mut self, mut asked: mpsc::Receiver<oneshot::Sender<Arc<StdioDoor>>>) {
         loop {
-            let question = match timeout(IDLE_CHECK, asked.recv()).await {
+            // A browser and the approvals go on while the client is silent, so the files are looked at then too.
+            let question = match timeout(POLL, asked.recv()).await {
                 Ok(None) => break,
                 Ok(question) => question,
                 Err(_) => None,
             };
             // The cause of a fault can lie outside the watched files, as a missing secret does.
             let is_retry = self.fault.is_some() && question.is_some();
-            if is_retry || self.has_changed() {
+            if is_retry || self.watched.has_changed(self.fault.is_none().then_some(self.gateway)) {
                 self.reload().await;
             }
             if let Some(reply) = question {
@@ -175,21 +146,6 @@ impl Reloader<'_> {
         self.generation.stop_approvals.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-    }
-
-    fn has_changed(&mut self) -> bool {
-        let (config, known) = &mut self.watched;
-        let found = Files::read(config);
-        if found == *known {
-            return false;
-        }
-        if self.fault.is_some() || found.config != known.config || found.rules != known.rules {
-            return true;
-        }
-        // The gateway writes the lock itself when it first sees an upstream, and has those pins in force already.
-        *known = found;
-        let on_disk = Pins::load(config).and_then(|pins| pins.preview(pins.read()?));
-        !on_disk.is_ok_and(|it| it.version() == self.gateway.engine.rulebook().version())
     }
 
     async fn reload(&mut self) {
@@ -212,7 +168,7 @@ impl Reloader<'_> {
 
     async fn load_next(&mut self) -> Result<(Gateway, Caller)> {
         let config = Arc::new(Config::load(&self.gateway.config.path)?);
-        self.watched = (config.clone(), Files::about_to_load(&config));
+        self.watched = Watched::about_to_load(&config);
         self.served.check(&config)?;
         if self.gateway.location != config.store.location()? {
             return Err(Problems::one("`store` has changed, which takes a restart"));

@@ -8,13 +8,14 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use sekimori_browser::{BrowserSettings, Fleet};
 use sekimori_core::Problem;
-use sekimori_upstream::{Settings, Transport, Upstream};
+use sekimori_store::Store;
+use sekimori_upstream::{Accounts, FailureKind, Grant, Settings, Transport, Upstream};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, UpstreamConfig};
 use crate::pins::Offers;
-use crate::problems::{Problems, Result, unless_interrupted};
+use crate::problems::{Context, Problems, Result, unless_interrupted};
 
 /// The running upstreams of one config.
 pub struct Upstreams {
@@ -39,6 +40,8 @@ pub struct Unreachable {
     pub cause: String,
     /// The upstream's private log, which may say more.
     pub log: PathBuf,
+    /// Whether `sekimori login` would mend it.
+    pub wants_sign_in: bool,
 }
 
 impl ToolListings {
@@ -48,7 +51,7 @@ impl ToolListings {
         wanted: impl Fn(&str) -> bool,
         shutdown: &CancellationToken,
     ) -> Result<ToolListings> {
-        let upstreams = Upstreams::start(config, wanted, None)?;
+        let upstreams = Upstreams::start(config, wanted, None, None)?;
         let listings = unless_interrupted(shutdown, upstreams.list_tools(|_| true, Duration::MAX)).await;
         upstreams.stop().await;
         listings
@@ -59,14 +62,27 @@ impl Unreachable {
     /// Words this for the operator. `consequence` ends the sentence, as in "so its pins stay as they are".
     pub fn problem(&self, upstream: &str, consequence: &str) -> Problem {
         Problem::new(format!("upstream `{upstream}` cannot be reached ({}), {consequence}", self.cause))
-            .hint(format!("its log is {}", self.log.display()))
+            .hint(self.advice(upstream))
+    }
+
+    /// What the operator can do next.
+    pub fn advice(&self, upstream: &str) -> String {
+        match self.wants_sign_in {
+            true => format!("run `sekimori login {upstream}`, or give it a credential in `headers`"),
+            false => format!("its log is {}", self.log.display()),
+        }
     }
 }
 
 impl Upstreams {
     /// Starts the upstreams that are `wanted`, or none if a secret is missing. One that `earlier` runs with the same
-    /// settings is shared instead.
-    pub fn start(config: &Config, wanted: impl Fn(&str) -> bool, earlier: Option<&Upstreams>) -> Result<Upstreams> {
+    /// settings is shared instead. Without a `store`, one that has accounts opens that for itself.
+    pub fn start(
+        config: &Config,
+        wanted: impl Fn(&str) -> bool,
+        earlier: Option<&Upstreams>,
+        store: Option<&Store>,
+    ) -> Result<Upstreams> {
         let mut problems = Problems::default();
         let chosen = config.upstreams.iter().filter(|upstream| wanted(&upstream.name));
         let ready: Vec<_> = chosen.filter_map(|it| Some((it, problems.keep(it.settings(config))?))).collect();
@@ -75,9 +91,12 @@ impl Upstreams {
         }
         let browsers: Vec<_> =
             ready.iter().filter_map(|(it, settings)| problems.keep(it.browser(settings, config))?).collect();
-        let start = |(it, settings): (&UpstreamConfig, Settings)| {
+        let start = |(it, mut settings): (&UpstreamConfig, Settings)| {
+            if let Some(store) = store {
+                settings.vault = settings.vault.in_store(store.clone());
+            }
             let running = earlier.iter().flat_map(|it| &it.started).find(|running| running.1.name == settings.name);
-            if let Some(unchanged) = running.filter(|running| is_same(&running.1, &settings)) {
+            if let Some(unchanged) = running.filter(|running| running.1.is_same(&settings)) {
                 return Ok(unchanged.clone());
             }
             let upstream = it.start(settings.clone())?;
@@ -90,6 +109,16 @@ impl Upstreams {
         let running: Vec<_> = started.iter().map(|it| it.0.clone()).collect();
         let fleet = |settings: BrowserSettings| Some((settings.driver.name.clone(), Fleet::new(settings, &running)?));
         Ok(Upstreams { started, fleets: browsers.into_iter().filter_map(fleet).collect() })
+    }
+
+    /// The accounts of the upstream `name`, which is not started. `None` if nobody signs in to it.
+    pub fn accounts_of(config: &Config, name: &str) -> Result<Option<Accounts>> {
+        Accounts::alone(&config.upstream(name)?.settings(config)?).context(format!("upstream `{name}`"))
+    }
+
+    /// Those of each upstream to which people connect their own account.
+    pub(crate) fn personal_accounts(&self) -> Vec<Accounts> {
+        self.iter().filter_map(Upstream::accounts).filter(|it| it.grant() == Grant::PerUser).cloned().collect()
     }
 
     /// The upstreams, in the config's order.
@@ -112,6 +141,7 @@ impl Upstreams {
         let mut listings = ToolListings::default();
         for ((upstream, settings), answer) in asked().zip(answers.await) {
             let name = upstream.name().to_owned();
+            let wants_sign_in = matches!(&answer, Ok(Err(failure)) if failure.kind == FailureKind::NoAccount);
             let cause = match answer {
                 Ok(Ok(session)) => {
                     listings.offers.insert(name, session.tools().to_vec());
@@ -120,7 +150,7 @@ impl Upstreams {
                 Ok(Err(failure)) => failure.to_string(),
                 Err(_) => format!("no answer within {} s", patience.as_secs()),
             };
-            listings.unreachable.insert(name, Unreachable { cause, log: settings.log.clone() });
+            listings.unreachable.insert(name, Unreachable { cause, log: settings.log.clone(), wants_sign_in });
         }
         listings
     }
@@ -134,11 +164,4 @@ impl Upstreams {
         let own: Vec<_> = self.started.into_iter().filter_map(Arc::into_inner).collect();
         join_all(own.iter().map(|(upstream, _)| upstream.stop())).await;
     }
-}
-
-fn is_same(left: &Settings, right: &Settings) -> bool {
-    let terms = |it: &Settings| {
-        (it.name.clone(), it.log.clone(), it.timeout, it.start_timeout, it.max_response_bytes, it.extras, it.sharing)
-    };
-    terms(left) == terms(right) && left.transport.is_same(&right.transport)
 }

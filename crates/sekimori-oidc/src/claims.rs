@@ -45,10 +45,14 @@ impl Claims {
         CLIENT.iter().find_map(|name| self.text(name))
     }
 
-    /// Whether the token was granted `scope`.
+    /// Whether the token was granted `scope`. Entra ID is asked for `api://APP/NAME`, and grants `NAME`: in `scp` to a
+    /// person, and in `roles` to an app. The audience has already shown which app is meant.
     pub fn has_scope(&self, scope: &str) -> bool {
-        let granted = ["scope", "scp"].into_iter().filter_map(|name| self.list(name)).flatten();
-        granted.into_iter().any(|scopes| scopes.split(' ').any(|it| it == scope))
+        let is_entra = self.text("tid").is_some();
+        let short = scope.rsplit_once('/').filter(|_| is_entra && scope.contains("://")).map(|(_, name)| name);
+        let claims = ["scope", "scp"].into_iter().chain(self.is_entra_app().then_some("roles"));
+        let mut granted = claims.filter_map(|name| self.list(name)).flatten();
+        granted.any(|scopes| scopes.split(' ').any(|it| it == scope || Some(it) == short))
     }
 }
 
@@ -70,6 +74,15 @@ mod tests {
         let okta = claims(json!({"cid": "bot", "scp": ["mcp:all"], "https://a.example/groups": "sre"}));
         assert_eq!((okta.client(), okta.has_scope("mcp:all"), okta.has_scope("mcp")), (Some("bot"), true, false));
         assert_eq!(okta.list("https://a.example/groups").unwrap(), ["sre"]);
+    }
+
+    #[test]
+    fn entras_short_names_grant_the_scope_that_was_asked_for() {
+        let has = |value| claims(value).has_scope("api://gate/mcp");
+        assert!(has(json!({"tid": "t", "scp": "profile mcp"})));
+        assert!(has(json!({"tid": "t", "idtyp": "app", "roles": ["mcp"]})));
+        assert!(!has(json!({"tid": "t", "scp": "profile", "roles": ["mcp"]})), "a person's role is no client's scope");
+        assert!(!has(json!({"scope": "mcp"})));
     }
 
     #[test]

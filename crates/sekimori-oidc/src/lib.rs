@@ -8,7 +8,7 @@ mod sign_in;
 mod subject;
 
 pub use self::claims::Claims;
-pub use self::provider::{Provider, is_safe_url};
+pub use self::provider::Provider;
 pub use self::sign_in::{Attempt, RelyingParty};
 
 /// Why a token was not accepted. Neither kind quotes the token or the provider.

@@ -1,15 +1,14 @@
 //! One issuer: its endpoints and keys, fetched when they are first needed, and the check of a token against them.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
-use http::{HeaderMap, Uri};
+use http::HeaderMap;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
-use sekimori_wire::client::{WebClient, WebRequest};
+use sekimori_wire::client::{WebClient, WebRequest, is_safe_url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -50,18 +49,7 @@ pub(crate) struct Metadata {
     jwks_uri: String,
     pub(crate) authorization_endpoint: Option<String>,
     pub(crate) token_endpoint: Option<String>,
-}
-
-/// Whether `url` is https:// or on loopback, so that nobody on the network could answer in its place.
-pub fn is_safe_url(url: &str) -> bool {
-    let is_loopback = |host: &str| {
-        host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
-    };
-    url.parse().is_ok_and(|url: Uri| match url.scheme_str() {
-        Some("https") => true,
-        Some("http") => url.host().is_some_and(is_loopback),
-        _ => false,
-    })
+    pub(crate) scopes_supported: Option<Vec<String>>,
 }
 
 impl Provider {

@@ -6,12 +6,13 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_wire::client::is_safe_url;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use url::{Url, form_urlencoded};
 
 use crate::provider::unavailable;
-use crate::{Claims, OidcError, Provider, is_safe_url};
+use crate::{Claims, OidcError, Provider};
 
 /// The console, as a client of the provider.
 pub struct RelyingParty {
@@ -23,8 +24,8 @@ pub struct RelyingParty {
     pub client_secret: SecretString,
     /// Where the provider sends the browser back to.
     pub redirect_uri: String,
-    /// The scopes to ask for beside `openid`.
-    pub scopes: Vec<String>,
+    /// The scopes to ask for beside `openid`, if not the usual ones.
+    pub scopes: Option<Vec<String>>,
 }
 
 /// The values that tie one sign-in to the browser that began it.
@@ -42,11 +43,16 @@ impl RelyingParty {
     pub async fn begin(&self, attempt: &Attempt) -> Result<String, OidcError> {
         let published = self.provider.published(|_| true).await?;
         let endpoint = published.metadata.authorization_endpoint.as_deref().filter(|url| is_safe_url(url));
+        // Okta gives groups only if they are asked for, and others refuse a scope that they do not know.
+        let has_groups = published.metadata.scopes_supported.iter().flatten().any(|scope| scope == "groups");
+        let usual = if has_groups { "email profile groups" } else { "email profile" };
+        let scopes = self.scopes.as_ref().map_or(usual.to_owned(), |scopes| scopes.join(" "));
+        let scope = format!("openid {scopes}");
         let query = [
             ("response_type", "code"),
             ("client_id", &self.client_id),
             ("redirect_uri", &self.redirect_uri),
-            ("scope", &[&["openid".to_owned()], &*self.scopes].concat().join(" ")),
+            ("scope", scope.trim_end()),
             ("state", &attempt.state),
             ("nonce", &attempt.nonce),
             ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier))),

@@ -26,7 +26,7 @@ impl Claims {
 
     /// Entra sends `idtyp` only where it is asked to. Otherwise an app's token shows by a subject that is the
     /// principal's object id, and by its lack of delegated scopes. A person's subject differs for each application.
-    fn is_entra_app(&self) -> bool {
+    pub(crate) fn is_entra_app(&self) -> bool {
         let is_object = self.text("oid").is_some_and(|object| self.text("sub") == Some(object));
         self.text("idtyp") == Some("app") || (is_object && self.text("tid").is_some() && self.text("scp").is_none())
     }

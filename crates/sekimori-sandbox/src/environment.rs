@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{getgid, getuid};
 
@@ -29,15 +29,15 @@ const HARMLESS: [&str; 16] = [
     "TZ",
     "USER",
 ];
-/// Variables that name a file. They are kept if that file is inside too.
-const NAMING_FILES: [&str; 9] = [
+/// The variables by which programs are told to trust a company's own certificate authority.
+pub const AUTHORITY_VARIABLES: [&str; 9] = [
+    "AWS_CA_BUNDLE",
     "CARGO_HTTP_CAINFO",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
     "PIP_CERT",
     "REQUESTS_CA_BUNDLE",
-    "SHELL",
     "SSL_CERT_DIR",
     "SSL_CERT_FILE",
 ];
@@ -56,8 +56,15 @@ pub fn mcp_url() -> String {
 /// Those of this process's variables that an agent may have.
 pub fn inherited_variables(view: &View) -> Vec<(OsString, OsString)> {
     let variable = |name: &str| Some((OsString::from(name), env::var_os(name)?));
-    let files = NAMING_FILES.into_iter().filter_map(variable).filter(|(_, path)| view.shows(Path::new(path)));
+    let naming_files = AUTHORITY_VARIABLES.into_iter().chain(["SHELL"]).filter_map(variable);
+    let files = naming_files.filter(|(_, path)| view.shows(Path::new(path)));
     HARMLESS.into_iter().filter_map(variable).chain(files).collect()
+}
+
+/// The files of certificates that this process's variables name. A program inside needs them behind a company's proxy.
+pub(crate) fn authority_files() -> impl Iterator<Item = PathBuf> {
+    let named = AUTHORITY_VARIABLES.into_iter().filter_map(env::var_os).map(PathBuf::from);
+    named.filter(|path| path.is_absolute() && path.is_file())
 }
 
 /// The variables that describe the sandbox. They take the place of any others with their names.

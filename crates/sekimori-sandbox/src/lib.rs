@@ -34,7 +34,7 @@ mod walk;
 pub use self::bubblewrap::Bubblewrap;
 pub use self::channel::Channel;
 pub use self::child::{Confinement, Needs};
-pub use self::environment::{boundary_url, inherited_variables, mcp_url};
+pub use self::environment::{AUTHORITY_VARIABLES, boundary_url, inherited_variables, mcp_url};
 pub use self::hiding::USUALLY_HIDDEN;
 #[cfg(target_os = "linux")]
 pub use self::inside::init;

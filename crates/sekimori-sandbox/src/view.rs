@@ -132,7 +132,7 @@ impl Layout {
         for file in files {
             installations.add_file(file, &view.folder, &is_writable);
         }
-        for path in installations.mounts {
+        for path in installations.mounts.into_iter().chain(crate::environment::authority_files()) {
             view.add_unless_shown(&path);
         }
         view.links.extend(installations.links);

@@ -15,6 +15,7 @@ mod ledger;
 mod location;
 mod locks;
 mod migrations;
+mod oauth;
 mod sessions;
 mod sql;
 pub mod tasks;
@@ -29,6 +30,7 @@ pub use error::StoreError;
 pub use ledger::{Allowance, Batch, Charge, Committed, Ledger, Listing, NewApproval, Row, Stored, Switch};
 pub use location::{Location, PostgresUrl};
 pub use locks::{Checkpoint, Claim, Locked, Locks};
+pub use oauth::{OAuthRecords, SealedRecord, Shelf};
 pub use sessions::{Holder, Sessions};
 pub use sql::Sql;
 

@@ -1,12 +1,13 @@
 //! Where a store is, in a form that is safe to print.
 
-use std::fmt;
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
+use std::net::IpAddr;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::{env, fmt, io};
 
 use sqlx::any::AnyConnectOptions;
+use url::Url;
 
 use crate::dialect::{Dialect, POSTGRES, SQLITE};
 
@@ -37,7 +38,7 @@ impl PostgresUrl {
     pub fn parse(text: &str) -> Result<PostgresUrl, &'static str> {
         const MALFORMED: &str =
             "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded";
-        let url = text.parse::<AnyConnectOptions>().map_err(|_| MALFORMED)?.database_url;
+        let mut url = text.parse::<AnyConnectOptions>().map_err(|_| MALFORMED)?.database_url;
         // An unescaped `/`, `?` or `#` in a password moves the rest of it into the parts that are shown.
         let spilled = url.path().contains('@') || url.query().is_some_and(|query| query.contains('@'));
         if !matches!(url.scheme(), "postgres" | "postgresql")
@@ -50,6 +51,11 @@ impl PostgresUrl {
         if !url.query_pairs().all(|(key, _)| PARAMETERS.split(' ').any(|known| known == key)) {
             return Err("a PostgreSQL URL takes only the parameters sslmode, sslrootcert, sslcert, sslkey, host, \
                         hostaddr, port, dbname, user, password, application_name and options");
+        }
+        // The driver's own default takes any certificate, or no TLS at all.
+        let has_mode = url.query_pairs().any(|(key, _)| key == "sslmode") || env::var_os("PGSSLMODE").is_some();
+        if !has_mode && !is_on_this_machine(&url) {
+            url.query_pairs_mut().append_pair("sslmode", "verify-full");
         }
         let parameter = |name| url.query_pairs().filter(|(key, _)| key == name).last().map(|(_, value)| value);
         // Given that file, libpq checks the server under `require` too. The driver does not.
@@ -70,6 +76,18 @@ impl PostgresUrl {
         }
         Ok(())
     }
+}
+
+/// Whether the server is on loopback or a Unix socket. Of several ways to name it, the driver takes the first here.
+fn is_on_this_machine(url: &Url) -> bool {
+    let in_query = url.query_pairs().filter(|(key, _)| key == "host" || key == "hostaddr").last();
+    let in_authority = url.host_str().filter(|host| !host.is_empty()).map(str::to_owned);
+    let in_variables = || env::var("PGHOSTADDR").or_else(|_| env::var("PGHOST")).ok();
+    let Some(host) = in_query.map(|(_, host)| host.into_owned()).or(in_authority).or_else(in_variables) else {
+        return true;
+    };
+    let is_socket = host.starts_with('/') || host.to_uppercase().starts_with("%2F");
+    is_socket || host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
 }
 
 impl fmt::Debug for PostgresUrl {

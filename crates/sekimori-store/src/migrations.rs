@@ -5,7 +5,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, Executor};
 use crate::database::{Database, Lock};
 use crate::dialect::Dialect;
 
-const MIGRATIONS: [&str; 10] = [
+const MIGRATIONS: [&str; 11] = [
     include_str!("../migrations/0001_audit.sql"),
     include_str!("../migrations/0002_ledger.sql"),
     include_str!("../migrations/0003_keys.sql"),
@@ -16,6 +16,7 @@ const MIGRATIONS: [&str; 10] = [
     include_str!("../migrations/0008_intake.sql"),
     include_str!("../migrations/0009_record_locks.sql"),
     include_str!("../migrations/0010_budget_setbacks.sql"),
+    include_str!("../migrations/0011_accounts.sql"),
 ];
 const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM migrations";
 

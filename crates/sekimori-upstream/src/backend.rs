@@ -5,12 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use sekimori_core::{Attachment, Fault, FileLookup, HttpCall, Offering, Plan, Request, User};
-use sekimori_engine::{Backend, BackendTurn, CallInfo, Caller, Connection, FoundFiles, Refusal, async_trait};
-use serde_json::Value;
+use secrecy::SecretString;
+use sekimori_core::{Attachment, Fault, FileLookup, HttpCall, Offering, Plan, Request, ToolPin, User};
+use sekimori_engine::{
+    Backend, BackendTurn, CallInfo, Caller, Connection, FoundFiles, ProgressSink, Refusal, async_trait,
+};
+use serde_json::{Value, json};
 
 use crate::local_files::LocalFiles;
-use crate::{Access, Client, Delivery, Failure, FailureKind, RestCall, Seat, Session, ToolReply, Upstream, sent_files};
+use crate::{
+    Access, Account, Client, Delivery, Failure, FailureKind, RestCall, Seat, Session, ToolReply, Upstream, catalog,
+    sent_files,
+};
 
 /// How many look-ups of one call a REST service is asked at a time.
 const LOOKUPS_AT_ONCE: usize = 8;
@@ -27,8 +33,23 @@ type Attempt = Result<Result<ToolReply, Failure>, Refusal>;
 impl Backend for Upstream {
     async fn connect(&self, call: CallInfo<'_>) -> Result<Box<dyn Connection>, Refusal> {
         let client = client(call.plan.agent(), call.user);
+        let account = match self.accounts() {
+            Some(accounts) => Box::pin(accounts.for_call(client.user.as_deref(), call.user_token)).await,
+            None => Ok(None),
+        };
+        let knows_account = account.is_ok();
+        let (seat, account) = match account {
+            Ok(account) => (self.enter(&client, account.clone()).await, account),
+            Err(failure) => {
+                self.note_account_failure(&failure);
+                (Err(failure), None)
+            }
+        };
         let connection = UpstreamConnection {
-            seat: self.enter(&client).await,
+            seat,
+            account,
+            knows_account,
+            progress: call.progress.cloned(),
             upstream: self.clone(),
             client,
             plan: call.plan.clone(),
@@ -36,7 +57,7 @@ impl Backend for Upstream {
             has_turn: call.has_turn,
             files: None,
         };
-        if connection.session().is_ok_and(|session| has_changed(session, call.plan.pinned())) {
+        if connection.session().is_ok_and(|session| has_changed(session, call.plan.pin())) {
             return Err(Refusal::Withheld);
         }
         Ok(Box::new(connection))
@@ -44,11 +65,28 @@ impl Backend for Upstream {
 
     async fn offered<'a>(&self, caller: &Caller, plans: &'a [Arc<Plan>]) -> Vec<&'a Arc<Plan>> {
         let session = self.listing_for(&client(caller.name(), caller.user())).await.ok();
-        plans.iter().filter(|plan| session.as_ref().is_none_or(|it| !has_changed(it, plan.pinned()))).collect()
+        plans.iter().filter(|plan| session.as_ref().is_none_or(|it| !has_changed(it, plan.pin()))).collect()
+    }
+
+    async fn renew_account(&self, user: &User, token: &SecretString) {
+        if let Some(accounts) = self.accounts().filter(|accounts| accounts.grant().is_exchange())
+            && let Err(failure) = accounts.for_call(Some(&user.name), Some(token)).await
+        {
+            self.note_account_failure(&failure);
+        }
     }
 
     fn is_up(&self) -> Option<bool> {
         Some(self.is_connected())
+    }
+}
+
+impl Upstream {
+    /// A missing account is its owner's to mend, and they are told. Any other cause is the operator's.
+    fn note_account_failure(&self, failure: &Failure) {
+        if failure.kind != FailureKind::NoAccount {
+            tracing::warn!("upstream {}: {failure}", self.name());
+        }
     }
 }
 
@@ -57,6 +95,10 @@ struct UpstreamConnection {
     client: Client,
     /// The client's place in its session, or why the upstream is down.
     seat: Result<Seat, Failure>,
+    /// The account that the call runs in, if there is one. It is `None` too if that could not be learned.
+    account: Option<Account>,
+    knows_account: bool,
+    progress: Option<ProgressSink>,
     plan: Arc<Plan>,
     /// Whether a refusal goes straight to the agent, as that of an approved call does not.
     is_direct: bool,
@@ -75,7 +117,7 @@ impl Connection for UpstreamConnection {
         if let (Ok(seat), Ok(_)) = (&self.seat, &result) {
             seat.note_answer();
         }
-        if request.is_write() { result.map_err(|failure| failure.of_write()) } else { reply_to_read(request, result) }
+        if request.is_write() { reply_to_write(request, result) } else { reply_to_read(request, result) }
     }
 
     async fn look_up(&mut self, requests: &[&Request]) -> Result<Vec<ToolReply>, Refusal> {
@@ -118,18 +160,28 @@ impl Connection for UpstreamConnection {
     }
 
     async fn screen(&mut self, _arguments: &Value) -> Result<Vec<String>, Refusal> {
+        // A call that could not run must not be put before an approver.
+        if let Err(failure) = &self.seat
+            && (failure.kind == FailureKind::NoAccount || !self.knows_account)
+        {
+            return Err(self.refusal_of(failure));
+        }
         if self.is_direct {
             self.check_state()?;
         }
         Ok(Vec::new())
     }
 
+    fn account(&self) -> Option<&str> {
+        self.account.as_ref().map(Account::id)
+    }
+
     fn check_ready(&self) -> Result<(), Refusal> {
-        self.session_for(self.plan.pinned()).map(drop)
+        self.session_for(self.plan.pin()).map(drop)
     }
 
     async fn wait_for_turn(&mut self) -> Result<BackendTurn, Refusal> {
-        let turn = self.session_for(self.plan.pinned())?.turn_to_write().await.map_err(|failure| failure.of_write())?;
+        let turn = self.session_for(self.plan.pin())?.turn_to_write().await.map_err(|failure| failure.of_write())?;
         self.has_turn = true;
         Ok(Box::new(turn))
     }
@@ -148,12 +200,20 @@ impl UpstreamConnection {
     }
 
     /// Fails if the upstream is down, or no longer defines a tool as it was pinned.
-    fn session_for(&self, pinned: &Value) -> Result<&Session, Refusal> {
-        let session = self.session().map_err(Failure::of_read)?;
-        if has_changed(session, pinned) {
+    fn session_for(&self, pin: ToolPin<'_>) -> Result<&Session, Refusal> {
+        let session = self.session().map_err(|failure| self.refusal_of(failure))?;
+        if has_changed(session, pin) {
             return Err(Refusal::Failed("a tool that the call needs has changed since it was pinned"));
         }
         Ok(session)
+    }
+
+    /// What the engine is told of a failure that left nothing sent.
+    fn refusal_of(&self, failure: &Failure) -> Refusal {
+        match self.upstream.accounts().filter(|_| failure.kind == FailureKind::NoAccount) {
+            Some(accounts) => Refusal::NoAccount(accounts.advice(self.client.user.is_some())),
+            None => failure.of_read(),
+        }
     }
 
     /// Fails if the session of the agent's earlier calls has ended. The agent hears that once.
@@ -186,12 +246,19 @@ impl UpstreamConnection {
         if failure.kind != FailureKind::SessionExpired {
             return Ok(result);
         }
-        self.seat = Box::pin(self.upstream.enter(&self.client)).await;
+        self.seat = Box::pin(self.upstream.enter(&self.client, self.account.clone())).await;
         self.attempt(request).await
     }
 
     async fn attempt(&self, request: &Request) -> Attempt {
-        let session = self.session_for(request.pinned())?;
+        match self.transmit(request).await? {
+            Err(failure) if failure.kind == FailureKind::NoAccount => Err(self.refusal_of(&failure)),
+            result => Ok(result),
+        }
+    }
+
+    async fn transmit(&self, request: &Request) -> Attempt {
+        let session = self.session_for(request.pin())?;
         if session.is_rest() {
             let call = request.http().and_then(rest_call);
             return Ok(session
@@ -204,7 +271,11 @@ impl UpstreamConnection {
             (false, false) => Access::Read,
         };
         let result = match Offering::of(request.tool()) {
-            (Offering::Tool, name) => session.send(name, request.arguments(), access).await,
+            (Offering::Tool, name) => {
+                // A look-up is about other records than the call, so its progress is not the agent's to see.
+                let sink = self.progress.clone().filter(|_| request.pin().name() == self.plan.pin().name());
+                session.send_reporting(name, request.arguments(), access, sink).await
+            }
             (Offering::Prompt, name) => session.get_prompt(name, request.arguments()).await,
             (Offering::Resource, _) => session.read_resource(&request.uri().ok_or(Refusal::Denied)?).await,
         };
@@ -235,6 +306,7 @@ impl Failure {
             FailureKind::Busy => "the upstream is busy with earlier calls, so this one was not sent",
             FailureKind::Full => "the upstream is at its limit of sessions, so the call was not sent",
             FailureKind::Unauthorized => "the upstream does not accept the credential, or it lacks a permission",
+            FailureKind::NoAccount => "nobody has signed in to the upstream",
             FailureKind::TimedOut => "the upstream did not answer in time",
             FailureKind::TooLarge => "the upstream's reply is larger than the limit allows",
             FailureKind::Malformed => "the upstream's reply does not follow its protocol",
@@ -251,9 +323,9 @@ fn client(agent: &str, user: Option<&User>) -> Client {
 }
 
 /// Whether the upstream has changed or removed a pinned tool. Only an MCP server lists any.
-fn has_changed(session: &Session, pinned: &Value) -> bool {
-    let live = || session.tools().iter().find(|tool| tool.get("name") == pinned.get("name"));
-    session.lists_tools() && live() != Some(pinned)
+fn has_changed(session: &Session, pin: ToolPin<'_>) -> bool {
+    let live = || session.tools().iter().find(|tool| catalog::name(tool) == Some(pin.name()));
+    session.lists_tools() && !live().is_some_and(|live| pin.holds_for(live))
 }
 
 fn rest_call(call: HttpCall) -> Option<RestCall> {
@@ -270,11 +342,29 @@ fn rest_call(call: HttpCall) -> Option<RestCall> {
     })
 }
 
+/// A JSON-RPC error as a tool's own error. Shaping decides whether the agent gets its words.
+fn error_reply(request: &Request, failure: &Failure) -> ToolReply {
+    let words = failure.words().filter(|_| Offering::of(request.tool()).0 == Offering::Tool);
+    ToolReply {
+        is_error: true,
+        may_have_run: request.is_write() && failure.delivery == Delivery::Uncertain,
+        content: words.map(|words| json!([{ "type": "text", "text": words }]).to_string().into()),
+        ..ToolReply::default()
+    }
+}
+
+fn reply_to_write(request: &Request, result: Result<ToolReply, Failure>) -> Result<ToolReply, Refusal> {
+    match result {
+        Err(failure) if failure.words().is_some() => Ok(error_reply(request, &failure)),
+        result => result.map_err(|failure| failure.of_write()),
+    }
+}
+
 /// Servers differ in how they say that a record is missing. This makes them all look alike.
 fn reply_to_read(request: &Request, result: Result<ToolReply, Failure>) -> Result<ToolReply, Refusal> {
     let mut reply = match result {
         Ok(reply) => reply,
-        Err(failure) if failure.kind == FailureKind::Refused => ToolReply { is_error: true, ..ToolReply::default() },
+        Err(failure) if failure.kind == FailureKind::Refused => error_reply(request, &failure),
         Err(failure) => return Err(failure.of_read()),
     };
     if reply.is_error && !reply.is_missing {

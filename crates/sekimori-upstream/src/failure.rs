@@ -14,6 +14,19 @@ pub struct Failure {
     cause: Cow<'static, str>,
     ends_session: bool,
     is_credential: bool,
+    /// Whether the server answered as one does that speaks another transport.
+    suggests_old_transport: bool,
+    words: Words,
+}
+
+/// The message of a JSON-RPC error. It is the upstream's own text, so it is never printed.
+#[derive(Clone, Default)]
+struct Words(Option<String>);
+
+impl fmt::Debug for Words {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// How far a failed call got.
@@ -50,6 +63,8 @@ pub enum FailureKind {
     Full,
     /// The service does not accept the credential. Only [`Failure::for_operator`] gives this; to an agent it is `Down`.
     Unauthorized,
+    /// The upstream wants an account, and there is none that it takes.
+    NoAccount,
     /// The upstream needs something that the boundary does not offer, such as more input.
     Unsupported,
 }
@@ -57,7 +72,20 @@ pub enum FailureKind {
 impl Failure {
     /// A failure whose `cause` is in our own words, and quotes nothing of the upstream's.
     pub fn new(kind: FailureKind, delivery: Delivery, cause: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, delivery, cause: cause.into(), ends_session: false, is_credential: false }
+        Self {
+            kind,
+            delivery,
+            cause: cause.into(),
+            ends_session: false,
+            is_credential: false,
+            suggests_old_transport: false,
+            words: Words::default(),
+        }
+    }
+
+    /// The cause, without its class.
+    pub fn cause(&self) -> &str {
+        &self.cause
     }
 
     /// A failure of a call that never left.
@@ -94,6 +122,18 @@ impl Failure {
         Self::uncertain(FailureKind::TimedOut, "no answer came in time")
     }
 
+    pub(crate) fn no_account(cause: &'static str) -> Self {
+        Self::not_sent(FailureKind::NoAccount, cause)
+    }
+
+    pub(crate) fn not_signed_in() -> Self {
+        Self::no_account("nobody has signed in to it by OAuth")
+    }
+
+    pub(crate) fn no_token_in_time() -> Self {
+        Self::not_sent(FailureKind::TimedOut, "no OAuth token came in time")
+    }
+
     pub(crate) fn busy() -> Self {
         Self::not_sent(FailureKind::Busy, "earlier calls did not end in time")
     }
@@ -120,6 +160,23 @@ impl Failure {
     pub(crate) fn ends_session(&self) -> bool {
         self.ends_session
     }
+
+    pub(crate) fn suggesting_old_transport(self) -> Self {
+        Self { suggests_old_transport: true, ..self }
+    }
+
+    pub(crate) fn suggests_old_transport(&self) -> bool {
+        self.suggests_old_transport
+    }
+
+    pub(crate) fn with_words(self, words: Option<String>) -> Self {
+        Self { words: Words(words), ..self }
+    }
+
+    /// What the upstream said. It must go nowhere but into shaping.
+    pub(crate) fn words(&self) -> Option<&str> {
+        self.words.0.as_deref()
+    }
 }
 
 impl fmt::Display for FailureKind {
@@ -135,6 +192,7 @@ impl fmt::Display for FailureKind {
             Self::Busy => "busy",
             Self::Full => "at its limit of sessions",
             Self::Unauthorized => "unauthorized",
+            Self::NoAccount => "it wants a sign-in",
             Self::Unsupported => "unsupported",
         })
     }

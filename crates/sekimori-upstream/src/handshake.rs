@@ -20,8 +20,10 @@ const SECOND_PROBE: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Opening {
     Discover,
-    /// For a child that does not survive `server/discover`.
+    /// For a child that does not survive `server/discover`, and for a server that is given roots.
     Initialize,
+    /// As `Initialize`, on the older HTTP+SSE transport.
+    OldTransport,
 }
 
 pub(crate) async fn shake_hands(link: &Link, opening: Opening, deadline: Instant) -> Result<Revision, Failure> {
@@ -31,7 +33,9 @@ pub(crate) async fn shake_hands(link: &Link, opening: Opening, deadline: Instant
     match initialize(link, deadline).await {
         // A server that was slow to start has read the first probe by now, and may have locked
         // itself to that era.
-        Err(_) if discover(link, SECOND_PROBE, deadline).await => Ok(Revision::STATELESS),
+        Err(failure) if failure.kind != FailureKind::NoAccount && discover(link, SECOND_PROBE, deadline).await => {
+            Ok(Revision::STATELESS)
+        }
         outcome => outcome,
     }
 }
@@ -78,7 +82,8 @@ async fn initialize(link: &Link, deadline: Instant) -> Result<Revision, Failure>
     }
 
     let offered = Revision::OFFERED;
-    let params = json!({"protocolVersion": offered.name(), "capabilities": {}, "clientInfo": CLIENT});
+    let capabilities = if link.context().roots.is_empty() { json!({}) } else { json!({"roots": {}}) };
+    let params = json!({"protocolVersion": offered.name(), "capabilities": capabilities, "clientInfo": CLIENT});
     let answer = link.ask(link.request(offered, INITIALIZE, params)?, deadline).await?;
     let Initialized { protocol_version } =
         answer.parse().ok_or_else(|| Failure::malformed("`initialize` named no revision"))?;

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use sekimori_core::mend_json;
+use sekimori_engine::ProgressReport;
 use sekimori_wire::mcp::{HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION, URL_ELICITATION_REQUIRED};
 use sekimori_wire::rpc::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
-use crate::{Delivery, Failure, FailureKind, ToolReply, outgoing};
+use crate::{Delivery, Failure, FailureKind, ToolReply};
 
 /// An answer repeats the request's id, so a long id would make the queue of answers large.
 const LONGEST_ID: usize = 256;
@@ -21,11 +22,20 @@ pub(crate) enum Message {
         id: Option<u64>,
         outcome: Result<RpcResult, RpcError>,
     },
-    /// A request from the upstream, already turned into its answer.
-    Request {
-        answer: Vec<u8>,
-    },
+    Request(ServerRequest),
+    Notice(Notice),
+}
+
+/// A request from the upstream. Its parameters are never read.
+pub(crate) struct ServerRequest {
+    pub(crate) id: Value,
+    pub(crate) method: String,
+}
+
+pub(crate) enum Notice {
     ToolsChanged,
+    /// Of the call with this id. Only its numbers are taken.
+    Progress(u64, ProgressReport),
     Ignored,
 }
 
@@ -86,7 +96,7 @@ impl Message {
         let bytes = &mended(bytes);
         let Envelope { id, method, result, error } = serde_json::from_slice(bytes).ok()?;
         let outcome = match (method, result, error) {
-            (Some(method), None, None) => return Self::from_upstream(id, &method),
+            (Some(method), None, None) => return Self::from_upstream(id, method, bytes),
             (None, Some(members), None) => Ok(RpcResult::new(bytes, members)),
             (None, None, Some(Coded { code })) => Err(RpcError { code, text: bytes.clone() }),
             _ => return None,
@@ -94,19 +104,36 @@ impl Message {
         Some(Self::Response { id: id.and_then(|id| id.get().parse().ok()), outcome })
     }
 
-    fn from_upstream(id: Option<&RawValue>, method: &str) -> Option<Self> {
+    fn from_upstream(id: Option<&RawValue>, method: String, bytes: &[u8]) -> Option<Self> {
         match id.map(RawValue::get) {
             Some(id) if id.len() > LONGEST_ID => None,
-            Some(id) => {
-                let id = serde_json::from_str(id).ok()?;
-                Some(Self::Request { answer: outgoing::answer(&id, method) })
-            }
+            Some(id) => Some(Self::Request(ServerRequest { id: serde_json::from_str(id).ok()?, method })),
             None if method.starts_with("notifications/") && method.ends_with("/list_changed") => {
-                Some(Self::ToolsChanged)
+                Some(Self::Notice(Notice::ToolsChanged))
             }
-            None => Some(Self::Ignored),
+            None if method == "notifications/progress" => {
+                Some(Self::Notice(progress(bytes).unwrap_or(Notice::Ignored)))
+            }
+            None => Some(Self::Notice(Notice::Ignored)),
         }
     }
+}
+
+fn progress(message: &[u8]) -> Option<Notice> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Params {
+        progress_token: u64,
+        progress: f64,
+        total: Option<f64>,
+    }
+    #[derive(Deserialize)]
+    struct Notification {
+        params: Params,
+    }
+
+    let Notification { params } = serde_json::from_slice(message).ok()?;
+    Some(Notice::Progress(params.progress_token, ProgressReport { done: params.progress, total: params.total }))
 }
 
 impl RpcResult {
@@ -143,7 +170,7 @@ impl RpcError {
         let cause = format!("JSON-RPC error {}", self.code);
         match self.code {
             PARSE_ERROR | INVALID_REQUEST | METHOD_NOT_FOUND | INVALID_PARAMS => {
-                Failure::new(FailureKind::Refused, Delivery::Refused, cause)
+                Failure::new(FailureKind::Refused, Delivery::Refused, cause).with_words(self.message())
             }
             // Either means that the upstream is no longer what the handshake found.
             HEADER_MISMATCH | UNSUPPORTED_VERSION => {
@@ -151,8 +178,12 @@ impl RpcError {
             }
             // A tool can raise these halfway through its work.
             MISSING_CAPABILITY | URL_ELICITATION_REQUIRED => Failure::uncertain(FailureKind::Unsupported, cause),
-            _ => Failure::uncertain(FailureKind::Refused, cause),
+            _ => Failure::uncertain(FailureKind::Refused, cause).with_words(self.message()),
         }
+    }
+
+    fn message(&self) -> Option<String> {
+        Some(serde_json::from_slice::<Value>(&self.text).ok()?.pointer("/error/message")?.as_str()?.to_owned())
     }
 }
 

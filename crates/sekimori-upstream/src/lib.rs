@@ -1,4 +1,4 @@
-//! Clients for the services behind the boundary: MCP on stdio and Streamable HTTP, in both protocol eras, and REST.
+//! Clients for the services behind the boundary: MCP on stdio and over HTTP, in both protocol eras, and REST.
 //! They hold the credentials and no policy, send each write at most once, and say how far a failed call got.
 //!
 //! [`Upstream::start`] turns [`Settings`] into a supervised upstream, whose calls go through a [`Session`]. Another
@@ -17,8 +17,10 @@ mod link;
 mod local_files;
 mod log;
 mod oauth;
+mod old_sse;
 mod outages;
 mod outgoing;
+mod progress;
 mod reach;
 mod rest;
 mod secrets;
@@ -41,6 +43,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use adapter::{Adapter, CustomAdapterSettings, RestAdapterSettings};
 pub use failure::{Delivery, Failure, FailureKind};
 pub use log::PrivateLog;
+pub use oauth::{Account, Accounts, Callback, ClientAuth, Grant, KeySource, OAuth, Owner, RefreshToken, Vault};
 pub use outages::Outages;
 pub use reach::reach;
 pub use rest::{RestCall, RestClient, RestResponse};
@@ -48,7 +51,7 @@ use sekimori_core::ToolReply;
 pub use session::Session;
 pub use sessions::{Client, Seat};
 pub use settings::{Extras, Settings, Sharing, StartError};
-pub use transport::{OAuth, RefreshToken, Transport};
+pub use transport::Transport;
 pub use turns::{Access, Turn};
 pub use upstream::Upstream;
 

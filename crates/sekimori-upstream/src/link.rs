@@ -1,5 +1,6 @@
 //! One run of a child or one HTTP session, behind an interface that hides which it is.
 
+use std::path::PathBuf;
 use std::sync::{
     Arc,
     atomic::{AtomicU64, Ordering},
@@ -9,20 +10,26 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::{
-    Failure, FailureKind,
-    incoming::RpcResult,
+    Account, Failure, FailureKind, Settings,
+    handshake::Opening,
+    incoming::{Notice, RpcError, RpcResult, ServerRequest},
     log::PrivateLog,
-    outgoing::{Empty, Request, Revision},
+    old_sse::SseLink,
+    outgoing::{self, Empty, Request, Revision},
+    progress::Reports,
     signals::Signals,
     stdio::{Program, StdioLink},
     streamable::HttpLink,
     web::Endpoint,
 };
 
+/// How a request ended. The inner error is the server's own answer.
+pub(crate) type Outcome = Result<Result<RpcResult, RpcError>, Failure>;
+
 /// A checked `Transport` for MCP, from which links are opened.
 pub(crate) enum Route {
     Stdio(Program),
-    Http(Arc<Endpoint>),
+    Http(Endpoint),
 }
 
 impl Route {
@@ -31,17 +38,38 @@ impl Route {
     }
 }
 
-/// What both transports need in order to take in messages.
+/// What every transport needs in order to take in messages.
 pub(crate) struct Context {
     pub(crate) log: Arc<PrivateLog>,
     pub(crate) signals: Signals,
+    pub(crate) reports: Reports,
     pub(crate) max_response_bytes: usize,
+    pub(crate) roots: Vec<PathBuf>,
     next_id: AtomicU64,
 }
 
 impl Context {
-    pub(crate) fn new(log: Arc<PrivateLog>, max_response_bytes: usize) -> Self {
-        Self { log, signals: Signals::default(), max_response_bytes, next_id: AtomicU64::new(1) }
+    pub(crate) fn new(log: Arc<PrivateLog>, settings: &Settings) -> Self {
+        Self {
+            log,
+            signals: Signals::default(),
+            reports: Reports::default(),
+            max_response_bytes: settings.max_response_bytes,
+            roots: settings.roots.clone(),
+            next_id: AtomicU64::new(1),
+        }
+    }
+
+    pub(crate) fn take_in(&self, notice: Notice) {
+        match notice {
+            Notice::ToolsChanged => self.signals.tools_changed(),
+            Notice::Progress(id, report) => self.reports.note(id, report),
+            Notice::Ignored => {}
+        }
+    }
+
+    pub(crate) fn answer(&self, request: &ServerRequest) -> Vec<u8> {
+        outgoing::answer(request, &self.roots)
     }
 
     /// A request whose answer shows only whether the server is there. Unlike `ping`, every server has answered it.
@@ -62,14 +90,25 @@ pub(crate) struct Link {
 enum Channel {
     Stdio(StdioLink),
     Http(Arc<HttpLink>),
+    OldSse(SseLink),
 }
 
 impl Link {
-    pub(crate) fn open(route: &Route, context: Context) -> Result<Self, Failure> {
+    /// All that is sent on the link goes in the name of `account`, if there is one.
+    pub(crate) async fn open(
+        route: &Route,
+        account: Option<&Account>,
+        opening: Opening,
+        context: Context,
+        deadline: Instant,
+    ) -> Result<Self, Failure> {
         let context = Arc::new(context);
         let channel = match route {
             Route::Stdio(program) => Channel::Stdio(StdioLink::spawn(program, context.clone())?),
-            Route::Http(endpoint) => Channel::Http(HttpLink::new(endpoint.clone(), context.clone())),
+            Route::Http(endpoint) if opening == Opening::OldTransport => {
+                Channel::OldSse(SseLink::open(endpoint.for_account(account), context.clone(), deadline).await?)
+            }
+            Route::Http(endpoint) => Channel::Http(HttpLink::new(endpoint.for_account(account), context.clone())),
         };
         Ok(Self { channel, context })
     }
@@ -81,7 +120,7 @@ impl Link {
     /// Whether the server can tell this link's calls from those of another link.
     pub(crate) fn has_identity(&self) -> bool {
         match &self.channel {
-            Channel::Stdio(_) => true,
+            Channel::Stdio(_) | Channel::OldSse(_) => true,
             Channel::Http(link) => link.is_in_session(),
         }
     }
@@ -114,6 +153,7 @@ impl Link {
         let outcome = match &self.channel {
             Channel::Stdio(link) => link.ask(request, deadline).await?,
             Channel::Http(link) => link.ask(request, deadline).await?,
+            Channel::OldSse(link) => Box::pin(link.ask(request, deadline)).await?,
         };
         match outcome {
             Ok(answer) if answer.is_complete => Ok(answer),
@@ -133,6 +173,7 @@ impl Link {
         match &self.channel {
             Channel::Stdio(link) => link.tell(body),
             Channel::Http(link) => link.tell(revision, body, deadline).await?,
+            Channel::OldSse(link) => link.tell(body, deadline).await?,
         }
         Ok(())
     }
@@ -142,6 +183,7 @@ impl Link {
         match &self.channel {
             Channel::Stdio(link) => link.close().await,
             Channel::Http(link) => link.close().await,
+            Channel::OldSse(link) => link.close(),
         }
     }
 
@@ -150,6 +192,9 @@ impl Link {
     pub(crate) async fn abandon(&self, failure: Failure) -> Failure {
         let Channel::Stdio(link) = &self.channel else {
             self.signals().lose(failure.clone());
+            if let Channel::OldSse(link) = &self.channel {
+                link.close();
+            }
             return failure;
         };
         let ended_by_itself = self.signals().loss().is_some();

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Metadata};
-use std::io::ErrorKind;
+use std::fs::{self, File, Metadata};
+use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -16,6 +16,8 @@ use unicode_normalization::UnicodeNormalization;
 const LONGEST_PATH: usize = 4096;
 /// How many names of a path may be missing. Each is judged, as a folder that a call would create.
 const MOST_MISSING: usize = 16;
+/// The largest file that is read in order to see whether a mask would hide anything in it.
+const LONGEST_TEXT: u64 = 8 << 20;
 
 /// The folders that an upstream serves.
 pub(crate) struct LocalFiles {
@@ -50,6 +52,8 @@ impl LocalFiles {
             FileQuery::Entry(path) => self.entry(Path::new(path)),
             FileQuery::Lines(text) => Some(listed_paths(text)),
             FileQuery::Below(path) => self.below(Path::new(path)),
+            FileQuery::Spelt(path) => self.spelt(Path::new(path)),
+            FileQuery::Text(path) => self.text(Path::new(path)),
         }
     }
 
@@ -84,6 +88,23 @@ impl LocalFiles {
         }
         found.extend(links);
         Some(found)
+    }
+
+    /// Looks at nothing on the disk.
+    fn spelt(&self, asked: &Path) -> Option<Vec<FileFacts>> {
+        let mut path = PathBuf::from("/");
+        path.extend(names(&self.roots.first()?.join(asked)));
+        Some(vec![self.facts(&path, None)?])
+    }
+
+    fn text(&self, path: &Path) -> Option<Vec<FileFacts>> {
+        let facts = self.facts(path, None).filter(|_| path.is_file())?;
+        let mut bytes = Vec::new();
+        File::open(path).ok()?.take(LONGEST_TEXT + 1).read_to_end(&mut bytes).ok()?;
+        if bytes.len() as u64 > LONGEST_TEXT {
+            return None;
+        }
+        Some(vec![FileFacts { state: Some(FileState::Text(String::from_utf8_lossy(&bytes).into_owned())), ..facts }])
     }
 
     fn entry(&self, listed: &Path) -> Option<Vec<FileFacts>> {

@@ -1,12 +1,14 @@
 //! The JSON-RPC messages that go to an upstream. Each is one line of JSON.
 
+use std::path::PathBuf;
+
 use http::{HeaderName, HeaderValue};
 use sekimori_wire::mcp::{HANDSHAKE_REVISIONS, LATEST_HANDSHAKE_REVISION, STATELESS_REVISION};
 use sekimori_wire::rpc::METHOD_NOT_FOUND;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Failure, FailureKind};
+use crate::{Failure, FailureKind, incoming::ServerRequest};
 
 /// A revision of MCP.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,7 @@ impl Revision {
     }
 }
 
+pub(crate) const CALL: &str = "tools/call";
 pub(crate) const DISCOVER: &str = "server/discover";
 pub(crate) const INITIALIZE: &str = "initialize";
 
@@ -52,12 +55,27 @@ struct Envelope<P> {
 struct Params<P> {
     #[serde(flatten)]
     own: P,
-    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
-    meta: Option<Meta>,
+    #[serde(rename = "_meta", skip_serializing_if = "Meta::is_empty")]
+    meta: Meta,
 }
 
 #[derive(Serialize)]
 struct Meta {
+    #[serde(flatten)]
+    sender: Option<Sender>,
+    #[serde(rename = "progressToken", skip_serializing_if = "Option::is_none")]
+    progress_token: Option<u64>,
+}
+
+impl Meta {
+    fn is_empty(&self) -> bool {
+        self.sender.is_none() && self.progress_token.is_none()
+    }
+}
+
+/// What each request of the stateless era says about its client.
+#[derive(Serialize)]
+struct Sender {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     version: &'static str,
     #[serde(rename = "io.modelcontextprotocol/clientInfo")]
@@ -76,7 +94,7 @@ pub(crate) struct Client {
 pub(crate) struct Empty {}
 
 pub(crate) const CLIENT: Client = Client { name: "sekimori", version: env!("CARGO_PKG_VERSION") };
-const META: Meta = Meta { version: Revision::STATELESS.0, client: CLIENT, capabilities: Empty {} };
+const SENDER: Sender = Sender { version: Revision::STATELESS.0, client: CLIENT, capabilities: Empty {} };
 
 impl Request {
     pub(crate) fn new(
@@ -85,16 +103,21 @@ impl Request {
         method: &'static str,
         params: impl Serialize,
     ) -> Result<Self, Failure> {
-        let params = Params { own: params, meta: (revision == Revision::STATELESS).then_some(META) };
+        let sender = (revision == Revision::STATELESS).then_some(SENDER);
+        let params = Params { own: params, meta: Meta { sender, progress_token: (method == CALL).then_some(id) } };
         let mut body = Vec::with_capacity(512);
         serde_json::to_writer(&mut body, &Envelope { jsonrpc: "2.0", id, method, params })
             .map_err(|_| Failure::not_sent(FailureKind::Unsupported, "the call is not JSON"))?;
         Ok(Self { id, method, revision, body, mirrored: Vec::new() })
     }
 
+    pub(crate) fn is_opening(&self) -> bool {
+        matches!(self.method, DISCOVER | INITIALIZE)
+    }
+
     /// An upstream of the other era may not survive a cancellation before the handshake.
     pub(crate) fn is_cancellable(&self) -> bool {
-        !matches!(self.method, DISCOVER | INITIALIZE)
+        !self.is_opening()
     }
 }
 
@@ -107,13 +130,17 @@ pub(crate) fn cancelled(id: u64) -> Vec<u8> {
     encode(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}))
 }
 
-/// The answer to a request from the upstream. No capability is declared, so only `ping` exists.
-pub(crate) fn answer(id: &Value, method: &str) -> Vec<u8> {
-    if method == "ping" {
-        return encode(&json!({"jsonrpc": "2.0", "id": id, "result": {}}));
-    }
-    let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
-    encode(&json!({"jsonrpc": "2.0", "id": id, "error": error}))
+/// The answer to a request from the upstream. `roots` is the one capability that is ever declared.
+pub(crate) fn answer(ServerRequest { id, method }: &ServerRequest, roots: &[PathBuf]) -> Vec<u8> {
+    let root = |path| Some(json!({"uri": url::Url::from_file_path(path).ok()?.as_str()}));
+    let (key, value) = match method.as_str() {
+        "ping" => ("result", json!({})),
+        "roots/list" if !roots.is_empty() => {
+            ("result", json!({"roots": Value::from_iter(roots.iter().filter_map(root))}))
+        }
+        _ => ("error", json!({"code": METHOD_NOT_FOUND, "message": "Method not found"})),
+    };
+    encode(&json!({"jsonrpc": "2.0", "id": id, key: value}))
 }
 
 fn encode(message: &Value) -> Vec<u8> {

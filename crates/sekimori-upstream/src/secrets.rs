@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderName, Uri};
 use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
+use sekimori_wire::client::proxy;
 
 use crate::{Settings, Transport, lock};
 
@@ -24,25 +25,27 @@ impl Secrets {
     pub(crate) fn of(settings: &Settings) -> Self {
         let mut values: Vec<String> = match &settings.transport {
             Transport::Stdio { env, .. } => {
-                env.iter().flat_map(|(_, value)| value.expose_secret().lines()).map(String::from).collect()
+                let given = env.iter().flat_map(|(_, value)| value.expose_secret().lines()).map(String::from);
+                given.chain(proxy_passwords()).collect()
             }
             Transport::Http { url, headers, .. } => in_headers(headers).chain(in_query(url)).collect(),
-            Transport::Rest { headers, oauth, .. } => {
-                let mut values: Vec<_> = in_headers(headers).collect();
-                if let Some(oauth) = oauth {
-                    values.push(oauth.client_secret.expose_secret().to_owned());
-                    values.extend(in_query(&oauth.token_url));
-                }
-                values
-            }
+            Transport::Rest { headers, .. } => in_headers(headers).collect(),
             Transport::Custom(adapter) => adapter.secrets().iter().map(|it| it.expose_secret().to_owned()).collect(),
         };
+        if let Some((_, oauth, _)) = settings.transport.oauth() {
+            values.extend(oauth.client_secret.iter().map(|secret| secret.expose_secret().to_owned()));
+            values.extend(oauth.token_url.iter().flat_map(in_query));
+        }
         values.extend(settings.hidden.iter().map(|value| value.expose_secret().to_owned()));
         Self { configured: values.iter().flat_map(|value| forms(value)).collect(), learned: Mutex::default() }
     }
 
     pub(crate) fn learn(&self, token: &str) {
         let mut learned = lock(&self.learned);
+        // An account's token is learned again at each use.
+        if learned.iter().rev().take(MOST_LEARNED / 2).any(|known| known.expose_secret() == token) {
+            return;
+        }
         for form in forms(token) {
             learned.retain(|known| known.expose_secret() != form.expose_secret());
             if learned.len() == MOST_LEARNED {
@@ -76,6 +79,12 @@ fn in_headers(headers: &[(HeaderName, SecretString)]) -> impl Iterator<Item = St
         let credential = value.rsplit(' ').next().unwrap_or(value);
         [value.to_owned(), credential.to_owned()].into_iter().chain(basic_password(credential))
     })
+}
+
+/// A child inherits the proxy's URL, and may print it.
+fn proxy_passwords() -> impl Iterator<Item = String> {
+    let password = |name| Some(url::Url::parse(&std::env::var(name).ok()?).ok()?.password()?.to_owned());
+    proxy::VARIABLES.into_iter().filter_map(password)
 }
 
 fn basic_password(credential: &str) -> Option<String> {

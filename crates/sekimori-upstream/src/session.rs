@@ -1,8 +1,9 @@
 //! A connected upstream with a fixed list of tools, and the calls made to it.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
+use sekimori_engine::ProgressSink;
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 use tokio::time::Instant;
@@ -12,7 +13,8 @@ use crate::{
     adapter::Adapter,
     incoming::RpcResult,
     link::Link,
-    outgoing::{Request, Revision},
+    outgoing::{CALL, Request, Revision},
+    progress::Patience,
     rest::RestClient,
     streamable::Mirrors,
     turns::{Turn, Turns},
@@ -35,7 +37,7 @@ struct Mcp {
     link: Arc<Link>,
     revision: Revision,
     mirrors: Option<Mirrors>,
-    timeout: Duration,
+    patience: Patience,
     /// `None` if the server takes writes in parallel.
     turns: Option<Arc<Turns>>,
 }
@@ -51,12 +53,12 @@ impl Session {
         link: Arc<Link>,
         revision: Revision,
         tools: Vec<Value>,
-        timeout: Duration,
+        patience: Patience,
         turns: Option<Arc<Turns>>,
     ) -> Self {
         let mirrored = revision == Revision::STATELESS && !link.is_local();
         let mirrors = mirrored.then(|| Mirrors::new(&tools));
-        Self { tools, protocol: Protocol::Mcp(Mcp { link, revision, mirrors, timeout, turns }) }
+        Self { tools, protocol: Protocol::Mcp(Mcp { link, revision, mirrors, patience, turns }) }
     }
 
     pub(crate) fn rest(client: Arc<RestClient>) -> Self {
@@ -90,8 +92,19 @@ impl Session {
     /// Sends an MCP or an adapter's call at most once, when it is its turn. Dropping the future cancels it at the
     /// upstream.
     pub async fn send(&self, tool: &str, arguments: &Map<String, Value>, access: Access) -> Result<ToolReply, Failure> {
+        self.send_reporting(tool, arguments, access, None).await
+    }
+
+    /// As `send`, and passes the numbers of each report of progress to `sink`.
+    pub async fn send_reporting(
+        &self,
+        tool: &str,
+        arguments: &Map<String, Value>,
+        access: Access,
+        sink: Option<ProgressSink>,
+    ) -> Result<ToolReply, Failure> {
         match &self.protocol {
-            Protocol::Mcp(mcp) => mcp.call(tool, arguments, access).await,
+            Protocol::Mcp(mcp) => mcp.call(tool, arguments, access, sink).await,
             Protocol::Adapter(adapter) => adapter.call(tool, arguments).await,
             Protocol::Rest(_) => Err(Failure::not_sent(FailureKind::Unsupported, "a REST service has no tools")),
         }
@@ -159,13 +172,20 @@ impl Session {
 }
 
 impl Mcp {
-    async fn call(&self, tool: &str, arguments: &Map<String, Value>, access: Access) -> Result<ToolReply, Failure> {
+    async fn call(
+        &self,
+        tool: &str,
+        arguments: &Map<String, Value>,
+        access: Access,
+        sink: Option<ProgressSink>,
+    ) -> Result<ToolReply, Failure> {
         let _turn = self.wait_for_turn(access).await?;
         let call = Call { name: tool, arguments };
-        let mut request = self.link.request(self.revision, "tools/call", call)?;
+        let mut request = self.link.request(self.revision, CALL, call)?;
         if let Some(mirrors) = &self.mirrors {
             request.mirrored = mirrors.headers(tool, arguments)?;
         }
+        let _following = self.link.context().reports.follow(request.id, self.patience, sink);
         Ok(self.ask(request, self.deadline()).await?.reply)
     }
 
@@ -210,7 +230,7 @@ impl Mcp {
     }
 
     fn deadline(&self) -> Instant {
-        Instant::now() + self.timeout
+        Instant::now() + self.patience.timeout
     }
 
     async fn ask(&self, request: Request, deadline: Instant) -> Result<RpcResult, Failure> {

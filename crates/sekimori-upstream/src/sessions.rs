@@ -1,5 +1,6 @@
 //! Gives each client of an MCP server a child or an HTTP session of its own, so that none meets what another left
-//! there. One is always running, to list the tools; the first client to call takes it over.
+//! there. One is always running, to list the tools. The first client to call takes it over, unless that client has
+//! an account: each account's requests go in sessions of its own.
 
 use std::{
     collections::HashMap,
@@ -9,7 +10,7 @@ use std::{
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Failure, FailureKind, Session, lock, supervised::Supervised, supervisor::McpServer};
+use crate::{Account, Failure, FailureKind, Session, lock, supervised::Supervised, supervisor::McpServer};
 
 /// Idle sessions are looked for at least this often.
 const SWEEP: Duration = Duration::from_secs(30);
@@ -62,6 +63,8 @@ struct Table {
 struct Entry {
     /// `None` once it has been stopped. The entry then stays only to tell the client so.
     own: Option<Supervised>,
+    /// The id of the account that the session was opened for.
+    account: Option<String>,
     state: ClientState,
     calls: usize,
     used_at: Instant,
@@ -101,8 +104,9 @@ impl Seat {
 
     /// Notes that the server has answered a call of the client's, which later calls may build on.
     pub fn note_answer(&self) {
+        let is_stateless = self.occupancy.as_ref().is_none_or(|it| it.sessions.server.settings.sharing.is_stateless);
         self.change(|entry| {
-            if matches!(entry.state, ClientState::Nothing) && self.session.tells_clients_apart() {
+            if matches!(entry.state, ClientState::Nothing) && self.session.tells_clients_apart() && !is_stateless {
                 entry.state = ClientState::In(self.session.clone());
             }
         });
@@ -122,7 +126,7 @@ impl Seat {
 
 impl Sessions {
     pub(crate) fn start(server: Arc<McpServer>) -> Arc<Self> {
-        let table = Table { lister: server.connect(), lister_owner: None, clients: HashMap::new() };
+        let table = Table { lister: server.connect(None), lister_owner: None, clients: HashMap::new() };
         let sessions = Arc::new(Self { server, table: Mutex::new(table) });
         let swept = sessions.clone();
         tokio::spawn(async move { swept.server.stop.run_until_cancelled(swept.stop_idle_ones()).await });
@@ -131,6 +135,17 @@ impl Sessions {
 
     pub(crate) fn lister(&self) -> Supervised {
         lock(&self.table).lister.clone()
+    }
+
+    /// Every session that is connected just now, the one that lists the tools first.
+    pub(crate) fn live(&self) -> Vec<Arc<Session>> {
+        let table = lock(&self.table);
+        let others = table.running().filter(|(client, _)| table.lister_owner.as_ref() != Some(client));
+        [&table.lister]
+            .into_iter()
+            .chain(others.flat_map(|(_, entry)| &entry.own))
+            .filter_map(Supervised::live)
+            .collect()
     }
 
     /// The session whose tools `client` is shown. None is started for this.
@@ -146,11 +161,13 @@ impl Sessions {
         if is_anothers { supervised.first_session().await } else { supervised.session().await }
     }
 
-    pub(crate) async fn enter(self: &Arc<Self>, client: &Client) -> Result<Seat, Failure> {
-        if let Some(session) = self.common_session(client).await? {
+    pub(crate) async fn enter(self: &Arc<Self>, client: &Client, account: Option<Account>) -> Result<Seat, Failure> {
+        if account.is_none()
+            && let Some(session) = self.common_session(client).await?
+        {
             return Ok(Seat::shared(session));
         }
-        let (own, state) = self.occupy(client)?;
+        let (own, state) = self.occupy(client, account)?;
         let occupancy = Occupancy { sessions: self.clone(), client: client.clone() };
         Ok(Seat { session: own.session().await?, state, occupancy: Some(occupancy) })
     }
@@ -165,6 +182,9 @@ impl Sessions {
 
     /// An HTTP server that gives out no session id sees one client however many sessions are opened.
     async fn common_session(&self, client: &Client) -> Result<Option<Arc<Session>>, Failure> {
+        if self.server.settings.sharing.is_stateless {
+            return self.lister().session().await.map(Some);
+        }
         if self.server.route.is_local() || lock(&self.table).clients.contains_key(client) {
             return Ok(None);
         }
@@ -176,19 +196,26 @@ impl Sessions {
     }
 
     /// Counts a call in, and starts the client's session if it has none.
-    fn occupy(&self, client: &Client) -> Result<(Supervised, ClientState), Failure> {
+    fn occupy(&self, client: &Client, account: Option<Account>) -> Result<(Supervised, ClientState), Failure> {
         let mut table = lock(&self.table);
+        let id = account.as_ref().map(|account| account.id().to_owned());
+        if table.clients.get(client).is_some_and(|entry| entry.own.is_some() && entry.account != id) {
+            self.close(&mut table, client);
+            // Whoever signs in anew expects nothing of the earlier account's session.
+            table.clients.remove(client);
+        }
         let own = match table.clients.get(client).and_then(|entry| entry.own.clone()) {
             Some(own) => own,
-            None => self.open(&mut table, client)?,
+            None => self.open(&mut table, client, account)?,
         };
         let entry = table.clients.entry(client.clone()).or_insert_with(|| Entry::new(ClientState::Nothing));
         entry.own = Some(own.clone());
+        entry.account = id;
         entry.calls += 1;
         Ok((own, entry.state.clone()))
     }
 
-    fn open(&self, table: &mut Table, client: &Client) -> Result<Supervised, Failure> {
+    fn open(&self, table: &mut Table, client: &Client, account: Option<Account>) -> Result<Supervised, Failure> {
         let usual = if self.server.route.is_local() { MOST_CHILDREN } else { MOST_HTTP_SESSIONS };
         let most = self.server.settings.sharing.max_sessions.unwrap_or(usual);
         if table.running().count() >= most {
@@ -199,8 +226,8 @@ impl Sessions {
             };
             self.close(table, &idlest);
         }
-        if table.lister_owner.is_some() {
-            return Ok(self.server.connect());
+        if table.lister_owner.is_some() || account.is_some() {
+            return Ok(self.server.connect(account));
         }
         table.lister_owner = Some(client.clone());
         Ok(table.lister.clone())
@@ -215,7 +242,7 @@ impl Sessions {
             table.clients.insert(client.clone(), Entry::new(ClientState::Lost));
         }
         if table.lister_owner.as_ref() == Some(client) {
-            table.lister = self.server.connect();
+            table.lister = self.server.connect(None);
             table.lister_owner = None;
         }
     }
@@ -250,7 +277,7 @@ impl Table {
 impl Entry {
     fn new(state: ClientState) -> Self {
         let now = Instant::now();
-        Self { own: None, state, calls: 0, used_at: now, kept_until: now }
+        Self { own: None, account: None, state, calls: 0, used_at: now, kept_until: now }
     }
 
     fn is_idle_for(&self, time: Duration) -> bool {
@@ -283,7 +310,7 @@ impl Occupancy {
 impl Drop for Occupancy {
     fn drop(&mut self) {
         self.change(|entry| {
-            entry.calls -= 1;
+            entry.calls = entry.calls.saturating_sub(1);
             entry.used_at = Instant::now();
         });
     }

@@ -6,7 +6,7 @@ use http::HeaderName;
 use secrecy::SecretString;
 use sekimori_wire::client::trust::TrustError;
 
-use crate::Transport;
+use crate::{Transport, Vault};
 
 /// Everything that is configured about the way to one upstream.
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Settings {
     pub transport: Transport,
     /// The limit for one call.
     pub timeout: Duration,
+    /// The limit for a call of an MCP server that keeps reporting progress.
+    pub max_timeout: Duration,
     /// The limit for starting, shaking hands and listing the tools, or for getting an OAuth token.
     pub start_timeout: Duration,
     /// The largest message that is accepted from it.
@@ -29,6 +31,26 @@ pub struct Settings {
     pub extras: Extras,
     /// How clients share it, if it is an MCP server.
     pub sharing: Sharing,
+    /// The absolute paths of the folders that an MCP server is given as its roots.
+    pub roots: Vec<PathBuf>,
+    /// Where its accounts are kept, if it uses OAuth.
+    pub vault: Vault,
+    /// The console's page on which people connect their accounts.
+    pub accounts_url: String,
+}
+
+impl Settings {
+    /// Whether an upstream that runs on `other` can go on running on these.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let terms = |it: &Self| {
+            let limits = (it.timeout, it.max_timeout, it.start_timeout, it.max_response_bytes);
+            (it.name.clone(), it.log.clone(), limits, it.extras, it.sharing, it.roots.clone())
+        };
+        let has_same_accounts = self.vault.is_same(&other.vault) && self.accounts_url == other.accounts_url;
+        terms(self) == terms(other)
+            && self.transport.is_same(&other.transport)
+            && (self.transport.oauth().is_none() || has_same_accounts)
+    }
 }
 
 /// How the clients of an MCP server share it.

@@ -30,8 +30,12 @@ impl Supervised {
         Self { state, stop }
     }
 
-    pub(crate) fn is_up(&self) -> bool {
-        matches!(&*self.state.borrow(), State::Ready { session, .. } if !session.is_lost())
+    /// The session, if it is connected just now.
+    pub(crate) fn live(&self) -> Option<Arc<Session>> {
+        match &*self.state.borrow() {
+            State::Ready { session, .. } if !session.is_lost() => Some(session.clone()),
+            _ => None,
+        }
     }
 
     /// The live session, once its tools reflect every change that has been announced so far. This waits for an

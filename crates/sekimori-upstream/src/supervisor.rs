@@ -11,13 +11,14 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Failure, FailureKind, Session, Settings,
+    Account, Failure, FailureKind, Session, Settings,
     catalog::{Limit, list_tools},
     handshake::{Opening, shake_hands},
     link::{Context, Link, Route},
     log::PrivateLog,
     outages::Outages,
     outgoing::Revision,
+    progress::Patience,
     supervised::{State, Supervised},
     turns::Turns,
 };
@@ -61,12 +62,18 @@ impl McpServer {
     }
 
     /// Starts a further child or HTTP session, under a supervisor of its own.
-    pub(crate) fn connect(self: &Arc<Self>) -> Supervised {
+    pub(crate) fn connect(self: &Arc<Self>, account: Option<Account>) -> Supervised {
         let (publish, state) = watch::channel(State::Connecting);
         let stop = self.stop.child_token();
-        let supervisor = Supervisor { server: self.clone(), state: publish, link: None, opening: Opening::Discover };
+        let opening = self.usual_opening();
+        let supervisor = Supervisor { server: self.clone(), account, state: publish, link: None, opening };
         self.tasks.spawn(supervisor.run(stop.clone()));
         Supervised::new(state, stop)
+    }
+
+    /// Only the handshake era lets a server ask for roots outside a call.
+    fn usual_opening(&self) -> Opening {
+        if self.settings.roots.is_empty() { Opening::Discover } else { Opening::Initialize }
     }
 }
 
@@ -80,6 +87,7 @@ struct Connected {
 
 struct Supervisor {
     server: Arc<McpServer>,
+    account: Option<Account>,
     state: watch::Sender<State>,
     link: Option<Arc<Link>>,
     opening: Opening,
@@ -101,8 +109,9 @@ impl Supervisor {
                 Ok(connected) => {
                     let since = Instant::now();
                     let failure = self.serve(connected).await;
-                    // An HTTP session is lost only through a call or a refresh, so this cannot spin.
-                    if !self.server.route.is_local() || since.elapsed() >= STABLE_AFTER {
+                    // A session of Streamable HTTP is lost only through a call or a refresh, so that cannot spin.
+                    let can_end_by_itself = self.server.route.is_local() || self.opening == Opening::OldTransport;
+                    if !can_end_by_itself || since.elapsed() >= STABLE_AFTER {
                         pause = Duration::ZERO;
                     }
                     self.state.send_replace(State::Connecting);
@@ -113,7 +122,7 @@ impl Supervisor {
                     failure
                 }
             };
-            self.server.outages.failed(&failure);
+            self.note_failure(&failure);
             if !pause.is_zero() {
                 self.state.send_replace(State::Down(failure));
                 sleep(pause).await;
@@ -123,24 +132,56 @@ impl Supervisor {
         }
     }
 
-    /// One attempt within the start timeout. A child that exits on the probe gets a second start.
+    /// One attempt within the start timeout. A child that exits on the probe gets a second start, and a server that
+    /// does not take Streamable HTTP is tried on the older transport.
     async fn connect(&mut self) -> Result<Connected, Failure> {
         let deadline = Instant::now() + self.server.settings.start_timeout;
-        loop {
-            let link = Arc::new(Link::open(&self.server.route, self.context())?);
-            self.link = Some(link.clone());
-            let failure = match shake_hands(&link, self.opening, deadline).await {
-                Ok(revision) => return self.first_listing(link, revision, deadline).await,
-                Err(failure) => self.abandon(failure).await,
-            };
-            if !link.is_local() {
-                return Err(failure);
+        let usual = self.server.usual_opening();
+        let failure = match self.open(deadline).await {
+            Ok((link, revision)) => return self.first_listing(link, revision, deadline).await,
+            Err(failure) => failure,
+        };
+        let is_local = self.server.route.is_local();
+        let tried = std::mem::replace(&mut self.opening, usual);
+        self.opening = match tried {
+            Opening::Discover if is_local => Opening::Initialize,
+            Opening::Discover | Opening::Initialize if failure.suggests_old_transport() => Opening::OldTransport,
+            _ => return Err(failure),
+        };
+        if failure.kind != FailureKind::Down {
+            return Err(failure);
+        }
+        match self.open(deadline).await {
+            Ok((link, revision)) => self.first_listing(link, revision, deadline).await,
+            Err(second) => {
+                self.opening = usual;
+                Err(if is_local || second.kind == FailureKind::NoAccount { second } else { failure })
             }
-            let probed = self.opening == Opening::Discover;
-            self.opening = if probed { Opening::Initialize } else { Opening::Discover };
-            if !probed || failure.kind != FailureKind::Down {
-                return Err(failure);
-            }
+        }
+    }
+
+    async fn open(&mut self, deadline: Instant) -> Result<(Arc<Link>, Revision), Failure> {
+        let McpServer { route, log, settings, .. } = &*self.server;
+        let context = Context::new(log.clone(), settings);
+        let link = Arc::new(Link::open(route, self.account.as_ref(), self.opening, context, deadline).await?);
+        self.link = Some(link.clone());
+        match shake_hands(&link, self.opening, deadline).await {
+            Ok(revision) => Ok((link, revision)),
+            Err(failure) => Err(self.abandon(failure).await),
+        }
+    }
+
+    /// That one account works says nothing about the session that lists the tools.
+    fn note_answer(&self) {
+        if self.account.is_none() {
+            self.server.outages.answered();
+        }
+    }
+
+    /// One person's account is no outage.
+    fn note_failure(&self, failure: &Failure) {
+        if self.account.is_none() || failure.kind != FailureKind::NoAccount {
+            self.server.outages.failed(failure);
         }
     }
 
@@ -153,7 +194,7 @@ impl Supervisor {
         let tool_changes = link.signals().tool_changes();
         match list_tools(&link, revision, self.server.settings.extras, Limit::Until(deadline)).await {
             Ok(tools) => {
-                self.server.outages.answered();
+                self.note_answer();
                 Ok(Connected { link, revision, tools, tool_changes })
             }
             Err(failure) => {
@@ -166,8 +207,9 @@ impl Supervisor {
 
     /// Offers the session to callers, replacing it when its tools change, until the link fails.
     async fn serve(&self, Connected { link, revision, tools, mut tool_changes }: Connected) -> Failure {
-        let McpServer { settings, turns, outages, .. } = &*self.server;
-        let offering = |tools| Arc::new(Session::mcp(link.clone(), revision, tools, settings.timeout, turns.clone()));
+        let McpServer { settings, turns, .. } = &*self.server;
+        let patience = Patience { timeout: settings.timeout, longest: settings.max_timeout };
+        let offering = |tools| Arc::new(Session::mcp(link.clone(), revision, tools, patience, turns.clone()));
         let first = offering(tools);
         let mut session = first.clone();
         let refresh = if link.is_local() { Duration::MAX } else { REFRESH };
@@ -181,7 +223,7 @@ impl Supervisor {
             let announced = link.signals().tool_changes();
             match list_tools(&link, revision, settings.extras, Limit::EachPage(settings.start_timeout)).await {
                 Ok(tools) => {
-                    outages.answered();
+                    self.note_answer();
                     if tools != session.tools() {
                         session = offering(tools);
                     }
@@ -196,7 +238,7 @@ impl Supervisor {
                 // An HTTP session may hold its client's state, so a passing fault does not end it. But no call is
                 // made in it while the tools are known to have changed and cannot be checked.
                 Err(failure) => {
-                    outages.failed(&failure);
+                    self.note_failure(&failure);
                     if announced != tool_changes {
                         self.state.send_replace(State::Down(failure));
                         sleep(RETRY_LISTING).await;
@@ -214,9 +256,5 @@ impl Supervisor {
         };
         self.link = None;
         failure
-    }
-
-    fn context(&self) -> Context {
-        Context::new(self.server.log.clone(), self.server.settings.max_response_bytes)
     }
 }

@@ -1,13 +1,13 @@
 //! The ways to reach an upstream, with their credentials.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use http::{HeaderName, Uri};
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_sandbox::Confinement;
 
-use crate::{CustomAdapterSettings, RestAdapterSettings};
+use crate::{CustomAdapterSettings, OAuth, RestAdapterSettings};
 
 /// The way to one upstream.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub enum Transport {
         /// What it is confined to, if it is.
         sandbox: Option<Confinement>,
     },
-    /// An MCP server on Streamable HTTP.
+    /// An MCP server on Streamable HTTP, or on the older HTTP+SSE.
     Http {
         /// The server's endpoint.
         url: Uri,
@@ -31,6 +31,8 @@ pub enum Transport {
         headers: Vec<(HeaderName, SecretString)>,
         /// Certificates to trust beside the system's.
         ca_file: Option<PathBuf>,
+        /// How to get bearer tokens, if `headers` hold no credential.
+        oauth: Option<Box<OAuth>>,
     },
     /// A JSON API, or a website.
     Rest {
@@ -41,7 +43,7 @@ pub enum Transport {
         /// Certificates to trust beside the system's.
         ca_file: Option<PathBuf>,
         /// How to get bearer tokens, if `headers` hold no credential.
-        oauth: Option<OAuth>,
+        oauth: Option<Box<OAuth>>,
         /// The adapter that makes the requests. Without one, the connector's routes are the requests.
         adapter: Option<Arc<dyn RestAdapterSettings>>,
     },
@@ -49,33 +51,17 @@ pub enum Transport {
     Custom(Arc<dyn CustomAdapterSettings>),
 }
 
-/// How to get access tokens: by the refresh-token grant if there is such a token, else by client credentials.
-#[derive(Clone)]
-pub struct OAuth {
-    /// The provider's token endpoint.
-    pub token_url: Uri,
-    /// The id of the OAuth client.
-    pub client_id: String,
-    /// The client's secret.
-    pub client_secret: SecretString,
-    /// The refresh token, for the refresh-token grant.
-    pub refresh_token: Option<RefreshToken>,
-    /// The `scope` to ask for.
-    pub scope: Option<String>,
-    /// The `audience` to ask for.
-    pub audience: Option<String>,
-}
-
-/// Where a refresh token is kept.
-#[derive(Clone)]
-pub enum RefreshToken {
-    /// In a file, which is read before each refresh and replaced when the token is rotated.
-    File(PathBuf),
-    /// In memory, so that a rotated token lasts only as long as this process.
-    Value(SecretString),
-}
-
 impl Transport {
+    /// Its URL, its OAuth settings and its file of certificates, if it uses OAuth.
+    pub fn oauth(&self) -> Option<(&Uri, &OAuth, Option<&Path>)> {
+        match self {
+            Self::Http { url, oauth, ca_file, .. } | Self::Rest { url, oauth, ca_file, .. } => {
+                Some((url, oauth.as_deref()?, ca_file.as_deref()))
+            }
+            Self::Stdio { .. } | Self::Custom(_) => None,
+        }
+    }
+
     /// Whether both lead to the same place with the same credentials. Secrets count by value, because another
     /// credential may be another account than the one for which a call was approved.
     pub fn is_same(&self, other: &Transport) -> bool {
@@ -85,8 +71,14 @@ impl Transport {
                 Stdio { command, folder, env, sandbox },
                 Stdio { command: other, folder: other_folder, env: other_env, sandbox: other_sandbox },
             ) => command == other && folder == other_folder && same_secrets(env, other_env) && sandbox == other_sandbox,
-            (Http { url, headers, ca_file }, Http { url: other, headers: other_headers, ca_file: other_file }) => {
-                url == other && ca_file == other_file && same_secrets(headers, other_headers)
+            (
+                Http { url, headers, ca_file, oauth },
+                Http { url: other, headers: other_headers, ca_file: other_file, oauth: other_oauth },
+            ) => {
+                url == other
+                    && ca_file == other_file
+                    && same_secrets(headers, other_headers)
+                    && oauth.as_deref().map(OAuth::terms) == other_oauth.as_deref().map(OAuth::terms)
             }
             (
                 Rest { url, headers, ca_file, oauth, adapter },
@@ -101,7 +93,7 @@ impl Transport {
                 url == other
                     && ca_file == other_file
                     && same_secrets(headers, other_headers)
-                    && oauth.as_ref().map(account) == other_oauth.as_ref().map(account)
+                    && oauth.as_deref().map(OAuth::terms) == other_oauth.as_deref().map(OAuth::terms)
                     && same_adapter(adapter.as_deref(), other_adapter.as_deref())
             }
             (Custom(adapter), Custom(other)) => adapter.is_same(&**other),
@@ -116,16 +108,6 @@ fn same_adapter(left: Option<&dyn RestAdapterSettings>, right: Option<&dyn RestA
         (None, None) => true,
         _ => false,
     }
-}
-
-/// A refresh token's file counts by its path, because rotation rewrites it.
-fn account(oauth: &OAuth) -> impl PartialEq {
-    let OAuth { token_url, client_id, client_secret, refresh_token, scope, audience } = oauth;
-    let refresh_token = refresh_token.as_ref().map(|token| match token {
-        RefreshToken::File(path) => (Some(path), None),
-        RefreshToken::Value(value) => (None, Some(value.expose_secret())),
-    });
-    (token_url, client_id, client_secret.expose_secret(), refresh_token, scope, audience)
 }
 
 fn same_secrets<K: PartialEq>(left: &[(K, SecretString)], right: &[(K, SecretString)]) -> bool {

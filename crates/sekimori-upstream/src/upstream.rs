@@ -2,23 +2,16 @@
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use sekimori_wire::headers::JSON;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
 };
 
 use crate::{
-    Client, Failure, Seat, Session, Settings, StartError, Transport,
-    link::Route,
-    log::PrivateLog,
-    rest::RestClient,
-    sessions::Sessions,
-    stdio::Program,
-    streamable,
-    supervised::{State, Supervised},
-    supervisor::McpServer,
-    web::Endpoint,
+    Account, Accounts, Client, Failure, RestAdapterSettings, Seat, Session, Settings, StartError, Transport,
+    link::Route, log::PrivateLog, oauth::Bearer, rest::RestClient, sessions::Sessions, stdio::Program, streamable,
+    supervisor::McpServer, web::Endpoint,
 };
 
 /// One supervised upstream. Clones share it, and dropping the last one stops it.
@@ -29,6 +22,7 @@ struct Inner {
     name: String,
     is_local: bool,
     log: Arc<PrivateLog>,
+    bearer: Option<Bearer>,
     mode: SessionMode,
     stop: CancellationToken,
     /// What has to clear up after `stop`.
@@ -37,10 +31,25 @@ struct Inner {
 }
 
 enum SessionMode {
-    /// All clients use one session.
-    Shared(Supervised),
-    /// Each agent and user gets a session of their own.
-    PerClient(Arc<Sessions>),
+    /// An MCP server, whose sessions are kept connected.
+    Mcp(Arc<Sessions>),
+    /// A REST service or an adapter, which has no lasting connection to lose.
+    Plain { session: Arc<Session>, rest: Option<Rest> },
+}
+
+struct Rest {
+    client: RestClient,
+    adapter: Option<Arc<dyn RestAdapterSettings>>,
+}
+
+impl Rest {
+    fn session(&self, account: Option<&Account>) -> Arc<Session> {
+        let client = Arc::new(account.map_or_else(|| self.client.clone(), |it| self.client.for_account(it)));
+        Arc::new(match &self.adapter {
+            Some(adapter) => Session::adapter(adapter.start(client)),
+            None => Session::rest(client),
+        })
+    }
 }
 
 impl Upstream {
@@ -50,36 +59,32 @@ impl Upstream {
         let log = Arc::new(PrivateLog::open(&settings)?);
         let stop = CancellationToken::new();
         let tasks = TaskTracker::new();
+        let bearer = Bearer::of(&settings, &log)?;
         let supervise = |route| {
             let server = McpServer::new(settings.clone(), route, log.clone(), stop.clone(), tasks.clone());
-            if settings.sharing.is_stateless {
-                SessionMode::Shared(server.connect())
-            } else {
-                SessionMode::PerClient(Sessions::start(server))
-            }
+            SessionMode::Mcp(Sessions::start(server))
         };
         let mode = match &settings.transport {
             Transport::Stdio { command, folder, env, sandbox } => {
                 supervise(Route::Stdio(Program::new(command, folder, env, sandbox.as_ref())?))
             }
-            Transport::Http { url, headers, ca_file } => {
-                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED)?;
-                supervise(Route::Http(Arc::new(endpoint)))
+            Transport::Http { url, headers, ca_file, .. } => {
+                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED, bearer.clone())?;
+                supervise(Route::Http(endpoint))
             }
-            Transport::Rest { url, headers, ca_file, oauth, adapter } => {
-                let client = RestClient::new(url, headers, ca_file.as_deref(), oauth.as_ref(), &settings, &log)?;
-                let client = Arc::new(client);
-                let adapter = adapter.as_ref().map(|adapter| adapter.start(client.clone()));
-                let session = adapter.map_or_else(|| Session::rest(client.clone()), Session::adapter);
-                without_connection(session, Some(client), stop.clone(), &tasks)
+            Transport::Rest { url, headers, ca_file, adapter, .. } => {
+                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), JSON, bearer.clone())?;
+                let rest = Rest { client: RestClient::new(endpoint, &settings, &log)?, adapter: adapter.clone() };
+                SessionMode::Plain { session: rest.session(None), rest: Some(rest) }
             }
             Transport::Custom(adapter) => {
-                without_connection(Session::adapter(adapter.start(&settings, log.clone())?), None, stop.clone(), &tasks)
+                let session = Arc::new(Session::adapter(adapter.start(&settings, log.clone())?));
+                SessionMode::Plain { session, rest: None }
             }
         };
         let is_local = matches!(settings.transport, Transport::Stdio { .. });
         let _stop_on_drop = stop.clone().drop_guard();
-        Ok(Self(Arc::new(Inner { name: settings.name, is_local, log, mode, stop, tasks, _stop_on_drop })))
+        Ok(Self(Arc::new(Inner { name: settings.name, is_local, log, bearer, mode, stop, tasks, _stop_on_drop })))
     }
 
     /// The upstream's name in the config.
@@ -92,11 +97,29 @@ impl Upstream {
         self.0.is_local
     }
 
+    /// Its accounts, if people sign in to it.
+    pub fn accounts(&self) -> Option<&Accounts> {
+        self.0.bearer.as_ref()?.accounts()
+    }
+
     /// Whether it is connected just now. A REST service always counts as that.
     pub fn is_connected(&self) -> bool {
+        self.live_session().is_some()
+    }
+
+    /// The session that lists the tools, if that is connected just now.
+    pub fn live_session(&self) -> Option<Arc<Session>> {
         match &self.0.mode {
-            SessionMode::Shared(only) => only.is_up(),
-            SessionMode::PerClient(sessions) => sessions.lister().is_up(),
+            SessionMode::Mcp(sessions) => sessions.lister().live(),
+            SessionMode::Plain { session, .. } => Some(session.clone()),
+        }
+    }
+
+    /// Every session of an MCP server that is connected just now. Each can have other tools.
+    pub fn live_sessions(&self) -> Vec<Arc<Session>> {
+        match &self.0.mode {
+            SessionMode::Mcp(sessions) => sessions.live(),
+            SessionMode::Plain { .. } => Vec::new(),
         }
     }
 
@@ -105,30 +128,34 @@ impl Upstream {
     /// `NotSent`.
     pub async fn session(&self) -> Result<Arc<Session>, Failure> {
         match &self.0.mode {
-            SessionMode::Shared(only) => only.session().await,
-            SessionMode::PerClient(sessions) => sessions.lister().session().await,
+            SessionMode::Mcp(sessions) => sessions.lister().session().await,
+            SessionMode::Plain { .. } if self.0.stop.is_cancelled() => Err(Failure::stopped()),
+            SessionMode::Plain { session, .. } => Ok(session.clone()),
         }
     }
 
     /// As `session`, with the tools that `client` is to be shown. It starts no session, and is not for calls.
     pub async fn listing_for(&self, client: &Client) -> Result<Arc<Session>, Failure> {
         match &self.0.mode {
-            SessionMode::Shared(only) => only.session().await,
-            SessionMode::PerClient(sessions) => sessions.listing_for(client).await,
+            SessionMode::Mcp(sessions) => sessions.listing_for(client).await,
+            SessionMode::Plain { .. } => self.session().await,
         }
     }
 
-    /// As `session`, for a call of `client`. Its own session is started if it needs one and has none.
-    pub async fn enter(&self, client: &Client) -> Result<Seat, Failure> {
-        match &self.0.mode {
-            SessionMode::Shared(only) => only.session().await.map(Seat::shared),
-            SessionMode::PerClient(sessions) => sessions.enter(client).await,
+    /// As `session`, for a call of `client` in the name of `account`. Its own session is started if it needs one.
+    pub async fn enter(&self, client: &Client, account: Option<Account>) -> Result<Seat, Failure> {
+        match (&self.0.mode, account) {
+            (SessionMode::Mcp(sessions), account) => sessions.enter(client, account).await,
+            (SessionMode::Plain { rest: Some(rest), .. }, Some(account)) => {
+                self.session().await.map(|_| Seat::shared(rest.session(Some(&account))))
+            }
+            (SessionMode::Plain { .. }, _) => self.session().await.map(Seat::shared),
         }
     }
 
     /// Takes the place of `earlier`, whose clients are then told that their state is lost.
     pub fn take_over_from(&self, earlier: &Self) {
-        if let (SessionMode::PerClient(new), SessionMode::PerClient(old)) = (&self.0.mode, &earlier.0.mode) {
+        if let (SessionMode::Mcp(new), SessionMode::Mcp(old)) = (&self.0.mode, &earlier.0.mode) {
             new.take_over_from(old);
         }
     }
@@ -144,25 +171,8 @@ impl Upstream {
         self.0.stop.cancel();
         self.0.tasks.close();
         self.0.tasks.wait().await;
-    }
-}
-
-/// The session of a REST service or an adapter. It has no lasting connection to lose, so it is ready until `stop`.
-fn without_connection(
-    session: Session,
-    client: Option<Arc<RestClient>>,
-    stop: CancellationToken,
-    tasks: &TaskTracker,
-) -> SessionMode {
-    let session = Arc::new(session);
-    let (publish, state) = watch::channel(State::Ready { first: session.clone(), session, tool_changes: 0 });
-    let only = Supervised::new(state, stop.clone());
-    tasks.spawn(async move {
-        stop.cancelled().await;
-        publish.send_replace(State::Down(Failure::stopped()));
-        if let Some(client) = client {
-            client.finish_refresh().await;
+        if let Some(bearer) = &self.0.bearer {
+            bearer.finish_refresh().await;
         }
-    });
-    SessionMode::Shared(only)
+    }
 }

@@ -5,6 +5,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 
 /// The media type of JSON.
 pub const JSON: &str = "application/json";
+/// The media type of server-sent events.
+pub const EVENT_STREAM: &str = "text/event-stream";
 /// The `User-Agent` of every request that Sekimori makes.
 pub const SEKIMORI_AGENT: &str = concat!("sekimori/", env!("CARGO_PKG_VERSION"));
 
@@ -21,11 +23,16 @@ pub fn single(headers: &HeaderMap, name: HeaderName) -> Result<Option<&str>, Unr
     }
 }
 
-/// Whether the request says that its body is JSON.
-pub fn is_json(headers: &HeaderMap) -> bool {
+/// Whether a message says that its body has this media type.
+pub fn has_type(headers: &HeaderMap, wanted: &str) -> bool {
     let Ok(Some(value)) = single(headers, CONTENT_TYPE) else { return false };
     let media_type = value.split(';').next().unwrap_or_default();
-    media_type.trim().eq_ignore_ascii_case(JSON)
+    media_type.trim().eq_ignore_ascii_case(wanted)
+}
+
+/// Whether a message says that its body is JSON.
+pub fn is_json(headers: &HeaderMap) -> bool {
+    has_type(headers, JSON)
 }
 
 /// The `Authorization` header for a token, marked as sensitive.

@@ -9,6 +9,14 @@ const FIELD_NAME_BYTES: usize = "data: ".len();
 #[derive(Debug)]
 pub struct EventTooLarge;
 
+/// One event.
+pub struct Event {
+    /// Its type, unless that is `message`.
+    pub kind: Option<Bytes>,
+    /// Its data, which is never blank.
+    pub data: Bytes,
+}
+
 /// A stream of server-sent events that arrives in chunks.
 #[derive(Default)]
 pub struct Events {
@@ -18,7 +26,7 @@ pub struct Events {
     /// A CR ends a line by itself, and an LF right behind it belongs to it.
     after_cr: bool,
     data: Option<BytesMut>,
-    is_other_type: bool,
+    kind: Option<Bytes>,
     limit: usize,
 }
 
@@ -35,12 +43,22 @@ impl Events {
 
     /// The data of the next complete message among the chunks pushed so far. Events of other types are skipped.
     pub fn next_message(&mut self) -> Result<Option<Bytes>, EventTooLarge> {
+        loop {
+            match self.next_event()? {
+                Some(Event { kind: Some(_), .. }) => {}
+                message => return Ok(message.map(|event| event.data)),
+            }
+        }
+    }
+
+    /// The next complete event of any type.
+    pub fn next_event(&mut self) -> Result<Option<Event>, EventTooLarge> {
         while let Some(line) = self.next_line() {
             if !line.is_empty() {
                 self.read_field(line);
                 self.check_size(0)?;
-            } else if let Some(data) = self.end_event() {
-                return Ok(Some(data));
+            } else if let Some(event) = self.end_event() {
+                return Ok(Some(event));
             }
         }
         self.check_size(self.buffer.len().saturating_sub(FIELD_NAME_BYTES))?;
@@ -63,7 +81,8 @@ impl Events {
 
     fn read_field(&mut self, mut line: BytesMut) {
         if let Some(kind) = line.strip_prefix(b"event:") {
-            self.is_other_type = !matches!(kind.trim_ascii(), b"message" | b"");
+            self.kind =
+                Some(kind.trim_ascii()).filter(|kind| !matches!(*kind, b"message" | b"")).map(Bytes::copy_from_slice);
         } else if line.starts_with(b"data:") {
             line.advance(FIELD_NAME_BYTES - usize::from(!line.starts_with(b"data: ")));
             match &mut self.data {
@@ -77,10 +96,10 @@ impl Events {
     }
 
     /// Servers open a resumable stream with an event that has no data.
-    fn end_event(&mut self) -> Option<Bytes> {
-        let is_message = !std::mem::take(&mut self.is_other_type);
-        let data = self.data.take()?;
-        (is_message && !data.trim_ascii().is_empty()).then(|| data.freeze())
+    fn end_event(&mut self) -> Option<Event> {
+        let kind = self.kind.take();
+        let data = self.data.take().filter(|data| !data.trim_ascii().is_empty())?;
+        Some(Event { kind, data: data.freeze() })
     }
 
     fn check_size(&self, unread: usize) -> Result<(), EventTooLarge> {

@@ -93,12 +93,16 @@ fn site(url: &Uri, what: &Observation, log: PathBuf) -> io::Result<(String, Upst
         name,
         transport,
         timeout: TIMEOUT,
+        max_timeout: TIMEOUT,
         start_timeout: TIMEOUT,
         max_response_bytes: BODY_BYTES,
         log,
         hidden: Vec::new(),
         extras: Default::default(),
         sharing: Default::default(),
+        roots: Vec::new(),
+        vault: Default::default(),
+        accounts_url: String::new(),
     };
     Ok((origin, Upstream::start(settings).map_err(io::Error::other)?))
 }

@@ -82,6 +82,15 @@ impl Secret {
         self.form_token().is_ok_and(|own| own.as_bytes().ct_eq(form_token.as_bytes()).into())
     }
 
+    /// The token of a link that starts something. A URL can end up in logs, so it is not that of the forms.
+    pub(crate) fn link_token(&self) -> Result<String, Refusal> {
+        self.derive(&["link"])
+    }
+
+    pub(crate) fn matches_link_token(&self, link_token: &str) -> bool {
+        self.link_token().is_ok_and(|own| own.as_bytes().ct_eq(link_token.as_bytes()).into())
+    }
+
     pub(super) fn parse(text: &str) -> Option<Self> {
         hex::FromHex::from_hex(text).ok().map(Self)
     }

@@ -52,6 +52,8 @@ pub(crate) struct Entrance {
     apps: Tokens<String>,
     metrics_token: Option<Tokens<()>>,
     single_sign_on: Option<SingleSignOn>,
+    /// Whether someone with no role can sign in at the provider, in order to connect their accounts.
+    admits_users: bool,
     has_tls: bool,
     people: HashMap<String, Person>,
     verifier: Verifier,
@@ -87,6 +89,7 @@ impl Entrance {
             apps: Tokens::new(settings.apps),
             metrics_token: settings.metrics_token.map(|token| Tokens::new(vec![((), token)])),
             single_sign_on: settings.single_sign_on,
+            admits_users: !settings.accounts.is_empty(),
             has_tls: settings.has_tls,
             verifier: Verifier::new(logins.iter().find_map(|login| login.password_hash.clone())),
             people: logins
@@ -100,10 +103,14 @@ impl Entrance {
         }
     }
 
-    /// Checks the host and the origin, as every request must pass them whatever its credential.
-    pub(crate) fn admit(&self, headers: &HeaderMap, peer: IpAddr) -> Result<Client, Refusal> {
+    /// Checks the host and the origin, as every request must pass them whatever its credential. A scrape names a pod
+    /// by its address, which no config can know. Its token is what guards it, and no browser has that.
+    pub(crate) fn admit(&self, headers: &HeaderMap, peer: IpAddr, is_scrape: bool) -> Result<Client, Refusal> {
         let mut client = Client::find(headers, peer, &self.trusted_proxies, client::is_this_machine)?;
         client.is_secure |= self.has_tls;
+        if is_scrape {
+            return Ok(client);
+        }
         if self.remote_hosts.lists_host(headers) {
             if client::is_this_machine(client.address) {
                 return Err(Refusal::OwnMachine);

@@ -46,7 +46,9 @@ impl Entrance {
             tracing::warn!("a sign-in at the identity provider failed: {error}");
             Refusal::Provider
         })?;
-        sign_on.approver(&holder).ok_or(Refusal::NoRole)?;
+        if sign_on.approver(&holder).roles.is_empty() && !self.admits_users {
+            return Err(Refusal::NoRole);
+        }
         Ok((self.open_session(&holder, None, client).await?, next))
     }
 }
@@ -64,14 +66,14 @@ impl SingleSignOn {
         let name = claims.person(&self.name_claim).filter(is_plain);
         let name = name.ok_or(OidcError::Refused("its `name_claim` is missing or unverified, or holds a space"))?;
         let groups = claims.list(&self.groups_claim).ok_or(OidcError::Refused("the ID token leaves out the groups"))?;
-        Ok(Holder { name: name.to_owned(), groups })
+        let user = self.user_claim.as_ref().map_or(Some(name), |claim| claims.person(claim));
+        Ok(Holder { name: name.to_owned(), groups, user: user.map(str::to_owned) })
     }
 
     /// Roles are worked out for each request, so that a reload takes them from open sessions too.
-    pub(super) fn approver(&self, Holder { name, groups }: &Holder) -> Option<Approver> {
+    pub(super) fn approver(&self, Holder { name, groups, .. }: &Holder) -> Approver {
         let held = self.roles.iter().filter(|(_, granted)| granted.iter().any(|group| groups.contains(group)));
-        let roles: Vec<_> = held.map(|(role, _)| role.clone()).collect();
-        (!roles.is_empty()).then(|| Approver { name: name.clone(), roles })
+        Approver { name: name.clone(), roles: held.map(|(role, _)| role.clone()).collect() }
     }
 }
 

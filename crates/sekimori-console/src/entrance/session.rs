@@ -13,9 +13,13 @@ use super::cookie::{Cookie, Secret};
 use super::{Client, Entrance, Person};
 use crate::refusal::Refusal;
 
-/// A signed-in approver, with the roles that they have at this moment.
+/// A signed-in person, with the roles that they have at this moment.
 pub(crate) struct Session {
     pub(crate) approver: Approver,
+    /// Whether they may see anything but their own accounts.
+    pub(crate) is_approver: bool,
+    /// The name under which agents act for them, if that is known.
+    pub(crate) user: Option<String>,
     pub(crate) secret: Secret,
     digest: String,
     client: Client,
@@ -28,11 +32,21 @@ impl Entrance {
         let digest = self.digest(&secret, person)?;
         let holder =
             self.store.sessions().find(&digest, Timestamp::now().as_millisecond(), self.session_millis()).await?;
-        let approver = holder.and_then(|holder| match person {
-            Some(person) => Some(person.approver.clone()).filter(|approver| approver.name == holder.name),
-            None => self.single_sign_on.as_ref()?.approver(&holder),
-        });
-        Ok(approver.map(|approver| Session { approver, secret, digest, client }))
+        let Some(holder) = holder else { return Ok(None) };
+        let (approver, user) = match (person, &self.single_sign_on) {
+            (Some(person), _) if person.approver.name == holder.name => (person.approver.clone(), Some(holder.name)),
+            (None, Some(sign_on)) => (sign_on.approver(&holder), holder.user),
+            _ => return Ok(None),
+        };
+        let is_approver = person.is_some() || !approver.roles.is_empty();
+        Ok((is_approver || self.admits_users).then_some(Session {
+            approver,
+            is_approver,
+            user,
+            secret,
+            digest,
+            client,
+        }))
     }
 
     /// Ends the session, and returns a `Set-Cookie` value that removes its cookie.

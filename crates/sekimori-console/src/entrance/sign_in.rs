@@ -16,7 +16,7 @@ impl Entrance {
         client: Client,
     ) -> Result<HeaderValue, Refusal> {
         let person = self.check_password(name, password, client).await?;
-        let holder = Holder { name: person.approver.name.clone(), groups: Vec::new() };
+        let holder = Holder { name: person.approver.name.clone(), groups: Vec::new(), user: None };
         self.open_session(&holder, Some(person), client).await
     }
 

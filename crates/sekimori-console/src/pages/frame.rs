@@ -1,5 +1,6 @@
 //! What surrounds every page: the session that it needs, the token that its forms need, and the page for a refusal.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use askama::Template;
@@ -15,7 +16,7 @@ use sekimori_inbox::InboxError;
 use sekimori_store::Switch;
 use serde::Deserialize;
 
-use super::{Page, inbox, render};
+use super::{Page, accounts, inbox, render};
 use crate::entrance::{Client, Session};
 use crate::refusal::Refusal;
 use crate::view::{self, Clock};
@@ -32,6 +33,8 @@ pub(super) struct Frame {
     pub(super) clock: Clock,
     /// Whether there is an inbox that this approver may read.
     pub(super) has_inbox: bool,
+    /// Whether people connect accounts of their own.
+    pub(super) has_accounts: bool,
     /// Whether the path is in the inbox. A refusal then leads back there.
     is_in_inbox: bool,
     /// The approval that the path is about. A refusal leads back to it.
@@ -65,6 +68,14 @@ pub(super) async fn require_session(
         Ok(None) => return render_refusal(without_session(&console, &head).await.into_response(), None).await,
         Err(refusal) => return render_refusal(refusal.into_response(), None).await,
     };
+    let path = head.uri.path();
+    let is_own_business = path == "/sign-out" || Path::new(path).starts_with(accounts::PATH);
+    if !frame.session.is_approver && !is_own_business {
+        if path == "/" {
+            return Redirect::to(accounts::PATH).into_response();
+        }
+        return render_refusal(Refusal::NoRole.into_response(), Some(frame)).await;
+    }
     let response = match check_form(&console, &frame, Request::from_parts(head, body)).await {
         Ok(mut request) => {
             request.extensions_mut().insert(Arc::clone(&frame));
@@ -81,6 +92,7 @@ async fn load_frame(console: &Console, head: &http::request::Parts, client: Clie
     Ok(Some(Frame {
         form_token: session.secret.form_token()?,
         has_inbox: console.desk(&session.approver).is_ok(),
+        has_accounts: !console.accounts.is_empty(),
         is_in_inbox: head.uri.path().starts_with("/inbox"),
         session,
         switch: console.approvals().switch().await?,

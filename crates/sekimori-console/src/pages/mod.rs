@@ -1,5 +1,6 @@
 //! The pages. They are rendered here and work without a script; their words are in `templates/` and `locales/`.
 
+mod accounts;
 mod agents;
 mod approval;
 mod assets;
@@ -50,6 +51,7 @@ pub(crate) fn routes(console: &Arc<Console>, extra_routes: Router) -> Router<Arc
         .route("/insights", get(insights::show))
         .route("/switch", get(switch::show).post(switch::set))
         .route("/sign-out", post(sign_in::sign_out))
+        .merge(accounts::routes())
         .merge(inbox::routes())
         .method_not_allowed_fallback(async || Refusal::Method)
         .fallback(async || Refusal::Path)

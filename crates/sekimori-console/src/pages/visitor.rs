@@ -23,7 +23,7 @@ pub struct Visitor {
 impl Visitor {
     /// Whether this browser is known to have a valid session.
     pub async fn is_signed_in(&self) -> bool {
-        matches!(self.console.entrance.session(&self.headers, self.client).await, Ok(Some(_)))
+        matches!(self.console.entrance.session(&self.headers, self.client).await, Ok(Some(session)) if session.is_approver)
     }
 
     /// Checks an approver's password, opens a session and redirects to the queue. The attempt is throttled and

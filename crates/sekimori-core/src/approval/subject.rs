@@ -20,6 +20,9 @@ pub struct Subject {
     /// On whose behalf the agent acts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    /// The id of the account in which it runs, if someone has signed in to the upstream.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     /// The tool, as `upstream.tool`.
     pub action: String,
     /// Whether it reads, writes, sends or deletes.
@@ -219,6 +222,7 @@ impl Subject {
             (self.effects != later.effects, "the linked effects"),
             (self.previews != later.previews, "what the upstream shows of it"),
             (self.files != later.files, "the files that it sends"),
+            (self.account != later.account, "the account that it runs in"),
             (self.sender != later.sender, "the sending identity"),
             (self.roles != later.roles, "the roles required"),
             (self.delay_seconds != later.delay_seconds, "the delay"),

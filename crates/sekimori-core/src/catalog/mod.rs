@@ -6,17 +6,19 @@ mod input_schema;
 mod names;
 mod offering;
 pub(crate) mod output_schema;
+mod pin;
 mod signature;
 mod unions;
 mod uri_template;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::argument_type::{ArgumentType, Attribute};
 pub use self::input_schema::inlined;
 pub use self::offering::Offering;
+pub use self::pin::ToolPin;
 pub(crate) use self::signature::Signature;
 use self::uri_template::UriTemplate;
 use crate::connector::{
@@ -56,6 +58,8 @@ pub(crate) struct Tool {
     pub(crate) action: String,
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) pinned: Value,
+    /// The last other definition that was found to mean the same, since finding that out takes time.
+    equivalent: Mutex<Option<Value>>,
     pub(crate) signature: Signature,
     /// Of a resource.
     pub(crate) uri: Option<UriTemplate>,
@@ -103,7 +107,16 @@ impl Tool {
             Offering::Tool => Signature::new(pinned, spec, warn)?,
             _ => Signature::new(&offering::as_tool(pinned, uri.as_ref()), spec, warn)?,
         };
-        Ok(Self { name: name.to_owned(), exposed, action, spec: spec.clone(), pinned: pinned.clone(), signature, uri })
+        Ok(Self {
+            name: name.to_owned(),
+            exposed,
+            action,
+            spec: spec.clone(),
+            pinned: pinned.clone(),
+            equivalent: Mutex::default(),
+            signature,
+            uri,
+        })
     }
 
     pub(crate) fn offering(&self) -> Offering {

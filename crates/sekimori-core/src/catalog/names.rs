@@ -1,4 +1,4 @@
-//! Makes the names that agents see unique, and fit for every client: at most 64 letters, digits, `_` or `-`.
+//! Makes the names that agents see unique, and fit for every client: at most 49 letters, digits, `_` or `-`.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 use super::{Offering, Tool};
 use crate::problem::Problem;
 
-const LONGEST: usize = 64;
+/// Models take 64 characters, and clients put their own name for the server in front, as in `mcp__sekimori__`.
+const LONGEST: usize = 49;
 /// The boundary's own tools start with this.
 const RESERVED: &str = "sekimori_";
 

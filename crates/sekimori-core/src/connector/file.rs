@@ -273,6 +273,10 @@ pub(super) struct ToolFile {
     /// agent can read them as they are. For a field that holds or refers to records, `upstream:view` must show all of
     /// those, on no condition. With `returns = "content"`, the default is all fields.
     pub(super) reveals: Option<Vec<Name>>,
+    /// The fields of its targets that the text of the tool's errors can tell of, beside the call's own arguments. The
+    /// agent gets that text, with masks applied, if it can read those fields. With `[]`, errors tell of no record.
+    /// Without this key, only a tool that returns `"content"` and has no `target` passes its errors on.
+    pub(super) error_reveals: Option<Vec<Name>>,
     /// The fields that change as a side effect, to values that are not known beforehand.
     #[serde(default)]
     pub(super) affects: Vec<Name>,
@@ -397,6 +401,8 @@ pub(super) struct ReturnsFile {
     /// For a tool that returns parts: the field of the tool's target that they belong to. What policy does to that
     /// field is done to them.
     pub(super) of: Option<Name>,
+    /// The only fields that the agent is given, to keep a listing short. Rules still judge whole records.
+    pub(super) only: Option<Vec<Name>>,
     /// The records have only some of their fields. The others count as unknown, not as absent.
     #[serde(default)]
     pub(super) partial: bool,

@@ -111,6 +111,7 @@ impl Loader<'_> {
         require(field.is_none_or(is_text), "the `field` that a codec fills has the type `text`")?;
         let envelope = Layout::new(sections.iter().map(|section| section.map_or(&[][..], |path| &path.keys)));
         Ok(Rows {
+            only: file.only.as_ref().map(|names| self.fields_named(names, &record.fields)).transpose()?,
             record,
             at: file.at.clone(),
             partial: file.partial || file.lookup,

@@ -13,7 +13,7 @@ impl Loader<'_> {
     pub(super) fn tool(&self, name: &Name, file: &ToolFile, records: &RecordTypes) -> Result<ToolSpec, Problem> {
         let subject = self.subject(file, records)?;
         let fields = subject.as_ref().map_or(&[][..], |subject| &subject.fields);
-        let positions = |names| self.fields_named(names, fields);
+        let positions = |names: &[Name]| self.fields_named(names, fields);
         let returns = self.returns(name, file, records, subject.as_ref())?;
         let mut tool = ToolSpec {
             verb: file.verb,
@@ -26,6 +26,7 @@ impl Loader<'_> {
                 (None, Returns::Content) => (0..fields.len()).collect(),
                 (None, _) => Vec::new(),
             },
+            error_reveals: file.error_reveals.as_deref().map(positions).transpose()?,
             marking: self.content_marking(name, file, &returns)?,
             returns,
             arguments: Vec::new(),

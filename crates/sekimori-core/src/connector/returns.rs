@@ -17,6 +17,8 @@ pub(crate) enum Returns {
 pub(crate) struct Rows {
     pub(crate) record: Arc<RecordType>,
     pub(crate) at: Path,
+    /// The only fields that are handed over, if not all are.
+    pub(crate) only: Option<Vec<usize>>,
     pub(crate) partial: bool,
     /// Whether an echoed record is looked up if rules need fields that it does not carry.
     pub(crate) lookup: bool,

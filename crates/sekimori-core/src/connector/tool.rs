@@ -56,6 +56,8 @@ pub(crate) struct ToolSpec {
     pub(crate) any_argument: bool,
     /// Fields of the targets that the call gives away in a form that cannot be shaped.
     pub(crate) reveals: Vec<usize>,
+    /// Fields of the targets that an error's text can tell of. `None` if it could tell of anything.
+    pub(crate) error_reveals: Option<Vec<usize>>,
     /// Fields that change as a side effect, to values not known beforehand.
     pub(crate) affects: Vec<usize>,
     /// Fields that the tool sets without being told to.

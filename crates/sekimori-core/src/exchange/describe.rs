@@ -28,6 +28,7 @@ pub(super) fn subject(attempt: &Attempt<'_>, cleared: &Cleared, changes: &[Chang
         agent: plan.agent_view.agent.clone(),
         task: attempt.context.task.clone(),
         user: attempt.context.user.as_ref().map(|user| user.name.clone()),
+        account: attempt.context.account.clone(),
         action: plan.tool.action.clone(),
         verb: spec.verb,
         record: spec.subject.as_ref().map(|kind| kind.name.clone()),

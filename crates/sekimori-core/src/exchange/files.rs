@@ -60,6 +60,10 @@ pub enum FileQuery {
     Lines(String),
     /// A resolved path itself; then, if it is a folder, everything inside at any depth.
     Below(String),
+    /// A path as it is spelt, made absolute, as if nothing were there. No link is followed.
+    Spelt(String),
+    /// A resolved path, with the file's [text](FileState::Text).
+    Text(String),
 }
 
 /// What is at a path.
@@ -83,6 +87,8 @@ pub enum FileState {
         /// When it was last changed, if the disk says.
         modified: Option<Timestamp>,
     },
+    /// A file with this text. Only [`FileQuery::Text`] gives it.
+    Text(String),
 }
 
 impl FileFacts {
@@ -98,6 +104,7 @@ pub(crate) fn file_record(kind: &RecordType, facts: &FileFacts) -> Record<'stati
     let name = path.rsplit('/').next();
     let object = match &facts.state {
         None => json!({ "path": path, "name": name }),
+        Some(FileState::Text(_)) => json!({ "path": path, "name": name, "type": "file" }),
         Some(FileState::Folder) => json!({ "path": path, "name": name, "type": "directory" }),
         Some(FileState::File { size, modified }) => {
             let modified = modified.map(|time| time.to_string());

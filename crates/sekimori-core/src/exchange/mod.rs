@@ -20,6 +20,7 @@ mod footprint;
 mod hold;
 mod lines;
 mod lookup;
+mod missing;
 mod page;
 mod pager;
 mod query;
@@ -90,6 +91,8 @@ struct CallContext {
     insisted: Vec<String>,
     task: Option<String>,
     user: Option<User>,
+    /// The id of the account in which the call runs at the upstream.
+    account: Option<String>,
     /// What the agent has read so far. Without it, a rule that reads `context.flow` fails.
     provenance: Option<Provenance>,
 }
@@ -197,6 +200,11 @@ impl Exchange {
         self.context.user = Some(user.clone());
     }
 
+    /// Says which account the call runs in at the upstream, so that an approval binds that.
+    pub fn set_account(&mut self, account: &str) {
+        self.context.account = Some(account.to_owned());
+    }
+
     /// Says what the agent has read so far. A plan that [reads the flow](Plan::reads_flow) needs this.
     pub fn set_provenance(&mut self, provenance: Provenance) {
         self.trace.flow = Some(Flow::of(&self.plan.tool, &self.arguments, &provenance));
@@ -235,6 +243,14 @@ impl Exchange {
             }
             Err(stop) => Err(stop),
         }
+    }
+
+    /// After a denial: the words for a target that does not exist, if no hidden record could be told by them.
+    pub fn missing_target(&mut self) -> Result<Option<&'static str>, Stop> {
+        let decided = self.trace.clone();
+        let words = self.run(|attempt, arguments| Ok(missing::words(attempt, arguments)));
+        self.trace = decided;
+        words
     }
 
     /// A digest of what the call reads or writes in its targets, as they stand now. `None` if look-ups cannot show that.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::catalog::Tool;
+use crate::catalog::{Tool, ToolPin};
 use crate::connector::{Field, Path, Role, Verb};
 use crate::response::Answer;
 use crate::rest::{self, HttpCall};
@@ -62,8 +62,8 @@ impl Request {
     }
 
     /// The definition that the upstream must still give the tool.
-    pub fn pinned(&self) -> &Value {
-        &self.tool.pinned
+    pub fn pin(&self) -> ToolPin<'_> {
+        ToolPin(&self.tool)
     }
 
     /// Whether an error in answer to it says that the record is missing. `None` if its connector cannot tell.

@@ -3,12 +3,12 @@
 use cedar_policy::Context;
 use serde_json::Value;
 
-use super::Attempt;
 use super::change::Change;
-use crate::connector::{RecordType, Role};
+use super::{Attempt, FileFacts, FileQuery, FileState};
+use crate::connector::{FieldType, RecordType, Role};
 use crate::json::Json;
-use crate::policy::{Judge, Match, Restrictions, SlicedRule, Verdict};
-use crate::record::{Record, Slot, id_text};
+use crate::policy::{Judge, Match, Restrictions, SlicedRule, Treatment};
+use crate::record::{Slot, id_text};
 use crate::rulebook::Plan;
 use crate::trace::Reason;
 
@@ -60,13 +60,33 @@ fn check_shown_fields(
     if shown.iter().any(|field| attempt.plan.agent_view.may_hide_inside(kind, **field)) {
         return Err(Reason::ShowsHiddenField);
     }
-    let mut is_readable = |record: &Record<'_>| {
-        let is_untouched =
-            |view: &Verdict, field| view.restrictions.field(field).and(restrictions.field(field)).is_untouched();
-        attempt.view(kind, record).is_some_and(|view| shown.iter().all(|field| is_untouched(&view, **field)))
+    let mut is_readable = |change: &Change| {
+        let Some(view) = attempt.view(kind, change.before.as_ref().unwrap_or(&change.after)) else { return false };
+        shown.iter().all(|field| {
+            let treatment = view.restrictions.field(**field).and(restrictions.field(**field));
+            treatment.is_untouched() || has_nothing_to_mask(attempt, kind, change, **field, treatment)
+        })
     };
-    let mut records = changes.iter().map(|change| change.before.as_ref().unwrap_or(&change.after));
-    if shown.is_empty() || records.all(&mut is_readable) { Ok(()) } else { Err(Reason::ShowsHiddenField) }
+    if shown.is_empty() || changes.iter().all(&mut is_readable) { Ok(()) } else { Err(Reason::ShowsHiddenField) }
+}
+
+/// Whether a file's text is only under masks that find nothing in it. The agent then reads it as it is, and already
+/// knows that from the lack of placeholders.
+fn has_nothing_to_mask(
+    attempt: &mut Attempt<'_>,
+    kind: &RecordType,
+    change: &Change,
+    field: usize,
+    treatment: Treatment,
+) -> bool {
+    let is_text = kind.is_file() && kind.fields.get(field).is_some_and(|field| field.kind == FieldType::Text);
+    let Some(path) = change.target.clone().filter(|_| is_text && !treatment.is_withheld()) else { return false };
+    match attempt.files(kind, FileQuery::Text(path)) {
+        Some([FileFacts { state: Some(FileState::Text(text)), .. }]) => {
+            attempt.plan.agent_view.patterns.mask(text, treatment.masks).is_none()
+        }
+        _ => false,
+    }
 }
 
 /// Refuses an argument that refers to a record which is hidden or missing. Otherwise the upstream's answer would tell

@@ -38,7 +38,7 @@ pub(super) fn locate<'a>(attempt: &mut Attempt<'a>, arguments: &Value, role: &Ro
 
 /// Whether a path leads through a link that the agent can neither view nor make this call on. Following it would
 /// tell that the link exists, and where it leads.
-fn follows_hidden_link(attempt: &mut Attempt<'_>, kind: &RecordType, path: &str, arguments: &Value) -> bool {
+pub(super) fn follows_hidden_link(attempt: &mut Attempt<'_>, kind: &RecordType, path: &str, arguments: &Value) -> bool {
     if !kind.is_file() {
         return false;
     }

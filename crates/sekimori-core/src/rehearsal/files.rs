@@ -35,6 +35,11 @@ impl SampleFiles<'_> {
                 let missing = path.ancestors().skip(1).take_while(|folder| !self.0.contains_key(folder));
                 [&*path].into_iter().chain(missing).map(|path| self.facts(path)).collect()
             }
+            FileQuery::Spelt(path) => vec![FileFacts { state: None, ..self.facts(&resolved(path)?) }],
+            FileQuery::Text(path) => {
+                let text = FileState::Text(self.text(Path::new(path)).to_owned());
+                vec![FileFacts { path: path.clone(), state: Some(text) }]
+            }
             FileQuery::Entry(path) => vec![self.facts(Path::new(path))],
             FileQuery::Lines(text) => text.lines().map(|line| self.facts(Path::new(line))).collect(),
             FileQuery::Below(path) => {

@@ -19,6 +19,8 @@ pub struct ToolReply {
     pub is_error: bool,
     /// Whether the error certainly means that there is no such record.
     pub is_missing: bool,
+    /// Whether a write may have happened in spite of the error.
+    pub may_have_run: bool,
     /// The records: MCP's `structuredContent`, or the body of a REST response.
     pub structured: Option<Bytes>,
     /// MCP's `content` array.

@@ -14,7 +14,15 @@ use crate::pattern::{Masks, Patterns};
 const ROLES: [&str; 2] = ["user", "assistant"];
 
 pub(super) fn shape(attempt: &mut Attempt<'_>, cleared: &Cleared, answer: Answer<'_>) -> Result<Shaped, Fault> {
-    let masks = cleared.restrictions.content.masks;
+    shape_masked(attempt, cleared, answer, cleared.restrictions.content.masks)
+}
+
+pub(super) fn shape_masked(
+    attempt: &mut Attempt<'_>,
+    cleared: &Cleared,
+    answer: Answer<'_>,
+    masks: Masks,
+) -> Result<Shaped, Fault> {
     let (patterns, depth) = (&attempt.plan.agent_view.patterns, attempt.plan.agent_view.limits.depth);
     if !masks.is_empty() {
         attempt.trace.note_transform("mask content".into());

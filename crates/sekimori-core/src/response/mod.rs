@@ -10,6 +10,7 @@ mod codecs;
 mod content;
 mod driven;
 mod envelope;
+mod errors;
 mod exposed;
 mod links;
 mod masked;
@@ -34,7 +35,7 @@ use crate::connector::{Returns, Rows};
 use crate::exchange::{Attempt, Charge, Cleared, Halt, charges};
 use crate::fault::Fault;
 use crate::flow::Exposure;
-use crate::trace::Reason;
+use crate::trace::{Outcome, Reason};
 
 /// A reply that has been through the boundary. Only shaping makes one.
 #[derive(Debug, PartialEq)]
@@ -145,6 +146,21 @@ impl Shaped {
         &self.exposure
     }
 
+    /// How the call went. It is not done if the upstream's own error is handed over.
+    pub fn outcome(&self) -> Outcome {
+        match self.body {
+            _ if self.notices.contains(&Notice::MayHaveRun) => Outcome::Unknown,
+            Body::Content { is_error: true, .. } => Outcome::Failed,
+            _ => Outcome::Done,
+        }
+    }
+
+    /// The same reply, which says in words that the call succeeded if it would otherwise say nothing.
+    pub fn confirmed(self) -> Self {
+        let is_empty = matches!(&self.body, Body::Value(value) if value == "{}");
+        if is_empty && !self.notices.contains(&Notice::ResultNotShown) { self.with_notice(Notice::Done) } else { self }
+    }
+
     /// The result, without its notices.
     pub fn body(&self) -> &Body {
         &self.body
@@ -193,10 +209,16 @@ fn rebuild(attempt: &mut Attempt<'_>, cleared: &Cleared, answer: Answer<'_>) -> 
         {
             Err(Halt::FetchMore(earlier.into()))
         }
-        // A missing record must look like a hidden one.
-        _ if answer.is_error && !plan.is_write() && reads_one => Err(Reason::TargetNotFound.into()),
-        _ if answer.is_error => match cleared.without_filter() {
-            Some(again) => Err(Halt::FetchMore(again.into())),
+        _ if answer.is_error
+            && (plan.is_write() || !reads_one)
+            && let Some(again) = cleared.without_filter() =>
+        {
+            Err(Halt::FetchMore(again.into()))
+        }
+        _ if answer.is_error => match errors::shape(attempt, cleared, answer) {
+            Some(shaped) => Ok(shaped?),
+            // A missing record must look like a hidden one.
+            None if !plan.is_write() && reads_one => Err(Reason::TargetNotFound.into()),
             None => Err(Fault::Refused.into()),
         },
         Returns::Records(rows) => {

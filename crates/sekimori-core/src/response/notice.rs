@@ -22,6 +22,10 @@ pub enum Notice {
     Unreadable(Vec<String>),
     /// These fields of visible records hold only a part of their list.
     Shortened(Vec<String>),
+    /// The call succeeded, and has no result to show.
+    Done,
+    /// The upstream answered a write with an error that does not say whether it happened.
+    MayHaveRun,
     /// The write happened, but its result cannot be handed over.
     ResultNotShown,
     /// The result is that of an approved call which ended at this time, before the agent asked.
@@ -45,6 +49,8 @@ impl Notice {
             Self::Incomplete => "incomplete",
             Self::Unreadable(_) => "unreadable",
             Self::Shortened(_) => "shortened",
+            Self::Done => "done",
+            Self::MayHaveRun => "may_have_run",
             Self::ResultNotShown => "result_not_shown",
             Self::RanEarlier(_) => "ran_at",
             Self::ReservedKeyRemoved => "reserved_key_removed",
@@ -61,6 +67,8 @@ impl Notice {
             }
             Self::Truncated
             | Self::Incomplete
+            | Self::Done
+            | Self::MayHaveRun
             | Self::ResultNotShown
             | Self::ReservedKeyRemoved
             | Self::ContentLeftOut => true.into(),
@@ -90,6 +98,10 @@ impl Notice {
             }
             Self::Shortened(fields) => {
                 format!("These lists are cut short, and must be read by their own tool: {}.", fields.join(", "))
+            }
+            Self::Done => "The call succeeded.".into(),
+            Self::MayHaveRun => {
+                "Unknown: the write may or may not have happened. Do not repeat it; a person must check.".into()
             }
             Self::ResultNotShown => "The write was done, but its result cannot be shown. Do not repeat it.".into(),
             Self::ContentLeftOut => "Part of the result is of an unknown kind, and was left out.".into(),

@@ -13,6 +13,8 @@ use crate::rulebook::Plan;
 pub(super) struct ReplyOptions<'a> {
     /// For each field, whether the agent asked for it. It is `None` if the tool has no selector.
     pub(super) selected: Option<Vec<bool>>,
+    /// The only fields that the connector hands over, if it does not hand over all.
+    only: Option<&'a [usize]>,
     display: Option<&'a str>,
     bare_references: bool,
     /// The call's arguments, which a record's link may need.
@@ -23,6 +25,7 @@ impl<'a> ReplyOptions<'a> {
     pub(super) fn of(plan: &'a Plan, arguments: &'a Value) -> Self {
         Self {
             selected: selected(plan, arguments),
+            only: plan.tool.spec.rows().and_then(|rows| rows.only.as_deref()),
             display: plan.tool.given(&Role::Display, arguments).and_then(Value::as_str),
             bare_references: plan.tool.given(&Role::BareReferences, arguments).is_some_and(|bare| *bare == true),
             arguments: Some(arguments),
@@ -31,6 +34,7 @@ impl<'a> ReplyOptions<'a> {
 
     pub(super) fn selects(&self, field: usize) -> bool {
         self.selected.as_ref().is_none_or(|selected| selected.get(field) == Some(&true))
+            && self.only.is_none_or(|only| only.contains(&field))
     }
 
     /// Writes a field in the shape that its record's wire form chooses. `write` writes either half.

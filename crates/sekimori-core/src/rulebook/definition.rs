@@ -103,8 +103,9 @@ fn record_schema(rows: &Rows, shown: Option<&Slice>, gate: &Slice) -> Value {
         let Some(field) = rows.record.fields.get(position) else { return Some(json!({ "type": "string" })) };
         let redacts = |slice: &Slice| slice.may.field(position).redacted;
         let may_be_redacted = shown.is_some_and(redacts) || (same_type && redacts(gate));
-        let is_removed =
-            field.kind == FieldType::Links || shown.is_some_and(|shown| shown.always.field(position).removed);
+        let is_removed = field.kind == FieldType::Links
+            || rows.only.as_ref().is_some_and(|only| !only.contains(&position))
+            || shown.is_some_and(|shown| shown.always.field(position).removed);
         let schema =
             if rows.record.wire_form.is_some() { json!({ "type": ["string", "object"] }) } else { field_schema(field) };
         match (is_removed, may_be_redacted) {

@@ -73,6 +73,16 @@ impl Rulebook {
         self.services.iter().any(|service| service.name == upstream && service.built_in.is_some())
     }
 
+    /// Whether an upstream's present definition of a pinned tool differs from its pin in nothing that matters.
+    pub fn is_indifferent_to(&self, upstream: &str, live: &Value) -> bool {
+        let action = format!("{upstream}.{}", live.get("name").and_then(Value::as_str).unwrap_or_default());
+        match self.tools().find(|tool| tool.action == action) {
+            Some(tool) => crate::ToolPin(tool).holds_for(live),
+            // The connector does not name the tool, unless its pinned definition could not be used.
+            None => self.left_out(upstream) == 0,
+        }
+    }
+
     /// The upstreams whose tools are not known yet.
     pub fn unpinned(&self) -> impl Iterator<Item = &str> {
         self.services.iter().filter(|service| !service.is_pinned).map(|service| service.name.as_str())

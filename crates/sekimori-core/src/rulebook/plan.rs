@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::{AgentView, definition};
-use crate::catalog::{Offering, Tool};
+use crate::catalog::{Offering, Tool, ToolPin};
 use crate::connector::{Argument, Paging, Path, Role, Verb};
 use crate::policy::{AppliedRule, Filter, Slice};
 
@@ -182,8 +182,13 @@ impl Plan {
     }
 
     /// The upstream's definition of the tool, as it was pinned.
-    pub fn pinned(&self) -> &Value {
-        &self.tool.pinned
+    pub fn pin(&self) -> ToolPin<'_> {
+        ToolPin(&self.tool)
+    }
+
+    /// Whether the upstream's reports of progress may be passed on. Their numbers could count hidden records.
+    pub fn shows_progress(&self) -> bool {
+        self.agent_view.actions.iter().all(|action| action.slice.rules.iter().all(|sliced| !sliced.is_per_record))
     }
 
     /// The MCP definition that the agent is shown.

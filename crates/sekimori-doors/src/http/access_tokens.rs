@@ -8,6 +8,9 @@ use sekimori_engine::{Caller, Engine, User};
 use sekimori_oidc::{Claims, OidcError, Provider};
 use serde_json::{Value, json};
 
+use crate::refusal::Refusal;
+
+const ANY_CLIENT: &str = "*";
 pub(super) const METADATA: &str = "/.well-known/oauth-protected-resource";
 
 /// How an access token is checked, and which agent it stands for.
@@ -25,19 +28,25 @@ pub struct AccessTokens {
     pub user_claim: String,
     /// The claim that lists the user's groups.
     pub groups_claim: String,
-    /// The agent of each OAuth client, by the client's id.
+    /// The agent of each OAuth client, by the client's id. `*` stands for any other client that a person signs in to.
     pub agents: HashMap<String, String>,
+    /// The console's client, whose tokens never stand for an agent.
+    pub console_client: Option<String>,
 }
 
 impl AccessTokens {
-    pub(super) async fn holder(&self, token: &str, engine: &Engine) -> Result<Caller, OidcError> {
+    /// `None` if the token is good, but lacks a scope.
+    pub(super) async fn holder(&self, token: &str, engine: &Engine) -> Result<Option<Caller>, OidcError> {
         let claims = self.provider.verify(token, &self.audience).await?;
-        let agent = claims.client().and_then(|client| engine.caller(self.agents.get(client)?));
+        let user = self.user(&claims)?;
+        // Anyone can register a client, so an unknown one counts only for the person who signed in to it.
+        let other = self.agents.get(ANY_CLIENT).filter(|_| user.is_some());
+        let client =
+            claims.client().filter(|client| *client != ANY_CLIENT && Some(*client) != self.console_client.as_deref());
+        let agent = client.and_then(|client| engine.caller(self.agents.get(client).or(other)?));
         let agent = agent.ok_or(OidcError::Refused("the token's client is no agent"))?;
-        if !self.scopes.iter().all(|scope| claims.has_scope(scope)) {
-            return Err(OidcError::Refused("the token lacks a scope"));
-        }
-        Ok(agent.on_behalf_of(self.user(&claims)?))
+        let has_scopes = self.scopes.iter().all(|scope| claims.has_scope(scope));
+        Ok(has_scopes.then(|| agent.on_behalf_of(user).with_user_token(token.into())))
     }
 
     /// A client that acts for itself has no user. A user who is known only in part could slip past a `forbid`.
@@ -66,13 +75,19 @@ impl AccessTokens {
         })
     }
 
-    pub(super) fn challenge(&self, was_offered: bool) -> Option<HeaderValue> {
+    /// `None` for a refusal that no other token would mend.
+    pub(super) fn challenge(&self, refusal: &Refusal) -> Option<HeaderValue> {
+        let error = match refusal {
+            Refusal::Unauthenticated => "",
+            Refusal::AccessToken(_) => r#", error="invalid_token""#,
+            Refusal::Scope => r#", error="insufficient_scope""#,
+            _ => return None,
+        };
         let scheme = self.resource.scheme()?;
         let host = self.resource.authority()?;
         let mut challenge =
             format!(r#"Bearer resource_metadata="{scheme}://{host}{METADATA}{}""#, self.resource.path());
         challenge.extend((!self.scopes.is_empty()).then(|| format!(r#", scope="{}""#, self.scopes.join(" "))));
-        challenge.extend(was_offered.then_some(r#", error="invalid_token""#));
-        challenge.try_into().ok()
+        (challenge + error).try_into().ok()
     }
 }

@@ -6,22 +6,21 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use http::header::{CONNECTION, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
-use http_body_util::Full;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http_body_util::{Either, Full};
 use sekimori_engine::{Caller, Engine, Share};
 use sekimori_oidc::OidcError;
 use sekimori_wire::headers;
 use sekimori_wire::listener::{AllowList, LogDecision, RequestBody, Throttle, Tokens, offered_token};
-use sekimori_wire::mcp::SESSION_HEADER;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::access_tokens::{AccessTokens, METADATA};
-use super::body::{self, AgentBody};
-use super::response::{self, Response, Unsent};
-use super::routing::routing;
+use super::body::AgentBody;
+use super::mcp::McpEndpoint;
+use super::response::{self, Answer, Response, ResponseBody, Unsent};
 use super::{HttpSettings, a2a, rest};
 use crate::DoorLimits;
-use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Transport};
+use crate::mcp::Rejection;
 use crate::refusal::Refusal;
 
 const TRACE_HEADER: HeaderName = HeaderName::from_static("traceparent");
@@ -36,33 +35,9 @@ pub struct AgentDoor {
     allowed: AllowList,
     limits: DoorLimits,
     has_tls: bool,
-    in_flight: Arc<InFlight<RequestKey>>,
+    mcp: McpEndpoint,
     unidentified_throttle: Throttle,
     is_draining: AtomicBool,
-}
-
-/// Clients of one agent all count their ids from the same start, so the session id that each was
-/// given keeps them apart. It is never verified and grants nothing.
-#[derive(Clone, Eq, Hash, PartialEq)]
-struct RequestKey {
-    agent: String,
-    task: Option<String>,
-    user: Option<String>,
-    session: HeaderValue,
-    id: Id,
-}
-
-impl RequestKey {
-    fn new(caller: &Caller, headers: &HeaderMap, id: &Id) -> Option<Self> {
-        let session = headers.get(SESSION_HEADER)?.clone();
-        Some(Self {
-            agent: caller.name().to_owned(),
-            task: caller.task_id().map(str::to_owned),
-            user: caller.user_name().map(str::to_owned),
-            session,
-            id: id.clone(),
-        })
-    }
 }
 
 /// Why a request has no caller.
@@ -71,6 +46,8 @@ enum Unidentified {
     Unknown,
     /// Its access token is not good, for this reason.
     Refused(&'static str),
+    /// Its access token is good, but does not grant enough.
+    LacksScope,
     /// Nothing can be said of its token just now. A 401 would tell its client to give the token up.
     Unchecked(&'static str),
 }
@@ -85,26 +62,31 @@ impl AgentDoor {
             allowed: AllowList::new(settings.allowed_hosts, settings.allowed_origins),
             limits: settings.limits,
             has_tls: settings.has_tls,
-            in_flight: replaces.map_or_else(InFlight::new, |door| door.in_flight.clone()),
+            mcp: McpEndpoint::new(engine.clone(), settings.limits, settings.in_use, replaces.map(|door| &door.mcp)),
             unidentified_throttle: Throttle::default(),
             is_draining: AtomicBool::new(false),
             engine,
         }
     }
 
-    /// From now on `/readyz` fails, and each reply closes its connection.
+    /// From now on `/readyz` fails, each reply closes its connection, and no client is kept listening.
     pub fn drain(&self) {
         self.is_draining.store(true, Ordering::Relaxed);
+        self.mcp.close_streams();
     }
 
     /// Answers one request. A refusal is audited before it is sent.
-    pub async fn respond(&self, request: http::Request<RequestBody>) -> http::Response<Full<Bytes>> {
+    pub async fn respond(&self, request: http::Request<RequestBody>) -> http::Response<ResponseBody> {
         let identified = self.identify(request.headers(), request.uri().path().starts_with(rest::PREFIX)).await;
         self.respond_to(identified, request).await
     }
 
     /// Answers a request whose sender is known by where it comes from. Any credential in it is ignored.
-    pub async fn respond_as(&self, caller: Caller, request: http::Request<RequestBody>) -> http::Response<Full<Bytes>> {
+    pub async fn respond_as(
+        &self,
+        caller: Caller,
+        request: http::Request<RequestBody>,
+    ) -> http::Response<ResponseBody> {
         self.respond_to(Ok(caller), request).await
     }
 
@@ -112,7 +94,7 @@ impl AgentDoor {
         &self,
         identified: Result<Caller, Unidentified>,
         request: http::Request<RequestBody>,
-    ) -> http::Response<Full<Bytes>> {
+    ) -> http::Response<ResponseBody> {
         let unidentified = identified.as_ref().err().copied();
         let traced = identified.ok().map(|caller| match headers::single(request.headers(), TRACE_HEADER) {
             Ok(Some(parent)) => caller.traced(parent),
@@ -123,7 +105,7 @@ impl AgentDoor {
         let caller = caller.as_ref();
         if let Some(Unidentified::Unchecked(why)) = unidentified {
             self.audit(None, why).await;
-            return self.send(response::unavailable(why), None, None);
+            return self.send(response::unavailable(why).into(), None, None);
         }
         let allow = if matches!(request.uri().path(), HEALTH_PATH | READY_PATH) { "GET, HEAD" } else { "POST" };
         let place = caller.and_then(Caller::open_request);
@@ -133,28 +115,37 @@ impl AgentDoor {
             Ok(response) => return self.send(response, place, share),
             Err(rejection) => rejection,
         };
-        if let (Refusal::Unauthenticated, Some(Unidentified::Refused(why))) = (&rejection.refusal, unidentified) {
-            rejection.refusal = Refusal::AccessToken(why);
+        match (&rejection.refusal, unidentified) {
+            (Refusal::Unauthenticated, Some(Unidentified::Refused(why))) => {
+                rejection.refusal = Refusal::AccessToken(why)
+            }
+            (Refusal::Unauthenticated, Some(Unidentified::LacksScope)) => rejection.refusal = Refusal::Scope,
+            _ => {}
         }
         self.audit(caller, rejection.refusal.reason()).await;
         let mut response = response::rejected(&rejection, allow);
-        if let (Some(oidc), StatusCode::UNAUTHORIZED) = (&self.access_tokens, response.status()) {
-            let challenge = oidc.challenge(rejection.refusal != Refusal::Unauthenticated);
-            response.headers_mut().extend(challenge.map(|challenge| (WWW_AUTHENTICATE, challenge)));
-        }
-        self.send(response, place, share)
+        let challenge = self.access_tokens.as_ref().and_then(|oidc| oidc.challenge(&rejection.refusal));
+        response.headers_mut().extend(challenge.map(|challenge| (WWW_AUTHENTICATE, challenge)));
+        self.send(response.into(), place, share)
     }
 
+    /// A stream gives its agent's place back, or clients that only listen would leave none for calls.
     fn send(
         &self,
-        mut response: Response,
+        answer: Answer,
         place: Option<OwnedSemaphorePermit>,
         share: Option<Arc<Share>>,
-    ) -> http::Response<Full<Bytes>> {
+    ) -> http::Response<ResponseBody> {
+        let mut response = match answer {
+            Answer::Whole(whole) => whole.map(|bytes| {
+                Either::Left(Full::new(Bytes::from_owner(Unsent { bytes, _place: place, _share: share })))
+            }),
+            Answer::Events(events) => response::event_stream().map(|_| Either::Right(events)),
+        };
         if self.is_draining.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
-        response.map(|bytes| Full::new(Bytes::from_owner(Unsent { bytes, _place: place, _share: share })))
+        response
     }
 
     async fn identify(&self, headers: &HeaderMap, is_rest: bool) -> Result<Caller, Unidentified> {
@@ -166,7 +157,7 @@ impl AgentDoor {
         match (in_task.map_err(|_| Unidentified::Unchecked("the store is not available"))?, &self.access_tokens) {
             (Some(caller), _) => Ok(caller),
             (None, Some(oidc)) => match Box::pin(oidc.holder(&token, &self.engine)).await {
-                Ok(caller) => Ok(caller),
+                Ok(caller) => caller.ok_or(Unidentified::LacksScope),
                 Err(OidcError::Refused(why)) => Err(Unidentified::Refused(why)),
                 Err(OidcError::Unavailable(_)) => {
                     Err(Unidentified::Unchecked("the identity provider is not available"))
@@ -176,15 +167,17 @@ impl AgentDoor {
         }
     }
 
-    async fn route(&self, caller: Option<&Caller>, request: http::Request<AgentBody>) -> Result<Response, Rejection> {
+    async fn route(&self, caller: Option<&Caller>, request: http::Request<AgentBody>) -> Result<Answer, Rejection> {
         let (head, body) = request.into_parts();
-        if !self.allowed.allows_host(&head.headers) {
+        // A probe names a pod by its address, which no config can know. It learns nothing that needs guarding.
+        let is_probe = matches!(head.uri.path(), HEALTH_PATH | READY_PATH);
+        if !is_probe && !self.allowed.allows_host(&head.headers) {
             return Err(Refusal::HostNotAllowed.into());
         }
         if !self.allowed.allows_origin(&head.headers) {
             return Err(Refusal::OriginNotAllowed.into());
         }
-        match (head.uri.path(), &head.method, caller) {
+        let whole = match (head.uri.path(), &head.method, caller) {
             (HEALTH_PATH, &Method::GET | &Method::HEAD, _) => Ok(response::health(self.engine.is_healthy())),
             (READY_PATH, &Method::GET | &Method::HEAD, _) => Ok(self.readiness().await),
             (HEALTH_PATH | READY_PATH, ..) => Err(Refusal::HttpMethod.into()),
@@ -193,10 +186,10 @@ impl AgentDoor {
                 Ok(response::json(oidc.metadata().to_string().into()))
             }
             ("/mcp", _, None) => Err(Refusal::Unauthenticated.into()),
-            ("/mcp", &Method::POST, Some(caller)) => self.post(caller, &head.headers, body).await,
-            // Clients ask for a stream and end their session as a matter of course. There is
-            // neither, and 405 is the protocol's way to say so: nothing to audit.
-            ("/mcp", &Method::GET | &Method::DELETE, _) => Ok(response::rejected(&Refusal::HttpMethod.into(), "POST")),
+            ("/mcp", &Method::POST, Some(caller)) => return self.mcp.post(caller, &head.headers, body).await,
+            ("/mcp", &Method::GET, Some(caller)) => return Ok(Box::pin(self.mcp.get(caller, &head.headers)).await),
+            // Clients end their session as a matter of course. There is none, and 405 is the protocol's way to say so.
+            ("/mcp", &Method::DELETE, _) => Ok(response::rejected(&Refusal::HttpMethod.into(), "POST")),
             ("/mcp", ..) => Err(Refusal::HttpMethod.into()),
             (path, _, caller) if path.starts_with(rest::PREFIX) => {
                 let caller = caller.ok_or(Refusal::Unauthenticated)?;
@@ -207,7 +200,8 @@ impl AgentDoor {
                 Ok(Box::pin(a2a::respond(&self.engine, caller, &head, body, self.limits, self.has_tls)).await?)
             }
             _ => Err(Refusal::NoSuchPath.into()),
-        }
+        };
+        whole.map(Answer::Whole)
     }
 
     async fn readiness(&self) -> Response {
@@ -215,45 +209,6 @@ impl AgentDoor {
             true => response::unavailable("it is shutting down"),
             false if self.engine.is_ready().await => response::health(true),
             false => response::unavailable("the store cannot be used"),
-        }
-    }
-
-    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: AgentBody) -> Result<Response, Rejection> {
-        if !headers::is_json(headers) {
-            return Err(Refusal::MediaType.into());
-        }
-        let transport = Transport::Http(routing(headers)?);
-        let bytes = body::read(body, self.limits.request_bytes).await?;
-        let message = mcp::receive(&self.engine, caller, &bytes, self.limits.depth, &transport)?;
-        drop(bytes);
-        match message {
-            Message::Request(request) => return Ok(self.answer(caller, headers, request).await),
-            Message::Cancel(id) => {
-                if let Some(key) = RequestKey::new(caller, headers, &id) {
-                    self.in_flight.cancel(&key);
-                }
-            }
-            Message::Notice => {}
-        }
-        Ok(response::accepted())
-    }
-
-    /// A closed connection cancels too: hyper then drops this future.
-    async fn answer(&self, caller: &Caller, headers: &HeaderMap, request: mcp::Request) -> Response {
-        let opens_session = matches!(request.operation, Operation::Initialize { .. });
-        let key = match request.era {
-            Era::Handshake => RequestKey::new(caller, headers, &request.id),
-            Era::Stateless => None,
-        };
-        let work = mcp::answer(&self.engine, caller, request);
-        let reply = match key {
-            Some(key) => Box::pin(self.in_flight.track(key, work)).await,
-            None => Some(work.await),
-        };
-        match reply {
-            Some(reply) if opens_session => response::with_new_session(reply),
-            Some(reply) => response::json(reply),
-            None => response::cancelled(),
         }
     }
 

@@ -4,14 +4,20 @@ mod a2a;
 mod access_tokens;
 mod body;
 mod door;
+mod events;
+mod mcp;
 mod response;
 mod rest;
 mod routing;
 
+use std::sync::Arc;
+
 use secrecy::SecretString;
+use tokio_util::sync::DropGuard;
 
 pub use self::access_tokens::AccessTokens;
 pub use self::door::AgentDoor;
+pub use self::response::ResponseBody;
 use crate::DoorLimits;
 
 /// The settings of the agents' listener.
@@ -28,4 +34,6 @@ pub struct HttpSettings {
     pub allowed_origins: Vec<String>,
     /// The bounds on one message.
     pub limits: DoorLimits,
+    /// It is kept until the door has been dropped, and its last call answered.
+    pub in_use: Option<Arc<DropGuard>>,
 }

@@ -1,18 +1,39 @@
-//! The HTTP responses of the door. Each is one complete body; nothing is streamed.
+//! The HTTP responses of the door.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderName, HeaderValue, StatusCode};
+use http_body_util::{Either, Full};
 use sekimori_engine::Share;
 use sekimori_wire::mcp::SESSION_HEADER;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::events::Events;
 use crate::mcp::{Era, Rejection};
 use crate::refusal::Refusal;
 
 pub(super) type Response = http::Response<Bytes>;
+
+/// The body of a response of the agents' listener.
+pub type ResponseBody = Either<Full<Bytes>, Events>;
+
+pub(super) enum Answer {
+    Whole(Response),
+    Events(Events),
+}
+
+impl From<Response> for Answer {
+    fn from(response: Response) -> Self {
+        Self::Whole(response)
+    }
+}
+
+/// The head of a stream. nginx would otherwise hold its events back.
+pub(super) fn event_stream() -> Response {
+    with(with(cancelled(), CACHE_CONTROL, "no-store"), HeaderName::from_static("x-accel-buffering"), "no")
+}
 
 /// A body that keeps its agent's place and share of the room until it has been written, so that a slow reader cannot pile replies up.
 pub(super) struct Unsent {

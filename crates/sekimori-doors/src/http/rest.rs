@@ -70,6 +70,7 @@ async fn read_body(head: &Parts, body: AgentBody, limits: DoorLimits) -> Result<
 fn answer(service: Option<&RestService<'_>>, reply: Reply, status: StatusCode, total_header: Option<&str>) -> Response {
     let refuse = |outcome, message: &str| refused(service, status_of(outcome), outcome, message);
     match reply {
+        Reply::Shaped(shaped) if shaped.outcome() != Outcome::Done => refuse(shaped.outcome(), &error_text(&shaped)),
         Reply::Shaped(shaped) => done(&shaped, status, total_header),
         Reply::NoSuchTool => refuse(Outcome::Denied, Reply::DENIED),
         Reply::Refused { outcome, message } => refuse(outcome, &message),
@@ -80,6 +81,14 @@ fn answer(service: Option<&RestService<'_>>, reply: Reply, status: StatusCode, t
             with_header(refuse(Outcome::Pending, &message), "sekimori-approval", Some(approval))
         }
     }
+}
+
+/// The service's own error, as far as it may be handed over.
+fn error_text(shaped: &Shaped) -> String {
+    let blocks = if let Body::Content { blocks, .. } = shaped.body() { blocks.as_slice() } else { &[] };
+    let text = |block: &String| Some(block.parse::<Value>().ok()?.get("text")?.as_str()?.to_owned());
+    let notices = shaped.notices().iter().map(|notice| notice.sentence());
+    blocks.iter().filter_map(text).chain(notices).collect::<Vec<_>>().join("\n")
 }
 
 fn done(shaped: &Shaped, status: StatusCode, total_header: Option<&str>) -> Response {

@@ -1,16 +1,23 @@
 //! Decodes one JSON-RPC message into the few typed operations that the boundary serves. Whatever
 //! else a message carries, the rest of `_meta` included, ends here.
 
+use sekimori_engine::Offering;
 use sekimori_wire::json;
 use sekimori_wire::rpc::Outline;
 use serde_json::{Map, Value};
 
 use super::era::{Era, Transport};
+use super::notices::LISTS;
 use super::operation::Operation;
 use crate::refusal::Refusal;
 
 pub(crate) enum Message {
     Request(Request),
+    /// `subscriptions/listen`, which stays open.
+    Listen {
+        id: Id,
+        kinds: Vec<Offering>,
+    },
     Cancel(Id),
     /// Any other notification: acknowledged and dropped.
     Notice,
@@ -21,6 +28,8 @@ pub(crate) struct Request {
     pub(crate) era: Era,
     pub(crate) operation: Operation,
     pub(crate) traceparent: Option<String>,
+    /// The token under which a tool's caller wants to hear of its progress.
+    pub(crate) progress_token: Option<Value>,
 }
 
 /// A request's id as JSON text, which keeps `1` and `"1"` apart.
@@ -65,9 +74,17 @@ pub(super) fn decode(bytes: &[u8], depth: usize, transport: &Transport) -> Resul
     };
     let reject = |refusal, era| Rejection { refusal, id: Some(id.clone()), era };
     let era = transport.era(&method, &params).map_err(|refusal| reject(refusal, None))?;
+    if (method.as_str(), era) == ("subscriptions/listen", Era::Stateless) {
+        let is_wanted =
+            |key| params.get("notifications").and_then(|wanted| wanted.get(key)) == Some(&Value::Bool(true));
+        let kinds = LISTS.into_iter().filter(|(.., key)| is_wanted(*key)).map(|(kind, ..)| kind).collect();
+        return Ok(Message::Listen { id, kinds });
+    }
+    let token = params.get("_meta").and_then(|meta| meta.get("progressToken")).filter(|_| method == "tools/call");
+    let progress_token = token.filter(|token| token.is_string() || token.is_number()).cloned();
     let traceparent = params.get("_meta").and_then(|meta| meta.get("traceparent")?.as_str()).map(str::to_owned);
     let operation = Operation::decode(era, &method, params, transport).map_err(|refusal| reject(refusal, Some(era)))?;
-    Ok(Message::Request(Request { id, era, operation, traceparent }))
+    Ok(Message::Request(Request { id, era, operation, traceparent, progress_token }))
 }
 
 struct Envelope {

@@ -5,6 +5,7 @@ mod cancel;
 mod content;
 mod era;
 mod message;
+mod notices;
 mod operation;
 mod reply;
 mod tasks;
@@ -17,12 +18,31 @@ use sekimori_engine::{Call, Caller, Engine, Offering};
 pub(crate) use self::cancel::InFlight;
 pub(crate) use self::era::{Era, Routing, TASKS, Transport, VERSION_KEY, name_key};
 pub(crate) use self::message::{Id, Message, Rejection, Request};
+pub(crate) use self::notices::{Outbox, Subscription, notification};
 pub(crate) use self::operation::Operation;
+pub(crate) use self::writer::{is_response, on_one_line};
 use crate::refusal::Refusal;
 
-/// Runs a request and gives its JSON-RPC response. Dropping the future cancels it.
-pub(crate) async fn answer(engine: &Arc<Engine>, caller: &Caller, request: Request) -> Vec<u8> {
-    let Request { id, era, operation, traceparent } = request;
+/// Runs a request and gives its JSON-RPC response. Dropping the future cancels it. If the client has asked for
+/// progress, that goes to `outbox` meanwhile.
+pub(crate) async fn answer(
+    engine: &Arc<Engine>,
+    caller: &Caller,
+    mut request: Request,
+    outbox: Option<&Outbox>,
+) -> Vec<u8> {
+    match request.progress_token.take().zip(outbox) {
+        Some((token, outbox)) => {
+            let (sink, reports) = tokio::sync::watch::channel(None);
+            let caller = caller.clone().reporting_to(sink);
+            Box::pin(notices::with_progress(respond(engine, &caller, request), reports, &token, outbox)).await
+        }
+        None => respond(engine, caller, request).await,
+    }
+}
+
+async fn respond(engine: &Arc<Engine>, caller: &Caller, request: Request) -> Vec<u8> {
+    let Request { id, era, operation, traceparent, .. } = request;
     let traced = traceparent.map(|parent| caller.clone().traced(&parent));
     let caller = traced.as_ref().unwrap_or(caller);
     let offers = || [Offering::Resource, Offering::Prompt].map(|kind| engine.offers(caller, kind));
@@ -33,7 +53,7 @@ pub(crate) async fn answer(engine: &Arc<Engine>, caller: &Caller, request: Reque
         Operation::Ping => reply::empty(&id, era),
         Operation::List(list) => reply::list(&id, era, list, &engine.listing(caller, list.offering()).await),
         Operation::CallTool { name, arguments, takes_tasks: false } => {
-            reply::call(&id, era, &engine.call(caller, Call::tool(&name, arguments)).await)
+            reply::call(&id, era, engine.call(caller, Call::tool(&name, arguments)).await)
         }
         Operation::CallTool { name, arguments, .. } => {
             Box::pin(tasks::call(engine, caller, &id, &name, arguments)).await

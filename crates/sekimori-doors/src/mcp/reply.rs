@@ -41,9 +41,9 @@ pub(super) fn discover(id: &Id, offers: [bool; 2]) -> Vec<u8> {
 
 /// Writes the server's capabilities, and leaves their object open for the caller to add to.
 fn capabilities(out: &mut Writer, offers: [bool; 2]) -> &mut Writer {
-    out.key("capabilities").json(r#"{"tools":{}"#);
+    out.key("capabilities").json(r#"{"tools":{"listChanged":true}"#);
     for (name, _) in ["resources", "prompts"].into_iter().zip(offers).filter(|(_, is_offered)| *is_offered) {
-        out.key(name).json("{}");
+        out.key(name).json(r#"{"listChanged":true}"#);
     }
     out
 }
@@ -68,18 +68,19 @@ pub(super) fn list(id: &Id, era: Era, list: List, definitions: &[Arc<Value>]) ->
     })
 }
 
-pub(super) fn call(id: &Id, era: Era, reply: &Reply) -> Vec<u8> {
+pub(super) fn call(id: &Id, era: Era, reply: Reply) -> Vec<u8> {
     match reply {
         Reply::NoSuchTool => error(Some(id), &json!({ "code": INVALID_PARAMS, "message": "Unknown tool" })),
         _ => result(id, era, |out| call_result(out, era, reply)),
     }
 }
 
-pub(super) fn call_result(out: &mut Writer, era: Era, reply: &Reply) {
+pub(super) fn call_result(out: &mut Writer, era: Era, reply: Reply) {
     if let Reply::Shaped(shaped) = reply {
-        return shaped_result(out, era, shaped);
+        // MCP has no status by which a model could tell an empty success.
+        return shaped_result(out, era, &shaped.confirmed());
     }
-    let (message, notes) = refusal(reply);
+    let (message, notes) = refusal(&reply);
     text_block(out.key("content").json("["), message).json("]");
     out.key("isError").json("true");
     meta(out, era, &notes);
@@ -134,7 +135,7 @@ fn shaped_result(out: &mut Writer, era: Era, shaped: &Shaped) {
     let mut notes = notes_of(shaped.notices());
     if is_error {
         out.key("isError").json("true");
-        notes.push(own_note("outcome", Outcome::Failed.as_str().into()));
+        notes.push(own_note("outcome", shaped.outcome().as_str().into()));
     } else if let Some(structured) = structured {
         out.key("structuredContent").json(&structured);
     }

@@ -29,17 +29,17 @@ pub(super) async fn call(
     {
         let mut out = Writer::response(Some(id));
         out.json(r#""result":{"resultType":"task""#);
-        describe(&mut out, approval, &Ticket { created_at, updated_at: created_at, progress: Progress::Waiting });
+        describe(&mut out, approval, Ticket { created_at, updated_at: created_at, progress: Progress::Waiting });
         out.json("}");
         return out.finish();
     }
-    reply::call(id, Stateless, &answer)
+    reply::call(id, Stateless, answer)
 }
 
 pub(super) async fn answer(engine: &Arc<Engine>, caller: &Caller, id: &Id, verb: TaskVerb, task: &str) -> Vec<u8> {
     let answered = match verb {
         TaskVerb::Get => {
-            engine.poll(caller, task).await.map(|it| reply::result(id, Stateless, |out| describe(out, task, &it)))
+            engine.poll(caller, task).await.map(|it| reply::result(id, Stateless, |out| describe(out, task, it)))
         }
         // No task asks for input, so there is none to take.
         TaskVerb::Update => engine.held_since(caller, task).await.map(|_| reply::empty(id, Stateless)),
@@ -52,11 +52,11 @@ pub(super) async fn answer(engine: &Arc<Engine>, caller: &Caller, id: &Id, verb:
     answered.unwrap_or_else(|refused| reply::error(Some(id), &error(refused)))
 }
 
-fn describe(out: &mut Writer, task: &str, ticket: &Ticket) {
+fn describe(out: &mut Writer, task: &str, ticket: Ticket) {
     let time = |at: Timestamp| format!("{at:.3}");
     out.key("taskId").string(task).key("ttlMs").json("null");
     out.key("createdAt").string(&time(ticket.created_at)).key("lastUpdatedAt").string(&time(ticket.updated_at));
-    match &ticket.progress {
+    match ticket.progress {
         Progress::Waiting => out
             .key("status")
             .string("working")
@@ -67,7 +67,7 @@ fn describe(out: &mut Writer, task: &str, ticket: &Ticket) {
         Progress::Cancelled => out.key("status").string("cancelled"),
         Progress::Ended(result) => {
             out.key("status").string("completed").key("result").json(r#"{"resultType":"complete""#);
-            reply::call_result(out, Stateless, result);
+            reply::call_result(out, Stateless, *result);
             out.json("}")
         }
     };

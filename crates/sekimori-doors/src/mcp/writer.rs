@@ -4,13 +4,29 @@ use serde_json::Value;
 
 use super::message::Id;
 
+const RESPONSE_START: &str = r#"{"jsonrpc":"2.0","id":"#;
+
+/// Whether a message of the boundary's own is a response, as opposed to a notification.
+pub(crate) fn is_response(message: &[u8]) -> bool {
+    message.starts_with(RESPONSE_START.as_bytes())
+}
+
+/// A message as one line, with its end. In JSON text a raw line break can only be white space.
+pub(crate) fn on_one_line(mut message: Vec<u8>) -> Vec<u8> {
+    for byte in &mut message {
+        *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
+    }
+    message.push(b'\n');
+    message
+}
+
 pub(super) struct Writer(Vec<u8>);
 
 impl Writer {
     /// Opens a response, up to the name of its `result` or `error`.
     pub(super) fn response(id: Option<&Id>) -> Self {
         let mut writer = Self(Vec::with_capacity(256));
-        writer.json(r#"{"jsonrpc":"2.0","id":"#).json(id.map_or("null", Id::as_json)).json(",");
+        writer.json(RESPONSE_START).json(id.map_or("null", Id::as_json)).json(",");
         writer
     }
 

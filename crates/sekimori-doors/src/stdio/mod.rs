@@ -3,19 +3,19 @@
 mod pipes;
 mod relay;
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{io, mem};
 
 use bytes::Bytes;
-use sekimori_engine::{Caller, Engine, Share};
+use sekimori_engine::{Caller, Engine, Offering, Share};
 use sekimori_wire::rpc::Outline;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::pipes::Pipes;
-pub use self::relay::relay_stdio;
-use crate::mcp::{self, Id, InFlight, Message, Rejection, Transport};
+pub use self::relay::{Remote, relay_stdio};
+use crate::mcp::{self, Id, InFlight, Message, Operation, Outbox, Rejection, Subscription, Transport};
 use crate::refusal::Refusal;
 use crate::{DoorLimits, memory};
 
@@ -62,16 +62,25 @@ pub async fn serve_stdio(
 ) -> io::Result<()> {
     let mut pipes = Pipes::new(input, output, current().await?.limits.request_bytes);
     let in_flight = InFlight::new();
+    let mut is_listening = false;
     while let Some(line) = pipes.next().await? {
         let door = current().await?;
         pipes.set_limit(door.limits.request_bytes);
         let (caller, share) = door.engine.with_share(door.caller.clone());
         let received = pipes.writing_during(door.receive(line, &share)).await?;
+        let (outbox, closed) = (pipes.outbox.clone(), pipes.closed.clone());
         match received {
             Ok(Message::Request(request)) => {
+                if matches!(request.operation, Operation::Initialize { .. }) && !mem::replace(&mut is_listening, true) {
+                    pipes.running.spawn(listen(door.clone(), None, outbox.clone(), closed));
+                }
                 let id = request.id.clone();
-                let answering = async move { mcp::answer(&door.engine, &caller, request).await };
+                let answering = async move { mcp::answer(&door.engine, &caller, request, Some(&outbox)).await };
                 pipes.running.spawn(in_flight.track(id, answering));
+            }
+            Ok(Message::Listen { id, kinds }) => {
+                let listening = in_flight.track(id.clone(), listen(door, Some((id, kinds)), outbox, closed));
+                pipes.running.spawn(async { listening.await? });
             }
             Ok(Message::Cancel(id)) => in_flight.cancel(&id),
             Ok(Message::Notice) => {}
@@ -82,4 +91,23 @@ pub async fn serve_stdio(
         }
     }
     Ok(())
+}
+
+/// Tells the client of changes to its listings until the input is `closed`. `asked` is its request, if it made one.
+async fn listen(
+    door: Arc<StdioDoor>,
+    asked: Option<(Id, Vec<Offering>)>,
+    outbox: Outbox,
+    closed: CancellationToken,
+) -> Option<Vec<u8>> {
+    let listening = async move {
+        let subscription = match asked {
+            Some((id, kinds)) => Subscription::requested(&door.engine, &door.caller, id, kinds).await,
+            None => Subscription::implied(&door.engine, &door.caller).await,
+        };
+        // A reload waits for the door.
+        drop(door);
+        subscription.run(outbox).await
+    };
+    closed.run_until_cancelled(listening).await?
 }

@@ -7,14 +7,17 @@ use bytes::Bytes;
 use sekimori_wire::lines::{Lines, Piece};
 use sekimori_wire::rpc::Outline;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 
-use crate::mcp::{Id, Rejection};
+use crate::mcp::{Id, Outbox, Rejection, on_one_line};
 use crate::refusal::Refusal;
 
 /// Input is left unread while this many requests await their reply. The engine's limit on calls in
 /// flight normally comes first.
 const MAX_UNANSWERED: usize = 1024;
+const QUEUED_NOTICES: usize = 64;
 
 /// A line from the client, or the rejection of one that is too long.
 type Line = Result<Bytes, Rejection>;
@@ -54,14 +57,20 @@ impl<R: AsyncRead> Input<R> {
 
 pub(super) struct Pipes<R, W> {
     input: Input<R>,
-    is_open: bool,
     output: Pin<Box<W>>,
     pub(super) running: JoinSet<Option<Vec<u8>>>,
+    /// Takes notifications. Each is written before any reply that became ready after it.
+    pub(super) outbox: Outbox,
+    notices: mpsc::Receiver<Vec<u8>>,
+    /// Cancelled when the input ends, which is when a client stops listening.
+    pub(super) closed: CancellationToken,
 }
 
 impl<R: AsyncRead, W: AsyncWrite> Pipes<R, W> {
     pub(super) fn new(input: R, output: W, limit: usize) -> Self {
-        Self { input: Input::new(input, limit), is_open: true, output: Box::pin(output), running: JoinSet::new() }
+        let (outbox, notices) = mpsc::channel(QUEUED_NOTICES);
+        let (running, closed) = (JoinSet::new(), CancellationToken::new());
+        Self { input: Input::new(input, limit), output: Box::pin(output), running, outbox, notices, closed }
     }
 
     /// Sets the most bytes that a later line may have.
@@ -72,19 +81,23 @@ impl<R: AsyncRead, W: AsyncWrite> Pipes<R, W> {
     /// `None` once the input has ended and every request has its reply.
     pub(super) async fn next(&mut self) -> io::Result<Option<Line>> {
         loop {
+            let is_open = !self.closed.is_cancelled();
+            if !is_open && self.running.is_empty() {
+                return Ok(None);
+            }
             // Nothing is read while a reply is written, so a client that stops reading fills no memory.
             tokio::select! {
                 biased;
+                Some(notice) = self.notices.recv() => self.write(notice).await?,
                 Some(finished) = self.running.join_next() => {
                     if let Some(reply) = finished? {
                         self.write(reply).await?;
                     }
                 }
-                line = self.input.next(), if self.is_open && self.running.len() < MAX_UNANSWERED => match line? {
+                line = self.input.next(), if is_open && self.running.len() < MAX_UNANSWERED => match line? {
                     Some(line) => return Ok(Some(line)),
-                    None => self.is_open = false,
+                    None => self.closed.cancel(),
                 },
-                else => return Ok(None),
             }
         }
     }
@@ -96,6 +109,7 @@ impl<R: AsyncRead, W: AsyncWrite> Pipes<R, W> {
             tokio::select! {
                 biased;
                 output = &mut work => return Ok(output),
+                Some(notice) = self.notices.recv() => self.write(notice).await?,
                 Some(finished) = self.running.join_next() => {
                     if let Some(reply) = finished? {
                         self.write(reply).await?;
@@ -105,13 +119,8 @@ impl<R: AsyncRead, W: AsyncWrite> Pipes<R, W> {
         }
     }
 
-    /// In JSON text a raw line break can only be white space, and here it would end the message.
-    pub(super) async fn write(&mut self, mut reply: Vec<u8>) -> io::Result<()> {
-        for byte in &mut reply {
-            *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
-        }
-        reply.push(b'\n');
-        self.output.write_all(&reply).await?;
+    pub(super) async fn write(&mut self, message: Vec<u8>) -> io::Result<()> {
+        self.output.write_all(&on_one_line(message)).await?;
         self.output.flush().await
     }
 }

@@ -1,25 +1,22 @@
 //! Sends a cleared request to a model's provider with the key, and passes the answer back as it arrives.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use secrecy::{ExposeSecret, SecretString};
 use sekimori_engine::Refusal;
-use sekimori_wire::client::{cause_of, trust};
+use sekimori_wire::client::{Dialer, Way, cause_of};
 
 use super::{Api, error_response};
 use crate::{Body, Target, whole};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_ERROR: usize = 1 << 20;
 /// The headers that are passed on to the provider. The sandbox's own credential, if it sends one, is not among them.
 const OUTWARD: [&str; 6] = ["accept", "anthropic-beta", "anthropic-version", "openai-beta", "user-agent", "x-app"];
@@ -51,18 +48,13 @@ pub(super) struct Provider {
     pub(super) target: Target,
     base: String,
     headers: HeaderMap,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    way: Way,
+    client: Client<HttpsConnector<Dialer>, Full<Bytes>>,
 }
 
 impl Provider {
     pub(super) fn new(ModelSettings { api, url, headers, ca_file }: ModelSettings) -> Result<Self, String> {
-        let tls =
-            if url.scheme_str() == Some("https") { trust::system_and(ca_file.as_deref()) } else { trust::nothing() };
-        let mut plain = HttpConnector::new();
-        plain.enforce_http(false);
-        plain.set_nodelay(true);
-        plain.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let builder = HttpsConnectorBuilder::new().with_tls_config(tls.map_err(|error| error.to_string())?);
+        let way = Way::to(&url, ca_file.as_deref()).map_err(|error| error.to_string())?;
         let header = |(name, value): (HeaderName, SecretString)| match HeaderValue::from_str(value.expose_secret()) {
             Ok(value) => Ok((name, value)),
             Err(_) => Err(format!("the value of `{name}` has a character that HTTP does not allow")),
@@ -72,8 +64,8 @@ impl Provider {
             target: Target::of_url(&url).ok_or("its `url` names no host")?,
             base: url.to_string().trim_end_matches('/').to_owned(),
             headers: headers.into_iter().map(header).collect::<Result<_, _>>()?,
-            client: Client::builder(TokioExecutor::new())
-                .build(builder.https_or_http().enable_http1().wrap_connector(plain)),
+            client: Client::builder(TokioExecutor::new()).build(way.connector.clone()),
+            way,
         })
     }
 
@@ -92,6 +84,7 @@ impl Provider {
         let request = request.header(CONTENT_TYPE, "application/json").body(Full::new(body.unwrap_or_default()));
         let mut request = request.map_err(|_| Refusal::Failed("the request cannot be built"))?;
         request.headers_mut().extend(self.headers.clone());
+        self.way.authorize(request.headers_mut());
         match self.client.request(request).await {
             Ok(response) => self.pass_back(response).await,
             Err(error) => {

@@ -187,6 +187,8 @@ impl Engine {
             plan: entry.plan_in(&rulebook).ok_or(Refusal::NoSuchTool)?,
             task: task.as_ref(),
             user: call.user.as_ref(),
+            user_token: None,
+            progress: None,
             is_direct: false,
             has_turn,
         };
@@ -216,6 +218,7 @@ async fn freed_by_the_clock(content: &Content, driver: &mut Driver, now: DateTim
 fn objection(refusal: Refusal, trace: &Trace) -> ApprovalError {
     match refusal {
         Refusal::Invalid(why) => ApprovalError::Invalid(why),
+        Refusal::NoAccount(_) => ApprovalError::Unavailable(Refusal::NO_ACCOUNT.into()),
         Refusal::Failed(cause) => ApprovalError::Unavailable(cause.into()),
         _ => ApprovalError::NotPermitted(refusal.reason(trace).unwrap_or("policy denies it")),
     }

@@ -191,7 +191,8 @@ impl Engine {
             Outcome::Unknown => State::Unknown,
             _ => State::Failed,
         };
-        let mut recording = driver.recording.take().filter(|it| it.has_reply() && state != State::Unknown);
+        let mut recording =
+            driver.recording.take().filter(|it| it.has_reply() && (state != State::Unknown || result.is_ok()));
         if let (Some(recording), State::Executed) = (&mut recording, state) {
             // The turns last until the footprint is taken, so that no other write shows in it.
             recording.footprint = self.footprint(&claim.entry, claim.backend_turn.is_some()).await;
@@ -243,7 +244,11 @@ impl Engine {
                 Err(Refusal::Admitted { approval: entry.id.clone(), advice: self.retry_advice(entry) })
             }
             Outcome::Pending => Err(Refusal::Pending(entry.id.clone())),
-            Outcome::Unknown => Err(Refusal::Unknown("the approved call got no clear answer")),
+            Outcome::Unknown => {
+                // The upstream's own error may say more.
+                let told = self.shape_result(entry, trace).await.ok().filter(|it| it.outcome() == Outcome::Unknown);
+                told.ok_or(Refusal::Unknown("the approved call got no clear answer"))
+            }
             Outcome::Denied | Outcome::Invalid => Err(Refusal::Denied),
         }
     }

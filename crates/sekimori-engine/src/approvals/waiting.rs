@@ -73,6 +73,7 @@ impl Engine {
     ) -> Reply {
         audit.event.action = STATUS_ACTION.into();
         let fresh_since = self.clock().now() - fresh_for;
+        Box::pin(self.renew_account(caller, &id)).await;
         let loaded = match self.wait(&mut audit, caller, id).await {
             Ok((latest, status)) => self.load(&audit, &latest, &status).await,
             Err(refusal) => Err(refusal),
@@ -106,6 +107,15 @@ impl Engine {
             Some(ended) if fresh_since.is_some_and(|since| ended < since) => dated(reply, ended),
             _ => reply,
         }
+    }
+
+    /// Shows the backend of an approval its user's present access token, if the caller has one.
+    async fn renew_account(&self, caller: &Caller, id: &str) -> Option<()> {
+        let (user, token) = caller.user().zip(caller.user_token.as_deref())?;
+        let (status, rulebook) = (self.own_status(caller, id).await.ok()?, self.rulebook());
+        let (tool, _) = rulebook.identify(&status.action)?;
+        self.backend(rulebook.plan(caller.name(), tool)?)?.renew_account(user, token).await;
+        Some(())
     }
 
     /// The status of one of the caller's approvals. Another's looks like one that does not exist.

@@ -71,6 +71,8 @@ impl Console {
 
     pub(crate) fn settings(&self, approvers: Vec<ApproverLogin>, apps: Vec<(String, SecretString)>) -> ConsoleSettings {
         ConsoleSettings {
+            url: self.url(self.address),
+            accounts: Vec::new(),
             approvers,
             apps,
             remote_hosts: self.hosts.clone(),

@@ -13,6 +13,7 @@ use super::browser::BrowserFile;
 use super::egress::{ModelsFile, NetworkFile};
 use super::handoffs::HandoffFile;
 use super::inbox::InboxFile;
+use super::oauth::OAuthFile;
 use super::oidc::OidcFile;
 use super::raw::{Header, Raw, Size, Word};
 use super::sandbox::{RunFile, SandboxFile};
@@ -43,7 +44,7 @@ pub(super) struct ConfigFile {
     /// plain HTTP.
     pub(super) tls: Option<TlsFile>,
     /// The IP address and port of the console, which people and apps use. `serve` opens it when the config has an
-    /// approver, an app or `[metrics]`. By default "127.0.0.1:8401".
+    /// approver, an app, `[metrics]` or accounts for each user. By default "127.0.0.1:8401".
     pub(super) console: Option<Text>,
     /// Makes the console speak only HTTPS, as in `{ certificate = "cert.pem", key = "key.pem" }`. By default it speaks
     /// plain HTTP.
@@ -69,6 +70,10 @@ pub(super) struct ConfigFile {
     /// several machines; percent-encode special characters in it, and give it as a secret if it has a password. By
     /// default "sqlite:state/sekimori.db".
     pub(super) store: Option<Raw<Word>>,
+    /// A secret of at least 32 characters, under which the tokens of accounts at upstreams are encrypted in the store.
+    /// If it is lost or changed, everyone must connect again. With SQLite, by default Sekimori makes `token.key` beside
+    /// the store. With PostgreSQL, accounts need it.
+    pub(super) token_key: Option<Raw>,
     /// The folder of the upstreams' private logs, each named `NAME.log`. By default it is `logs` beside a SQLite store,
     /// and otherwise "state/logs".
     pub(super) log_folder: Option<Text>,
@@ -191,7 +196,7 @@ pub(super) struct UpstreamFile {
     pub(super) command: Option<Raw<Vec<Word>>>,
     /// The folder in which `command` runs. By default it is the config's folder.
     pub(super) folder: Option<Text>,
-    /// The http:// or https:// URL of an MCP server on Streamable HTTP, the base of a REST service, or a site for the
+    /// The http:// or https:// URL of an MCP server on Streamable HTTP or HTTP+SSE, the base of a REST service, or a site for the
     /// browser, as the connector says. Except for a site, it may be a secret. It may hold no user name or password, and
     /// with http:// no query parameter whose name ends in `key`, `token`, `secret`, `password` or `auth`. An upstream
     /// has either this or `command`.
@@ -207,9 +212,9 @@ pub(super) struct UpstreamFile {
     /// A user and a password that are sent to `url` as HTTP Basic authentication. An upstream takes at most one of
     /// `basic`, `oauth` and an `Authorization` header.
     pub(super) basic: Option<BasicFile>,
-    /// Has Sekimori get its own bearer tokens for a REST service or a site at `url`. An upstream takes at most one of
-    /// `basic`, `oauth` and an `Authorization` header.
-    pub(super) oauth: Option<OAuthFile>,
+    /// How Sekimori gets bearer tokens for `url`. An upstream takes at most one of `basic`, `oauth` and an
+    /// `Authorization` header. An MCP server with no credential needs no table to have one shared account.
+    pub(super) oauth: Option<Spanned<OAuthFile>>,
     /// A PEM file of certificates to trust beside the system's, for an https:// `url`. It is read when the upstream
     /// starts.
     pub(super) ca_file: Option<Text>,
@@ -227,8 +232,13 @@ pub(super) struct UpstreamFile {
     pub(super) shadow_policy: Option<Text>,
     /// Whether agents see the upstream's tools as `NAME_tool`. With false they see `tool`. By default true.
     pub(super) prefix: Option<bool>,
-    /// The time limit for one call. By default "30s".
+    /// The folders that an MCP server is given when it asks for its client's roots. By default it is given none.
+    #[serde(default)]
+    pub(super) roots: Vec<Text>,
+    /// The time limit for one call. Each report of progress from an MCP server starts it anew. By default "30s".
     pub(super) timeout: Option<Text>,
+    /// The time limit for a call that keeps reporting progress. By default "10m", or `timeout` if that is longer.
+    pub(super) max_timeout: Option<Text>,
     /// The time limit for starting, shaking hands and listing the tools, or for getting an OAuth token. By default
     /// "60s".
     pub(super) start_timeout: Option<Text>,
@@ -257,26 +267,6 @@ pub(super) struct BasicFile {
     pub(super) password: Raw,
 }
 
-/// How to get access tokens: by the refresh-token grant if there is a `refresh_token`, and otherwise by client
-/// credentials.
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table such as [upstreams.NAME.oauth]")]
-pub(super) struct OAuthFile {
-    /// The URL of the provider's token endpoint. It may hold no user name or password. Required.
-    pub(super) token_url: Text,
-    /// The id of the OAuth client. Required.
-    pub(super) client_id: Text,
-    /// A secret that holds the client's secret. Required.
-    pub(super) client_secret: Raw,
-    /// A secret that holds a refresh token, which you get from the provider yourself. Keep it in a file, so that
-    /// Sekimori can save a rotated one. Without it, the client-credentials grant is used.
-    pub(super) refresh_token: Option<Raw>,
-    /// The `scope` that is sent to the token endpoint. By default none is sent.
-    pub(super) scope: Option<String>,
-    /// The `audience` that is sent to the token endpoint. By default none is sent.
-    pub(super) audience: Option<String>,
-}
-
 /// The PEM files with which a listener speaks HTTPS. Only `serve` reads them, so reload after a renewal.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table of `certificate` and `key`")]
@@ -296,10 +286,13 @@ pub(super) struct AgentFile {
     /// which nobody else has. With neither this nor `oidc_clients`, the agent is reachable only by `stdio`, or only
     /// through tasks if an app lists it.
     pub(super) token: Option<Raw>,
-    /// The ids of the OAuth clients whose access tokens stand for this agent. It needs `[oidc.agents]`. By default
-    /// there are none.
+    /// The ids of the OAuth clients whose access tokens stand for this agent. "*" stands for every other client that a
+    /// person has signed in to, as one that registers itself. It needs `[oidc.agents]`. By default there are none.
     #[serde(default)]
     pub(super) oidc_clients: Vec<Text>,
+    /// The person whom the agent acts for, unless it comes with an access token. Rules see them as `context.user`, and
+    /// its calls run in their accounts. By default it acts for nobody.
+    pub(super) user: Option<Text>,
     /// A Cedar file that narrows the owners' policies for this agent. Without one, the agent may do all that they
     /// allow.
     pub(super) policy: Option<Text>,

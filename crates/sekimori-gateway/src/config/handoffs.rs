@@ -9,7 +9,8 @@ use sekimori_core::{Source, Spanned, parse_duration};
 use sekimori_handoff::{ContractSetup, FINDINGS_SCHEMA, OnDetection, RemoteAgentSettings};
 use serde::Deserialize;
 
-use super::file::{BasicFile, ConfigFile, OAuthFile, Text, UpstreamFile};
+use super::file::{BasicFile, ConfigFile, Text, UpstreamFile};
+use super::oauth::OAuthFile;
 use super::raw::{Header, Raw};
 use super::reader::{NamedFile, Reader};
 use super::route::Route;
@@ -65,7 +66,7 @@ struct RemoteFile {
     /// `oauth` and an `Authorization` header.
     basic: Option<BasicFile>,
     /// Has Sekimori get its own bearer tokens for the server.
-    oauth: Option<OAuthFile>,
+    oauth: Option<Spanned<OAuthFile>>,
     /// A PEM file of certificates to trust beside the system's.
     ca_file: Option<Text>,
     /// How long to wait for the receiver's reply. By default "120s".
@@ -158,7 +159,9 @@ fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<Ups
         owner: None,
         identity: None,
         prefix: None,
+        roots: Vec::new(),
         timeout: None,
+        max_timeout: None,
         start_timeout: None,
         parallel_writes: None,
         max_sessions: None,
@@ -166,6 +169,9 @@ fn connection(name: &Text, file: &RemoteFile, reader: &mut Reader) -> Option<Ups
         sandbox: None,
         browser: None,
     };
+    if let Some(oauth) = oauth {
+        OAuthFile::require_machine(oauth, reader);
+    }
     let Route::Web(mut web) = Route::read(name, &as_upstream, reader)? else { return None };
     web.adapter = Some(Arc::new(RemoteAgentSettings { base: url.get_ref().clone() }));
     let timeout = reader.optional(timeout, parse_duration).unwrap_or(Duration::from_secs(120));

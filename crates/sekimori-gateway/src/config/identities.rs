@@ -26,6 +26,7 @@ pub(super) struct Agent {
     policy: Option<NamedFile>,
     pub(super) shadow_policy: Option<NamedFile>,
     groups: Vec<String>,
+    user: Option<String>,
 }
 
 pub(super) struct Approver {
@@ -52,6 +53,7 @@ impl Agent {
             shadow_policy: file.shadow_policy.as_ref().map(|path| reader.file(path)),
             oidc_clients: file.oidc_clients.iter().map(|client| client.get_ref().clone()).collect(),
             groups: reader.each(&file.groups, values::name),
+            user: reader.optional(&file.user, user_name),
             name: reader.parse(name, |name| values::name(name))?,
         })
     }
@@ -93,6 +95,11 @@ impl Config {
     /// The names of the configured agents.
     pub fn agent_names(&self) -> impl Iterator<Item = &str> {
         self.agents.iter().map(|agent| agent.name.as_str())
+    }
+
+    /// For each agent that always acts for one person, that person's name.
+    pub(crate) fn agents_users(&self) -> HashMap<String, String> {
+        self.agents.iter().filter_map(|agent| Some((agent.name.clone(), agent.user.clone()?))).collect()
     }
 
     /// Fails, and suggests a near name, unless the config has this agent.
@@ -171,6 +178,14 @@ impl Config {
             self.metrics_token.as_ref().and_then(|it| problems.keep(fetch_token(it, "`metrics`".into(), &mut holders)));
         problems.or(found)
     }
+}
+
+/// A provider can name people in any way, as in `auth0|64`.
+fn user_name(text: &str) -> std::result::Result<String, &'static str> {
+    if text.is_empty() || text.contains(char::is_control) {
+        return Err("`user` must be a name, with no control character");
+    }
+    Ok(text.to_owned())
 }
 
 fn password_hash(secret: &Secret, holder: &str) -> Result<SecretString> {

@@ -12,6 +12,7 @@ mod identities;
 mod inbox;
 mod limits;
 mod login;
+mod oauth;
 mod oidc;
 mod overlap;
 mod raw;
@@ -48,7 +49,7 @@ use oidc::OidcConfig;
 use reader::{Reader, parse_toml};
 use sandbox::RunConfig;
 pub(crate) use sandbox::short_digest;
-use secret::Secret;
+use secret::{Purpose, Secret};
 pub use store::StoreConfig;
 pub use tls::TlsConfig;
 pub(crate) use upstream::Bundled;
@@ -96,6 +97,7 @@ pub struct Config {
     pub log_folder: PathBuf,
     oidc: Option<OidcConfig>,
     metrics_token: Option<Secret>,
+    token_key: Option<Secret>,
     webhook: Option<WebhookConfig>,
     patterns: Vec<Pattern>,
     agents: Vec<Agent>,
@@ -165,6 +167,7 @@ impl Config {
             audit: file.audit.as_ref().and_then(|audit| AuditConfig::read(audit, reader)),
             oidc: OidcConfig::read(file, reader),
             metrics_token: file.metrics.as_ref().and_then(|it| Secret::read(&it.token, identities::TOKEN, reader)),
+            token_key: file.token_key.as_ref().and_then(|it| Secret::read(it, Purpose::Credential("a key"), reader)),
             run: RunConfig::read(&file.run, reader),
             egress: EgressConfig::read(file, reader),
             has_backport: file.bubblewrap_backport,
@@ -174,6 +177,13 @@ impl Config {
         }
     }
 
+    /// Fails, and suggests a near name, unless the config has this upstream.
+    pub fn upstream(&self, name: &str) -> Result<&UpstreamConfig> {
+        let names = self.upstreams.iter().map(|upstream| upstream.name.as_str());
+        let unknown = || Problem::new(format!("there is no upstream `{name}`")).suggest(name, names).into();
+        self.upstreams.iter().find(|upstream| upstream.name == name).ok_or_else(unknown)
+    }
+
     /// The inbox's settings, if the config has one.
     pub fn inbox(&self) -> Option<&InboxSettings> {
         self.inbox.as_ref().map(|inbox| &inbox.settings)
@@ -181,12 +191,19 @@ impl Config {
 
     /// Whether anybody could use the console, so that `serve` opens it.
     pub(crate) fn has_console(&self) -> bool {
-        !self.approvers().is_empty() || !self.apps.is_empty() || self.has_metrics()
+        !self.approvers().is_empty() || !self.apps.is_empty() || self.has_metrics() || self.has_personal_accounts()
     }
 
     /// Whether any upstream is a program that the boundary starts.
     pub(crate) fn has_children(&self) -> bool {
         self.upstreams.iter().any(|upstream| upstream.child(self).is_some())
+    }
+
+    /// The files of secrets and of the listeners' certificates, without those that Sekimori rewrites itself.
+    pub(crate) fn credential_files(&self) -> impl Iterator<Item = &Path> {
+        let rotated: Vec<_> = self.upstreams.iter().filter_map(|it| it.oauth()?.rotated_file()).collect();
+        let certificates = self.tls.iter().chain(&self.console.tls).map(TlsConfig::certificate_file);
+        self.secret_files.iter().map(PathBuf::as_path).filter(move |it| !rotated.contains(it)).chain(certificates)
     }
 
     pub(crate) fn has_metrics(&self) -> bool {

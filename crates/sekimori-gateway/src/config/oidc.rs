@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use sekimori_console::SingleSignOn;
 use sekimori_doors::AccessTokens;
-use sekimori_oidc::{Provider, RelyingParty, is_safe_url};
+use sekimori_oidc::{Provider, RelyingParty};
+use sekimori_wire::client::is_safe_url;
 use serde::Deserialize;
 
 use super::file::{ConfigFile, Text};
@@ -42,7 +43,7 @@ struct OidcAgentsFile {
     resource: Text,
     /// What a token's `aud` must hold. By default it is `resource`.
     audience: Option<String>,
-    /// The scopes that a token must have, all of them. By default there are none.
+    /// The scopes that a token must have, all of them, as clients ask for them. By default there are none.
     #[serde(default)]
     scopes: Vec<Text>,
     /// The claim that gives `context.user.name`, as a name or as a path with dots. By default "sub".
@@ -60,15 +61,15 @@ pub(super) struct OidcApproversFile {
     client_id: String,
     /// A secret that holds that client's secret. Required.
     client_secret: Raw,
-    /// The scopes that are asked for beside `openid`. By default `["email", "profile"]`.
+    /// The scopes that are asked for beside `openid`. By default `email`, `profile`, and `groups` if the provider lists it.
     scopes: Option<Vec<Text>>,
     /// The claim of the ID token that names the person. An address that is marked as unverified names nobody. By
     /// default "email".
     name_claim: Option<String>,
     /// The claim of the ID token that lists the person's groups. By default "groups".
     groups_claim: Option<String>,
-    /// Each approver role and the groups that have it, as in `{ oncall = ["sre"] }`. Someone with no role cannot sign
-    /// in. Required.
+    /// Each approver role and the groups that have it, as in `{ oncall = ["sre"] }`. Someone with no role can sign in
+    /// only to connect their own accounts, if an upstream has such. Required.
     pub(super) roles: IndexMap<Text, Vec<String>>,
 }
 
@@ -81,7 +82,7 @@ pub(super) struct OidcConfig {
 struct Approvers {
     client_id: String,
     client_secret: Secret,
-    scopes: Vec<String>,
+    scopes: Option<Vec<String>>,
     name_claim: String,
     groups_claim: String,
     roles: Vec<(String, Vec<String>)>,
@@ -118,6 +119,7 @@ impl OidcAgentsFile {
             scopes: reader.each(&self.scopes, scope),
             user_claim: self.user_claim.clone().unwrap_or("sub".into()),
             groups_claim: self.groups_claim.clone().unwrap_or("groups".into()),
+            console_client: config.oidc.as_ref().and_then(|oidc| Some(oidc.approvers.as_ref()?.client_id.clone())),
             agents: clients.map(|(client, agent)| (client.to_string(), agent.to_string())).collect(),
             resource: reader.parse(&self.resource, |text| resource(text))?,
         })
@@ -131,7 +133,7 @@ impl OidcApproversFile {
         };
         Some(Approvers {
             client_id: self.client_id.clone(),
-            scopes: self.scopes.as_ref().map_or(vec!["email".into(), "profile".into()], |it| reader.each(it, scope)),
+            scopes: self.scopes.as_ref().map(|it| reader.each(it, scope)),
             name_claim: self.name_claim.clone().unwrap_or("email".into()),
             groups_claim: self.groups_claim.clone().unwrap_or("groups".into()),
             roles: reader.table(&self.roles, role),
@@ -152,7 +154,7 @@ impl Config {
 
     /// Fetches the client's secret.
     pub(crate) fn single_sign_on(&self, console_url: &str) -> Result<Option<SingleSignOn>> {
-        let Some(OidcConfig { provider, approvers: Some(it), .. }) = &self.oidc else { return Ok(None) };
+        let Some(OidcConfig { provider, approvers: Some(it), agents }) = &self.oidc else { return Ok(None) };
         let client = RelyingParty {
             provider: provider.clone(),
             client_id: it.client_id.clone(),
@@ -162,7 +164,8 @@ impl Config {
         };
         let name_claim = it.name_claim.clone();
         let groups_claim = it.groups_claim.clone();
-        Ok(Some(SingleSignOn { client, name_claim, groups_claim, roles: it.roles.clone() }))
+        let user_claim = agents.as_ref().map(|agents| agents.user_claim.clone());
+        Ok(Some(SingleSignOn { client, name_claim, user_claim, groups_claim, roles: it.roles.clone() }))
     }
 }
 

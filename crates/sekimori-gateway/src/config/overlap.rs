@@ -12,7 +12,12 @@ impl Config {
     /// The files and folders that give a credential or a hidden record away.
     pub fn private_files(&self) -> Vec<PathBuf> {
         let others = [&*self.path, &self.log_folder].into_iter().chain(self.store.file());
-        others.map(Path::to_owned).chain(self.secret_files.iter().cloned()).chain([self.homes()]).collect()
+        others
+            .map(Path::to_owned)
+            .chain(self.secret_files.iter().cloned())
+            .chain([self.homes()])
+            .chain(self.own_key_file())
+            .collect()
     }
 
     /// Fails if a program in `view` could read what is private, or change anything that the boundary relies on.

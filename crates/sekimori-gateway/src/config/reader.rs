@@ -128,6 +128,9 @@ pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(source: &Source) -> Res
     toml::from_str(source.text()).map_err(|error| {
         let place = Place { source: source.clone(), span: error.span().unwrap_or(0..0) };
         let message = error.message();
+        if let Some(unseen) = source.unseen_character(&place.span) {
+            return place.problem(unseen);
+        }
         if let Some(rest) = message.strip_prefix("unknown field `") {
             let mut names = rest.split('`').step_by(2);
             let key = names.next().unwrap_or_default();

@@ -59,7 +59,7 @@ impl Route {
                     reader.refuse(stray, "`headers` and `ca_file` go with `url`, not with `command`");
                 }
                 if let Some(stray) = Login::written(file).next() {
-                    reader.refuse(stray, "`basic` and `oauth` go with `url`, not with `command`");
+                    reader.refuse(&stray, "`basic` and `oauth` go with `url`, not with `command`");
                 }
                 let env = secrets(&file.env, Purpose::Variable, values::variable_name, reader);
                 return Some(Route::Command {
@@ -133,6 +133,11 @@ impl Route {
 }
 
 impl Web {
+    fn has_credential(&self) -> bool {
+        matches!(self.url, Url::Secret(_))
+            || self.headers.iter().any(|(name, it)| name == AUTHORIZATION || !it.is_plain())
+    }
+
     fn transport(&self, is_rest: bool) -> Result<Transport> {
         let url = match &self.url {
             Url::Plain(url) => url.clone(),
@@ -148,12 +153,14 @@ impl Web {
         let mut oauth = None;
         match &self.login {
             Some(Login::Basic(basic)) => headers.push((AUTHORIZATION, basic.header()?)),
-            Some(Login::OAuth(config)) => oauth = Some(config.fetch(is_rest)?),
+            Some(Login::OAuth(config)) => oauth = Some(Box::new(config.fetch()?)),
+            // Clients save a server that wants a sign-in with nothing but its URL.
+            None if !is_rest && !self.has_credential() => oauth = Some(Box::default()),
             None => {}
         }
         Ok(match is_rest {
             true => Transport::Rest { url, headers, ca_file, oauth, adapter: self.adapter.clone() },
-            false => Transport::Http { url, headers, ca_file },
+            false => Transport::Http { url, headers, ca_file, oauth },
         })
     }
 }

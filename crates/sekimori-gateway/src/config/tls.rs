@@ -1,6 +1,6 @@
 //! `tls` and `console_tls`: the certificate and key with which a listener speaks HTTPS.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use sekimori_core::Problem;
 use sekimori_wire::listener::{Tls, TlsError};
@@ -21,6 +21,11 @@ impl TlsConfig {
         let key = pem_file(&file.key, reader);
         reader.secret_files.push(key.path.clone());
         TlsConfig { certificate, key }
+    }
+
+    /// The certificate's file. The key's is among the config's secret files.
+    pub(crate) fn certificate_file(&self) -> &Path {
+        &self.certificate.path
     }
 
     /// Reads the certificate and its key.

@@ -11,17 +11,22 @@ use sekimori_core::{ConnectorOutline, Offering, Source, UpstreamSetup, parse_dur
 use sekimori_dialects::{gmail, playwright};
 use sekimori_inbox::AGENT;
 use sekimori_sandbox::Bubblewrap;
-use sekimori_upstream::{Extras, Settings, Sharing, Transport, Upstream};
+use sekimori_upstream::{Extras, Grant, Settings, Sharing, Transport, Upstream};
 
 use super::browser::BrowserConfig;
 use super::file::{Text, UpstreamFile};
+use super::login::Login;
+use super::oauth::OAuthConfig;
 use super::overlap::Child;
 use super::reader::{NamedFile, Place, Reader};
 use super::route::{Route, Url};
 use super::sandbox::SandboxConfig;
 use super::secret::Secret;
 use super::{Config, values};
-use crate::problems::Result;
+use crate::pins::Sightings;
+use crate::problems::{Context, Result};
+
+const USUAL_MAX_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 /// One upstream's checked settings, whose secrets have not been fetched.
 pub struct UpstreamConfig {
@@ -36,7 +41,9 @@ pub struct UpstreamConfig {
     rules: Option<(Connector, Policy)>,
     pub(super) shadow_policy: Option<NamedFile>,
     prefix: bool,
+    roots: Vec<PathBuf>,
     timeout: Duration,
+    max_timeout: Option<Duration>,
     start_timeout: Duration,
     sharing: Sharing,
     browser: Option<BrowserConfig>,
@@ -123,6 +130,8 @@ impl UpstreamConfig {
             rules: Some((connector, Policy::File(reader.file(&file.policy)))),
             shadow_policy: file.shadow_policy.as_ref().map(|path| reader.file(path)),
             prefix: file.prefix.unwrap_or(true),
+            roots: file.roots.iter().map(|path| reader.file(path).path).collect(),
+            max_timeout: reader.optional(&file.max_timeout, parse_duration),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
             start_timeout: start_timeout.unwrap_or(Duration::from_secs(60)),
             sharing,
@@ -147,6 +156,8 @@ impl UpstreamConfig {
             route,
             timeout,
             start_timeout,
+            max_timeout: None,
+            roots: Vec::new(),
             sharing: Sharing::default(),
             rules: None,
             shadow_policy: None,
@@ -241,10 +252,17 @@ impl UpstreamConfig {
         let names = |kind| outline.as_ref().is_some_and(|outline| outline.offerings.contains(&kind));
         let transport = self.transport(config)?;
         let is_mcp = matches!(transport, Transport::Stdio { .. } | Transport::Http { .. });
-        if !is_mcp && self.sharing != Sharing::default() {
-            let message = "`parallel_writes`, `max_sessions` and `session_idle` are only for an MCP server";
-            return Err(self.place.problem(message).into());
+        if !is_mcp && (self.sharing != Sharing::default() || self.max_timeout.is_some() || !self.roots.is_empty()) {
+            let keys = "`parallel_writes`, `max_sessions`, `session_idle`, `max_timeout` and `roots`";
+            return Err(self.place.problem(format!("{keys} are only for an MCP server")).into());
         }
+        let for_people = self.oauth().filter(|oauth| oauth.grant() != Grant::Machine);
+        if let Some(oauth) = for_people.filter(|oauth| oauth.grant().is_personal())
+            && outline.as_ref().is_some_and(|outline| outline.is_site)
+        {
+            return Err(oauth.place.problem("a site cannot have an account for each user").into());
+        }
+        let root = |path: &PathBuf| path.canonicalize().context(format!("cannot use the root {}", path.display()));
         // A browser upstream's own program only lists the tools. Each browser has another.
         let is_stateless =
             outline.as_ref().is_some_and(|outline| outline.is_stateless || outline.driver == Some(playwright::DRIVER));
@@ -252,13 +270,22 @@ impl UpstreamConfig {
             name: self.name.clone(),
             transport,
             timeout: self.timeout,
+            max_timeout: self.max_timeout.unwrap_or(USUAL_MAX_TIMEOUT).max(self.timeout),
             start_timeout: self.start_timeout,
+            roots: self.roots.iter().map(root).collect::<Result<_>>()?,
+            vault: config.vault(for_people.map(|oauth| &oauth.place))?,
+            accounts_url: format!("{}/accounts", config.console.url(config.console.address)),
             max_response_bytes: config.limits.response_bytes,
             log: self.log(config),
             hidden: self.route.hidden()?,
             extras: Extras { resources: names(Offering::Resource), prompts: names(Offering::Prompt) },
             sharing: Sharing { is_stateless, ..self.sharing },
         })
+    }
+
+    pub(super) fn oauth(&self) -> Option<&OAuthConfig> {
+        let Route::Web(web) = &self.route else { return None };
+        if let Some(Login::OAuth(oauth)) = &web.login { Some(oauth) } else { None }
     }
 
     fn outline(&self) -> Result<Option<ConnectorOutline>> {
@@ -308,6 +335,11 @@ impl UpstreamConfig {
     pub(crate) fn start(&self, settings: Settings) -> Result<Upstream> {
         let refused = |error| self.place.problem(format!("upstream `{}`: {error}", self.name));
         Ok(Upstream::start(settings).map_err(refused)?)
+    }
+
+    /// The tools that it has offered only in the middle of a session.
+    pub fn sightings(&self, config: &Config) -> Sightings {
+        Sightings::beside(&self.log(config))
     }
 
     /// The path of its private log.

@@ -1,6 +1,6 @@
 //! `sekimori.lock`: its format, and changing it safely while other processes do the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -32,6 +32,9 @@ pub struct Pin {
     pub(crate) connector: Option<PinnedConnector>,
     /// Its tool definitions, sorted by name.
     pub tools: Vec<Value>,
+    /// The names of those that it offers only at times, and whose absence is therefore no change.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) at_times: BTreeSet<String>,
 }
 
 /// The text of a bundled connector as it was accepted.
@@ -51,11 +54,44 @@ impl Pin {
             name: bundled.name.clone(),
             lines: bundled.text.lines().map(str::to_owned).collect(),
         });
-        Pin { connector, tools }
+        Pin { connector, tools, at_times: BTreeSet::new() }
+    }
+
+    /// The same with each of `tools` whose name it lacks, as one that is offered only at times.
+    pub fn with_occasional<'a>(mut self, tools: impl IntoIterator<Item = &'a Value>) -> Pin {
+        for tool in tools {
+            if self.tool(tool_name(tool)).is_none() {
+                self.at_times.insert(tool_name(tool).to_owned());
+                self.tools.push(tool.clone());
+            }
+        }
+        self.tools.sort_by(|left, right| tool_name(left).cmp(tool_name(right)));
+        self
+    }
+
+    /// The tools that are offered only at times.
+    pub fn occasional(&self) -> impl Iterator<Item = &Value> {
+        self.tools.iter().filter(|tool| self.at_times.contains(tool_name(tool)))
+    }
+
+    /// The same with only the tools of these names as `offered` has them, or lacks them.
+    pub fn taking(mut self, names: &[String], offered: &Pin) -> Pin {
+        self.tools.retain(|tool| !names.iter().any(|name| name == tool_name(tool)));
+        self.tools.extend(names.iter().filter_map(|name| offered.tool(name)).cloned());
+        self.tools.sort_by(|left, right| tool_name(left).cmp(tool_name(right)));
+        self.tools.dedup();
+        self.at_times.retain(|name| !names.contains(name));
+        self.at_times.extend(offered.at_times.iter().filter(|name| names.contains(name)).cloned());
+        self
+    }
+
+    /// The definition of a tool.
+    pub fn tool(&self, name: &str) -> Option<&Value> {
+        self.tools.iter().find(|tool| tool_name(tool) == name)
     }
 }
 
-pub(super) fn tool_name(tool: &Value) -> &str {
+pub(crate) fn tool_name(tool: &Value) -> &str {
     tool.get("name").and_then(Value::as_str).unwrap_or_default()
 }
 

@@ -3,6 +3,7 @@
 
 mod difference;
 mod lock;
+mod sightings;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +15,9 @@ use serde_json::{Value, json};
 use crate::config::{Bundled, Config};
 use crate::problems::{Problems, Result};
 pub use difference::{Change, changes, diff};
+pub(crate) use lock::tool_name;
 pub use lock::{Lock, Pin};
+pub use sightings::Sightings;
 
 /// Tool definitions by upstream.
 pub type Offers = BTreeMap<String, Vec<Value>>;
@@ -83,6 +86,16 @@ impl Pins {
         Pin::new(tools, self.bundled.get(upstream))
     }
 
+    /// How `tools` differ from an upstream's pin in a way that withholds something.
+    pub fn withheld(&self, upstream: &str, pin: &Pin, tools: &[Value], rulebook: &Rulebook) -> Vec<Change> {
+        let offered = self.propose(upstream, tools).with_occasional(pin.occasional());
+        let is_unnoticed = |change: &Change| {
+            (change.subject, change.kind()) == ("tool", "changed")
+                && offered.tool(&change.name).is_some_and(|live| rulebook.is_indifferent_to(upstream, live))
+        };
+        changes(pin, &offered).into_iter().filter(|change| !is_unnoticed(change)).collect()
+    }
+
     /// Pins the upstreams that are seen for the first time, and compiles. If another process got
     /// there first, its pin stands.
     pub fn adopt(&self, offers: &Offers) -> Result<(Lock, Rulebook)> {
@@ -94,12 +107,10 @@ impl Pins {
     }
 
     /// Replaces the pins of these upstreams, and forgets those of `dropped`.
-    pub fn accept(&self, offers: &Offers, dropped: &[String]) -> Result<()> {
+    pub fn accept(&self, accepted: &BTreeMap<String, Pin>, dropped: &[String]) -> Result<()> {
         let change = |lock: &mut Lock| {
             lock.upstreams.retain(|name, _| !dropped.contains(name));
-            for (name, tools) in offers {
-                lock.upstreams.insert(name.clone(), self.propose(name, tools));
-            }
+            lock.upstreams.extend(accepted.clone());
         };
         self.update(change).map(drop)
     }

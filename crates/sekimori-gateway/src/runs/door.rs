@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::{Request, Response, StatusCode};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Either};
 use hyper::body::Incoming;
 use sekimori_doors::{AgentDoor, HttpSettings};
 use sekimori_egress::{Body, Exit, MODELS_PATH, Models, Network, Refused, Target, Witness};
@@ -22,8 +22,6 @@ pub(crate) struct RunDoor {
     agents: AgentDoor,
     network: Network,
     models: Models,
-    /// Dropped when this door has been replaced and its last request answered.
-    _in_use: Option<DropGuard>,
 }
 
 /// Gives the door that is in force.
@@ -31,7 +29,11 @@ pub(crate) type CurrentDoor = Arc<dyn Fn() -> Arc<RunDoor> + Send + Sync>;
 
 impl RunDoor {
     /// Fetches the models' keys. Requests that are still running in the door that it `replaces` can be cancelled.
-    pub(crate) fn open(gateway: &Gateway, replaces: Option<&RunDoor>, in_use: Option<DropGuard>) -> Result<Arc<Self>> {
+    pub(crate) fn open(
+        gateway: &Gateway,
+        replaces: Option<&RunDoor>,
+        in_use: Option<Arc<DropGuard>>,
+    ) -> Result<Arc<Self>> {
         let (engine, config) = (&gateway.engine, &gateway.config);
         let settings = HttpSettings {
             tokens: Vec::new(),
@@ -40,6 +42,7 @@ impl RunDoor {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             limits: config.limits.door,
+            in_use,
         };
         Ok(Arc::new(Self {
             engine: engine.clone(),
@@ -47,7 +50,6 @@ impl RunDoor {
             agents: AgentDoor::new(engine.clone(), settings, replaces.map(|door| &door.agents)),
             network: Network::new(engine.clone(), config.network_settings(gateway.upstreams.routes())),
             models: Models::new(engine.clone(), config.model_settings()?).map_err(Problems::one)?,
-            _in_use: in_use,
         }))
     }
 }
@@ -84,7 +86,10 @@ impl Exit for RunExit {
             return door.models.respond(&caller, request, &self.witness).await;
         }
         let response = door.agents.respond_as(caller, request.map(Into::into)).await;
-        response.map(|body| body.map_err(|never| match never {}).boxed())
+        response.map(|body| match body {
+            Either::Left(whole) => whole.map_err(|never| match never {}).boxed(),
+            Either::Right(events) => events.map_err(|never| match never {}).boxed(),
+        })
     }
 
     async fn note_other_name(&self, target: &Target) {

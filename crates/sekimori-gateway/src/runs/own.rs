@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sekimori_console::ConsoleDoor;
+use sekimori_console::{ConsoleDoor, ConsoleSettings};
 use sekimori_engine::Engine;
 use sekimori_sandbox::Channel;
+use sekimori_upstream::Accounts;
 use sekimori_wire::listener::{Tls, serve_connections};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -36,7 +37,13 @@ pub(super) async fn serve_one_run(
         let (tasks, over) = (TaskTracker::new(), CancellationToken::new());
         tasks.spawn(engine.clone().tend_approvals(Some(gateway.caller(agent)?), over.clone()));
         if config.has_console() {
-            tasks.spawn(stand_in_for_console(config.clone(), engine.clone(), tasks.clone(), over.clone()));
+            tasks.spawn(stand_in_for_console(
+                config.clone(),
+                engine.clone(),
+                gateway.upstreams.personal_accounts(),
+                tasks.clone(),
+                over.clone(),
+            ));
         }
         if let Some(channel) = channel.take() {
             host::host(channel, Arc::new(move || door.clone()), CancellationToken::new()).await;
@@ -50,9 +57,18 @@ pub(super) async fn serve_one_run(
 }
 
 /// Serves the console whenever no other process does, so that held calls can be decided.
-async fn stand_in_for_console(config: Arc<Config>, engine: Arc<Engine>, tasks: TaskTracker, over: CancellationToken) {
+async fn stand_in_for_console(
+    config: Arc<Config>,
+    engine: Arc<Engine>,
+    accounts: Vec<Accounts>,
+    tasks: TaskTracker,
+    over: CancellationToken,
+) {
     let (console, tls) = match ServeSettings::load(&config, config.console.address) {
-        Ok(settings) => (Arc::new(ConsoleDoor::new(engine, None, settings.console)), settings.console_tls),
+        Ok(settings) => (
+            Arc::new(ConsoleDoor::new(engine, None, ConsoleSettings { accounts, ..settings.console })),
+            settings.console_tls,
+        ),
         Err(problems) => return tracing::warn!("this run has no console in which to decide held calls: {problems}"),
     };
     while !over.is_cancelled() {

@@ -10,8 +10,8 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sekimori_console::ConsoleDoor;
-use sekimori_doors::AgentDoor;
+use sekimori_console::{ConsoleDoor, ConsoleSettings};
+use sekimori_doors::{AgentDoor, HttpSettings};
 use sekimori_inbox::Inbox;
 use sekimori_wire::listener::{Tls, serve_connections};
 use tokio::net::TcpListener;
@@ -25,13 +25,22 @@ use crate::Gateway;
 use crate::config::Config;
 use crate::problems::{Context, Problems, Reporter, Result};
 use crate::runs::{RunDoor, RunSocket};
+use crate::watch::{Watched, has_mounted_files};
 use background::Background;
 pub use settings::ServeSettings;
 
 const CONSOLE_HANDOVER: Duration = Duration::from_secs(2);
 
-/// Serves agents, and the console if the config has one, until `shutdown`. SIGHUP reloads the operator's files.
-pub async fn serve_http(config: &Arc<Config>, report: Reporter, shutdown: &CancellationToken) -> Result<()> {
+/// Serves agents, and the console if the config has one, until `shutdown`. SIGHUP reloads the operator's files. So
+/// does a change to them, if `watch` is set or Kubernetes has mounted them.
+pub async fn serve_http(
+    config: &Arc<Config>,
+    watch: bool,
+    report: Reporter,
+    shutdown: &CancellationToken,
+) -> Result<()> {
+    let watched = (watch || has_mounted_files(config)).then(|| Watched::about_to_load(config));
+    let trigger = if watched.is_some() { "SIGHUP or a change to the files" } else { "SIGHUP" };
     // The settings are checked before binding, so that a mistake in the files is reported even if a port is taken.
     ServeSettings::load(config, config.console.address)?;
     for warning in config.exposed_approvers() {
@@ -48,14 +57,14 @@ pub async fn serve_http(config: &Arc<Config>, report: Reporter, shutdown: &Cance
     let address = agents.address;
     let console = people.as_ref().map(|port| port.address);
     let settings = ServeSettings::load(config, console.unwrap_or(config.console.address))?;
-    let server = Server { runs, ..Server::new(agents, people)? };
+    let server = Server { runs, watched, ..Server::new(agents, people)? };
     Gateway::run(config, report, shutdown, async |gateway| {
         let scheme = if config.tls.is_some() { "https" } else { "http" };
         tracing::info!("serving agents at {scheme}://{address}/mcp");
         if let Some(address) = console {
             tracing::info!("serving the console at {}", config.console.url(address));
         }
-        tracing::info!("version {} is in force; SIGHUP reloads", gateway.engine.rulebook().version());
+        tracing::info!("version {} is in force; {trigger} reloads", gateway.engine.rulebook().version());
         server.run(gateway, settings, shutdown).await
     })
     .await
@@ -103,6 +112,7 @@ pub struct Server {
     people: Option<Port>,
     runs: Option<RunSocket>,
     hangups: Signal,
+    watched: Option<Watched>,
 }
 
 /// What answers requests for one gateway.
@@ -126,12 +136,12 @@ impl Server {
     /// Takes over the ports. From here on, SIGHUP does not end the process.
     pub fn new(agents: Port, people: Option<Port>) -> Result<Server> {
         let hangups = signal(SignalKind::hangup()).context("cannot watch for signals")?;
-        Ok(Server { agents, people, runs: None, hangups })
+        Ok(Server { agents, people, runs: None, hangups, watched: None })
     }
 
     /// Serves until `shutdown` and for the time of `drain`, then answers the requests that are in progress.
     pub async fn run(self, gateway: &mut Gateway, settings: ServeSettings, shutdown: &CancellationToken) -> Result<()> {
-        let Server { agents, people, runs, mut hangups } = self;
+        let Server { agents, people, runs, mut hangups, mut watched } = self;
         let console = people.as_ref().map(|port| port.address);
         let (doors, mut generation) = open_doors(gateway, settings, None, shutdown).await?;
         let in_force = watch::Sender::new(Arc::new(doors));
@@ -145,9 +155,9 @@ impl Server {
             let latest = in_force.subscribe();
             tasks.spawn(socket.serve(Arc::new(move || latest.borrow().runs.clone()), tasks.clone(), closing.clone()));
         }
-        while shutdown.run_until_cancelled(hangups.recv()).await.is_some() {
+        while shutdown.run_until_cancelled(next_reload(&mut hangups, watched.as_mut(), gateway)).await.is_some() {
             let current = in_force.borrow().clone();
-            let outcome = match Box::pin(load_next(gateway, &current, console, shutdown)).await {
+            let outcome = match Box::pin(load_next(gateway, &current, console, watched.as_mut(), shutdown)).await {
                 Ok((next, doors, next_generation)) => {
                     in_force.send_replace(Arc::new(doors));
                     tasks.spawn(retire(mem::replace(gateway, next), mem::replace(&mut generation, next_generation)));
@@ -167,6 +177,16 @@ impl Server {
     }
 }
 
+async fn next_reload(hangups: &mut Signal, watched: Option<&mut Watched>, gateway: &Gateway) {
+    match watched {
+        Some(watched) => tokio::select! {
+            _ = hangups.recv() => {}
+            () = watched.settled_change(gateway) => {}
+        },
+        None => hangups.recv().await.unwrap_or_default(),
+    }
+}
+
 async fn open_doors(
     gateway: &Gateway,
     settings: ServeSettings,
@@ -180,12 +200,15 @@ async fn open_doors(
         None => None,
     };
     let unused = CancellationToken::new();
+    let in_use = Some(Arc::new(unused.clone().drop_guard()));
+    let agents = HttpSettings { in_use: in_use.clone(), ..agents };
+    let console = ConsoleSettings { accounts: gateway.upstreams.personal_accounts(), ..console };
     let doors = Doors {
         agents: AgentDoor::new(engine.clone(), agents, earlier.map(|doors| &doors.agents)),
         console: ConsoleDoor::new(engine.clone(), inbox.clone(), console),
         tls,
         console_tls,
-        runs: RunDoor::open(gateway, earlier.map(|doors| &*doors.runs), Some(unused.clone().drop_guard()))?,
+        runs: RunDoor::open(gateway, earlier.map(|doors| &*doors.runs), in_use)?,
     };
     Ok((doors, Generation { background: Background::start(gateway, inbox, webhook, signer, shutdown), unused }))
 }
@@ -195,9 +218,13 @@ async fn load_next(
     gateway: &Gateway,
     doors: &Doors,
     console: Option<SocketAddr>,
+    watched: Option<&mut Watched>,
     shutdown: &CancellationToken,
 ) -> Result<(Gateway, Doors, Generation)> {
     let config = Arc::new(Config::load(&gateway.config.path)?);
+    if let Some(watched) = watched {
+        *watched = Watched::about_to_load(&config);
+    }
     refuse_if_restart_needed(gateway, &config, console.is_some())?;
     let settings = ServeSettings::load(&config, console.unwrap_or(config.console.address))?;
     let next = Gateway::start(config, Some(gateway), gateway.report, shutdown).await?;

@@ -35,10 +35,12 @@ impl ServeSettings {
             allowed_hosts: config.allowed_hosts.clone(),
             allowed_origins: config.allowed_origins.clone(),
             limits: config.limits.door,
+            in_use: None,
         };
         let console = ConsoleSettings {
             single_sign_on: config.single_sign_on(&url)?,
             metrics_token: credentials.metrics,
+            url: url.clone(),
             ..config.console.settings(credentials.approvers, credentials.apps)
         };
         let is_for_runs = config.model_apis().next().is_some() || config.network_policy().is_some();

@@ -18,7 +18,7 @@ async fn a_notice_that_is_dated_ahead_is_given(kind: Kind) {
 async fn a_session_that_would_last_too_long_is_not_found(kind: Kind) {
     let site = Site::new(kind).await;
     let (sessions, now) = (site.open().await.sessions(), Timestamp::now().as_millisecond());
-    let holder = Holder { name: "oncall".into(), groups: Vec::new() };
+    let holder = Holder { name: "oncall".into(), groups: Vec::new(), user: None };
     sessions.open("right", &holder, now + DAY + 2000).await.unwrap();
     sessions.open("ahead", &holder, now + 2 * DAY).await.unwrap();
     assert_eq!(sessions.find("right", now, DAY).await.unwrap(), Some(holder));

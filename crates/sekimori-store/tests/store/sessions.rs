@@ -5,7 +5,8 @@ use crate::{Kind, Site};
 async fn a_session_lasts_until_it_expires_or_is_closed(kind: Kind) {
     let site = Site::new(kind).await;
     let (one, other) = (site.open().await.sessions(), site.open().await.sessions());
-    let holder = sekimori_store::Holder { name: "oncall".into(), groups: vec!["sre\0".into()] };
+    let holder =
+        sekimori_store::Holder { name: "oncall".into(), groups: vec!["sre\0".into()], user: Some("u-1".into()) };
     one.open("expired", &holder, 1).await.unwrap();
     one.open("live", &holder, i64::MAX).await.unwrap();
     assert_eq!(site.sql("SELECT digest FROM sessions").await, 1);

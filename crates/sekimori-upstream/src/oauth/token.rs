@@ -1,11 +1,13 @@
-//! An access token, and when to replace it.
+//! What a token endpoint grants, and when to replace it.
 
 use std::time::Duration;
 
 use http::HeaderValue;
+use oauth2::basic::BasicTokenType;
+use oauth2::{AccessToken, RefreshToken, Scope, TokenResponse};
 use sekimori_wire::headers::bearer;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::Instant;
 
 use crate::Failure;
 
@@ -17,37 +19,87 @@ const RENEW_AHEAD: Duration = Duration::from_secs(60);
 /// A request needs time to arrive, so a token is not sent in its last moments.
 const RETIRE_AHEAD: Duration = Duration::from_secs(10);
 
-pub(crate) struct Token {
-    pub(crate) header: HeaderValue,
-    due: Instant,
-    retired: Instant,
+/// A token endpoint's answer. It is read more leniently than the library would, since a rotated refresh token must be
+/// saved even if the rest is of no use.
+#[derive(Debug, Deserialize, Serialize)]
+pub(super) struct Tokens {
+    #[serde(default = "no_token")]
+    access_token: AccessToken,
+    #[serde(default)]
+    token_type: Option<String>,
+    /// Some providers give it as text.
+    #[serde(default)]
+    expires_in: Value,
+    #[serde(default)]
+    refresh_token: Option<RefreshToken>,
 }
 
-impl Token {
-    /// Reads the answer that the token endpoint gave at `now`.
-    pub(super) fn read(answer: &Value, now: Instant) -> Result<Self, Failure> {
-        let token = text(answer, "access_token").ok_or(Failure::malformed("the answer has no `access_token`"))?;
-        if text(answer, "token_type").is_some_and(|kind| !kind.eq_ignore_ascii_case("bearer")) {
+/// How long after it was issued a token is due for renewal, and is no longer sent.
+#[derive(Debug, PartialEq)]
+pub(super) struct Life {
+    pub(super) due: Duration,
+    pub(super) retired: Duration,
+}
+
+fn no_token() -> AccessToken {
+    AccessToken::new(String::new())
+}
+
+impl Tokens {
+    pub(super) fn access(&self) -> Result<&str, Failure> {
+        if self.access_token.secret().is_empty() {
+            return Err(Failure::malformed("the answer has no `access_token`"));
+        }
+        // Slack names the kind of account here.
+        let is_bearer = |kind: &String| ["bearer", "bot", "user"].iter().any(|it| kind.eq_ignore_ascii_case(it));
+        if !self.token_type.as_ref().is_none_or(is_bearer) {
             return Err(Failure::malformed("the token is not a bearer token"));
         }
-        let header = bearer(token).map_err(Failure::malformed)?;
-        let seconds = answer.get("expires_in").and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));
-        let life = Duration::from_secs(seconds.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
-        let expiry = now + life;
-        Ok(Self { header, due: expiry - RENEW_AHEAD.min(life / 2), retired: expiry - RETIRE_AHEAD.min(life / 10) })
+        Ok(self.access_token.secret())
     }
 
-    pub(super) fn is_due(&self, now: Instant) -> bool {
-        now >= self.due
+    pub(super) fn refresh(&self) -> Option<&str> {
+        self.refresh_token.as_ref().map(|token| token.secret().as_str()).filter(|token| !token.is_empty())
     }
 
-    pub(super) fn is_usable(&self, now: Instant) -> bool {
-        now < self.retired
+    pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
+        [self.access_token.secret().as_str()].into_iter().chain(self.refresh())
+    }
+
+    pub(super) fn life(&self) -> Life {
+        let seconds = self.expires_in().map_or(USUAL_SECONDS, |life| life.as_secs());
+        let life = Duration::from_secs(seconds.clamp(1, MOST_SECONDS));
+        Life { due: life - RENEW_AHEAD.min(life / 2), retired: life - RETIRE_AHEAD.min(life / 10) }
     }
 }
 
-pub(super) fn text<'a>(answer: &'a Value, key: &str) -> Option<&'a str> {
-    answer.get(key)?.as_str().filter(|text| !text.is_empty())
+/// The `Authorization` header for an access token.
+pub(super) fn header(token: &str) -> Result<HeaderValue, Failure> {
+    bearer(token).map_err(Failure::malformed)
+}
+
+impl TokenResponse for Tokens {
+    type TokenType = BasicTokenType;
+
+    fn access_token(&self) -> &AccessToken {
+        &self.access_token
+    }
+
+    fn token_type(&self) -> &BasicTokenType {
+        &BasicTokenType::Bearer
+    }
+
+    fn expires_in(&self) -> Option<Duration> {
+        self.expires_in.as_u64().or_else(|| self.expires_in.as_str()?.parse().ok()).map(Duration::from_secs)
+    }
+
+    fn refresh_token(&self) -> Option<&RefreshToken> {
+        self.refresh_token.as_ref()
+    }
+
+    fn scopes(&self) -> Option<&Vec<Scope>> {
+        None
+    }
 }
 
 #[cfg(test)]
@@ -57,13 +109,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_token_is_due_while_it_is_still_usable() -> Result<(), Failure> {
-        let now = Instant::now();
+    fn a_token_is_due_while_it_is_still_usable() -> serde_json::Result<()> {
         for (life, due, retired) in [(json!(3600), 3540, 3590), (json!("20"), 10, 18), (json!(null), 3540, 3590)] {
-            let token = Token::read(&json!({"access_token": "a", "expires_in": life}), now)?;
-            let after = |seconds| now + Duration::from_secs(seconds);
-            assert!(!token.is_due(after(due - 1)) && token.is_due(after(due)));
-            assert!(token.is_usable(after(retired - 1)) && !token.is_usable(after(retired)));
+            let tokens = Tokens::deserialize(json!({"access_token": "a", "expires_in": life}))?;
+            assert_eq!(tokens.life(), Life { due: Duration::from_secs(due), retired: Duration::from_secs(retired) });
         }
         Ok(())
     }

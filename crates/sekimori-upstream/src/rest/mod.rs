@@ -1,25 +1,25 @@
 //! Calls to a JSON API. A write is sent once; a read is repeated only when the service turns it
-//! away for now. Nothing is redirected, and no error's body goes back to the caller.
+//! away for now. Nothing is redirected.
 
 mod call;
 mod relay;
 mod status;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, StatusCode, Uri, header::AUTHORIZATION, response::Parts};
-use secrecy::SecretString;
+use http::{HeaderMap, Response, StatusCode, response::Parts};
+use hyper::body::Incoming;
 use sekimori_wire::headers::JSON;
+use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub use self::call::RestCall;
 use crate::{
-    Failure, OAuth, Settings, StartError, ToolReply,
+    Account, Failure, FailureKind, Settings, StartError, ToolReply,
     log::PrivateLog,
-    oauth::AccessTokens,
     outages::Outages,
-    web::{ERROR_BYTES, Endpoint, HttpRequest, collect, retry_after},
+    web::{ERROR_BYTES, Endpoint, retry_after},
 };
 
 /// How many times one read obeys `Retry-After`.
@@ -36,40 +36,34 @@ pub struct RestResponse {
 }
 
 /// The connections to one JSON API, and its credentials.
+#[derive(Clone)]
 pub struct RestClient {
     endpoint: Endpoint,
     prefix: String,
-    tokens: Option<Arc<AccessTokens>>,
     timeout: Duration,
     max_response_bytes: usize,
     log: Arc<PrivateLog>,
-    outages: Outages,
+    outages: Arc<Outages>,
 }
 
 impl RestClient {
-    pub(crate) fn new(
-        url: &Uri,
-        headers: &[(HeaderName, SecretString)],
-        ca_file: Option<&Path>,
-        oauth: Option<&OAuth>,
-        settings: &Settings,
-        log: &Arc<PrivateLog>,
-    ) -> Result<Self, StartError> {
-        if url.query().is_some() {
+    pub(crate) fn new(endpoint: Endpoint, settings: &Settings, log: &Arc<PrivateLog>) -> Result<Self, StartError> {
+        if endpoint.url().query().is_some() {
             return Err(StartError::QueryInBase);
         }
-        if oauth.is_some() && headers.iter().any(|(name, _)| name == AUTHORIZATION) {
-            return Err(StartError::TwoCredentials);
-        }
         Ok(Self {
-            endpoint: Endpoint::new(url, headers, ca_file, JSON)?,
-            prefix: url.path().trim_end_matches('/').to_owned(),
-            tokens: oauth.map(|oauth| AccessTokens::new(oauth, ca_file, settings, log.clone())).transpose()?,
+            prefix: endpoint.url().path().trim_end_matches('/').to_owned(),
+            endpoint,
             timeout: settings.timeout,
             max_response_bytes: settings.max_response_bytes,
             log: log.clone(),
-            outages: Outages::new(settings, log.clone()),
+            outages: Arc::new(Outages::new(settings, log.clone())),
         })
+    }
+
+    /// The same client, for calls in the name of `account`.
+    pub(crate) fn for_account(&self, account: &Account) -> Self {
+        Self { endpoint: self.endpoint.for_account(Some(account)), ..self.clone() }
     }
 
     pub(crate) async fn fetch(&self, call: RestCall) -> Result<ToolReply, Failure> {
@@ -78,6 +72,7 @@ impl RestClient {
             return Ok(ToolReply {
                 is_error: true,
                 is_missing: status::is_missing(status, &body),
+                content: Some(json!([{ "type": "text", "text": String::from_utf8_lossy(&body) }]).to_string().into()),
                 ..ToolReply::default()
             });
         }
@@ -93,7 +88,13 @@ impl RestClient {
     /// Makes a call as [`Self::ask`] does, with a body of another media type.
     pub async fn ask_as(&self, call: &RestCall, media_type: &'static str) -> Result<RestResponse, Failure> {
         let outcome = self.send_with_retries(call, media_type, Instant::now() + self.timeout).await;
-        outcome.inspect(|_| self.outages.answered()).inspect_err(|failure| self.outages.failed(failure))
+        match &outcome {
+            Ok(_) => self.outages.answered(),
+            // One person's account is no outage.
+            Err(failure) if failure.kind == FailureKind::NoAccount => {}
+            Err(failure) => self.outages.failed(failure),
+        }
+        outcome
     }
 
     /// The time limit for one call.
@@ -111,28 +112,17 @@ impl RestClient {
         self.log.note(what, detail);
     }
 
-    /// Waits for work that the end of the process must not cut short.
-    pub(crate) async fn finish_refresh(&self) {
-        if let Some(tokens) = &self.tokens {
-            tokens.finish_refresh().await;
-        }
-    }
-
     async fn send_with_retries(
         &self,
         call: &RestCall,
         media_type: &'static str,
         deadline: Instant,
     ) -> Result<RestResponse, Failure> {
-        let mut may_renew = self.tokens.is_some() && !call.is_write;
         let mut waits = 0;
         loop {
             let (head, body) = self.attempt(call, media_type, deadline).await?;
             if call.is_signed_out(&head.headers) {
                 status::note(&self.log, &head, b"[a header says that the credential was not accepted]");
-                if std::mem::take(&mut may_renew) {
-                    continue;
-                }
                 return Err(status::signed_out(head.status));
             }
             if head.status.is_success() {
@@ -146,7 +136,6 @@ impl RestClient {
                     sleep(wait).await;
                 }
                 Some(_) => return Err(status::out_of_patience(head.status)),
-                None if head.status == StatusCode::UNAUTHORIZED && may_renew => may_renew = false,
                 None => {
                     status::outcome(head.status)?;
                     return Ok(RestResponse { status: head.status, headers: head.headers, body });
@@ -161,24 +150,15 @@ impl RestClient {
         media_type: &'static str,
         deadline: Instant,
     ) -> Result<(Parts, Bytes), Failure> {
-        let mut request = call.request(&self.endpoint, &self.prefix, media_type)?;
-        let Some(tokens) = &self.tokens else { return self.exchange(request, deadline).await };
-        let token = tokens.get(deadline).await?;
-        request.headers_mut().insert(AUTHORIZATION, token.header.clone());
-        let (head, body) = self.exchange(request, deadline).await?;
-        if head.status == StatusCode::UNAUTHORIZED || call.is_signed_out(&head.headers) {
-            tokens.discard(&token);
-        }
-        Ok((head, body))
-    }
-
-    async fn exchange(&self, request: HttpRequest, deadline: Instant) -> Result<(Parts, Bytes), Failure> {
-        let (response, connection) = self.endpoint.pool.send(request, deadline).await?;
+        let request = call.request(&self.endpoint, &self.prefix, media_type)?;
+        let is_refusal =
+            |it: &Response<Incoming>| it.status() == StatusCode::UNAUTHORIZED || call.is_signed_out(it.headers());
+        let (response, connection) = self.endpoint.send_unless(request, deadline, !call.is_write, is_refusal).await?;
         let (head, body) = response.into_parts();
         let limit = if head.status.is_success() { self.max_response_bytes } else { ERROR_BYTES };
-        match timeout_at(deadline, collect(body, limit)).await.unwrap_or_else(|_| Err(Failure::unanswered())) {
+        match timeout_at(deadline, body.collect(limit)).await.unwrap_or_else(|_| Err(Failure::unanswered())) {
             Ok(body) => {
-                self.endpoint.pool.put_back(connection);
+                self.endpoint.put_back(connection);
                 Ok((head, body))
             }
             Err(failure) if head.status.is_success() => Err(failure),

@@ -1,36 +1,28 @@
 //! A browser's request to a website, with the operator's credentials added. Any answer goes back, a redirect too.
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, COOKIE, HOST};
-use http::{HeaderMap, HeaderValue, Request, Response};
+use http::header::{COOKIE, HOST};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use hyper::body::Incoming;
 use tokio::time::{Instant, timeout_at};
 
 use super::RestClient;
 use crate::Failure;
-use crate::web::collect;
+use crate::web::Body;
 
 impl RestClient {
     /// Sends it once.
     pub(crate) async fn relay(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, Failure> {
         let deadline = Instant::now() + self.timeout;
         add_credentials(self.endpoint.request(Vec::new()).headers(), request.headers_mut());
-        let token = match &self.tokens {
-            Some(tokens) => Some((tokens, tokens.get(deadline).await.inspect_err(|it| self.outages.failed(it))?)),
-            None => None,
-        };
-        request.headers_mut().extend(token.as_ref().map(|(_, token)| (AUTHORIZATION, token.header.clone())));
-        let sent = self.endpoint.pool.send(request.map(Into::into), deadline).await;
+        let is_refusal = |response: &Response<Incoming>| response.status() == StatusCode::UNAUTHORIZED;
+        let sent = self.endpoint.send_raw(request.map(Into::into), deadline, false, is_refusal).await;
         let (response, connection) = sent.inspect_err(|failure| self.outages.failed(failure))?;
         self.outages.answered();
-        if let Some((tokens, token)) = token
-            && response.status() == http::StatusCode::UNAUTHORIZED
-        {
-            tokens.discard(&token);
-        }
         let (head, body) = response.into_parts();
-        let body =
-            timeout_at(deadline, collect(body, self.max_response_bytes)).await.map_err(|_| Failure::unanswered())??;
-        self.endpoint.pool.put_back(connection);
+        let body = Body::Plain(body).collect(self.max_response_bytes);
+        let body = timeout_at(deadline, body).await.map_err(|_| Failure::unanswered())??;
+        self.endpoint.put_back(connection);
         Ok(Response::from_parts(head, body))
     }
 }

@@ -10,7 +10,8 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use secrecy::{ExposeSecret, SecretString};
-use sekimori_sandbox::Confinement;
+use sekimori_sandbox::{AUTHORITY_VARIABLES, Confinement};
+use sekimori_wire::client::proxy;
 use tokio::{
     process::{self, ChildStderr, ChildStdin, ChildStdout, Command},
     time::timeout,
@@ -18,7 +19,7 @@ use tokio::{
 
 use crate::{Failure, FailureKind, StartError};
 
-/// What programs need in order to run at all. Everything else may be a credential.
+/// What programs need in order to run at all, beside the way to the network. Everything else may be a credential.
 const INHERITED: [&str; 9] = ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"];
 /// How long a child gets after its stdin closes, and again after each signal.
 const GRACE: Duration = Duration::from_secs(1);
@@ -71,6 +72,7 @@ impl Program {
     fn command(&self) -> Command {
         let is_path = self.name.contains('/');
         let program = if is_path { self.folder.join(&self.name) } else { (&self.name).into() };
+        let inherited = INHERITED.into_iter().chain(proxy::VARIABLES).chain(AUTHORITY_VARIABLES);
         let mut command = Command::new(program);
         command
             .args(&self.arguments)
@@ -78,7 +80,7 @@ impl Program {
             .env_clear()
             // A Python server that builds a definition from a set would otherwise break its pin at every start.
             .env("PYTHONHASHSEED", "0")
-            .envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))))
+            .envs(inherited.filter_map(|name| Some((name, env::var_os(name)?))))
             .envs(self.env.iter().map(|(name, value)| (name, value.expose_secret())))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -18,8 +18,7 @@ use self::{
 };
 use crate::{
     Failure, FailureKind,
-    incoming::{RpcError, RpcResult},
-    link::Context,
+    link::{Context, Outcome},
     outgoing::Request,
 };
 
@@ -29,6 +28,7 @@ const LAST_WORDS: Duration = Duration::from_millis(250);
 
 pub(crate) struct StdioLink {
     calls: Arc<CallQueue>,
+    context: Arc<Context>,
     stop: CancellationToken,
     ended: CancellationToken,
 }
@@ -36,7 +36,8 @@ pub(crate) struct StdioLink {
 impl StdioLink {
     pub(crate) fn spawn(program: &Program, context: Arc<Context>) -> Result<Self, Failure> {
         let (child, pipes) = program.spawn()?;
-        let link = Self { calls: Arc::default(), stop: CancellationToken::new(), ended: CancellationToken::new() };
+        let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
+        let link = Self { calls: Arc::default(), context: context.clone(), stop, ended };
         let running = run_child(child, pipes, link.calls.clone(), context, link.stop.clone());
         let ended = link.ended.clone().drop_guard();
         tokio::spawn(async move {
@@ -47,20 +48,17 @@ impl StdioLink {
     }
 
     /// Many children work on one call at a time. A call's time therefore starts anew whenever the child answers one
-    /// that was ahead of it.
-    pub(crate) async fn ask(
-        &self,
-        request: Request,
-        mut deadline: Instant,
-    ) -> Result<Result<RpcResult, RpcError>, Failure> {
+    /// that was ahead of it, and lasts while that one or the call itself reports progress.
+    pub(crate) async fn ask(&self, request: Request, mut deadline: Instant) -> Outcome {
+        let id = request.id;
         let patience = deadline.saturating_duration_since(Instant::now());
         let mut call = self.calls.submit(request)?;
         loop {
             if let Ok(outcome) = timeout_at(deadline, call.outcome()).await {
                 return outcome;
             }
-            match call.moved_up_at() {
-                Some(time) if time + patience > deadline => deadline = time + patience,
+            match call.moved_up_at().map(|time| time + patience).max(self.context.reports.extension(..=id)) {
+                Some(later) if later > deadline => deadline = later,
                 _ => return Err(Failure::unanswered().with_delivery(call.withdraw())),
             }
         }

@@ -56,9 +56,8 @@ pub(super) async fn log_stderr(stderr: ChildStderr, context: Arc<Context>) {
 fn deliver(line: &Bytes, calls: &CallQueue, context: &Context) {
     match Message::decode(line) {
         Some(Message::Response { id: Some(id), outcome }) => calls.complete(id, Ok(outcome)),
-        Some(Message::Request { answer }) => calls.post(answer),
-        Some(Message::ToolsChanged) => context.signals.tools_changed(),
-        Some(Message::Ignored) => {}
+        Some(Message::Request(request)) => calls.post(context.answer(&request)),
+        Some(Message::Notice(notice)) => context.take_in(notice),
         None if line.trim_ascii().is_empty() => {}
         Some(Message::Response { id: None, .. }) | None => match Outline::of(line).response_id() {
             Some(id) => calls.complete(id, Err(Failure::malformed("it is not JSON-RPC"))),
@@ -73,7 +72,7 @@ fn deliver_from_stray_text(line: &Bytes, calls: &CallQueue, context: &Context) {
     for message in messages_in(&mended(line)) {
         match Message::decode(&message) {
             Some(Message::Response { id: Some(id), outcome }) => calls.complete(id, Ok(outcome)),
-            Some(Message::ToolsChanged) => context.signals.tools_changed(),
+            Some(Message::Notice(notice)) => context.take_in(notice),
             _ => {}
         }
     }

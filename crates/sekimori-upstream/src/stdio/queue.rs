@@ -13,15 +13,13 @@ use tokio::{
 
 use crate::{
     Delivery, Failure, FailureKind,
-    incoming::{RpcError, RpcResult},
+    link::Outcome,
     lock,
     outgoing::{self, Request},
 };
 
 /// Past this many queued lines the child is not reading, and notices to it are dropped.
 const BACKLOG: usize = 4096;
-
-type Outcome = Result<Result<RpcResult, RpcError>, Failure>;
 
 #[derive(Default)]
 pub(super) struct CallQueue {

@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use http::{Response, header::CONTENT_TYPE};
-use hyper::body::Incoming;
+use http::Response;
+use sekimori_wire::headers::{EVENT_STREAM, has_type, is_json};
 use sekimori_wire::sse::Events;
 use tokio::time::timeout;
 
-use super::Outcome;
 use crate::{
     Failure, FailureKind,
     incoming::{Message, RpcError, RpcResult},
-    link::Context,
-    web::{collect, next_chunk},
+    link::{Context, Outcome},
+    web::Body,
 };
 
 /// A stream normally ends right behind its answer, and then the connection can be used again.
@@ -23,17 +22,16 @@ pub(super) enum Framing {
     Events,
 }
 
-pub(super) fn framing(response: &Response<Incoming>) -> Result<Framing, Failure> {
-    let declared = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    match declared.and_then(|value| value.split(';').next()).map(str::trim) {
-        Some(kind) if kind.eq_ignore_ascii_case("application/json") => Ok(Framing::Json),
-        Some(kind) if kind.eq_ignore_ascii_case("text/event-stream") => Ok(Framing::Events),
+pub(super) fn framing(response: &Response<Body>) -> Result<Framing, Failure> {
+    match response.headers() {
+        headers if is_json(headers) => Ok(Framing::Json),
+        headers if has_type(headers, EVENT_STREAM) => Ok(Framing::Events),
         _ => Err(Failure::malformed("it is neither JSON nor an event stream")),
     }
 }
 
-pub(super) async fn read_json(response: Response<Incoming>, id: u64, context: &Context) -> Outcome {
-    let bytes = collect(response.into_body(), context.max_response_bytes).await?;
+pub(super) async fn read_json(response: Response<Body>, id: u64, context: &Context) -> Outcome {
+    let bytes = response.into_body().collect(context.max_response_bytes).await?;
     match Message::decode(&bytes) {
         Some(Message::Response { id: answered, outcome }) => match_up(id, answered, outcome),
         _ => Err(Failure::malformed("it is not a JSON-RPC response")),
@@ -43,7 +41,7 @@ pub(super) async fn read_json(response: Response<Incoming>, id: u64, context: &C
 /// Reads up to the answer, and says whether the stream then ended. `reply` sends the answer to a
 /// request that the upstream makes on the way.
 pub(super) async fn read_events<F: Future<Output = Result<(), Failure>>>(
-    response: Response<Incoming>,
+    response: Response<Body>,
     id: u64,
     context: &Context,
     reply: impl Fn(Vec<u8>) -> F,
@@ -51,7 +49,7 @@ pub(super) async fn read_events<F: Future<Output = Result<(), Failure>>>(
     let mut body = response.into_body();
     let mut events = Events::new(context.max_response_bytes);
     let mut unanswered = Failure::uncertain(FailureKind::Down, "the stream ended before the answer");
-    while let Some(chunk) = next_chunk(&mut body).await? {
+    while let Some(chunk) = body.next_chunk().await? {
         events.push(&chunk);
         while let Some(data) = events.next_message().map_err(|_| Failure::too_large(context.max_response_bytes))? {
             match Message::decode(&data) {
@@ -59,9 +57,8 @@ pub(super) async fn read_events<F: Future<Output = Result<(), Failure>>>(
                     return Ok((match_up(id, answered, outcome)?, ends(body).await));
                 }
                 // The call is under way, so a failure to send this says nothing about the call.
-                Some(Message::Request { answer }) => drop(Box::pin(reply(answer)).await),
-                Some(Message::ToolsChanged) => context.signals.tools_changed(),
-                Some(Message::Ignored) => {}
+                Some(Message::Request(request)) => drop(Box::pin(reply(context.answer(&request))).await),
+                Some(Message::Notice(notice)) => context.take_in(notice),
                 // The answer may still come, as when this is a server's way to keep the stream alive.
                 None => {
                     context.log.note("event", &data);
@@ -81,6 +78,6 @@ fn match_up(id: u64, answered: Option<u64>, outcome: Result<RpcResult, RpcError>
     Err(Failure::malformed("it answers another request"))
 }
 
-async fn ends(mut body: Incoming) -> bool {
-    matches!(timeout(LINGER, next_chunk(&mut body)).await, Ok(Ok(None)))
+async fn ends(mut body: Body) -> bool {
+    matches!(timeout(LINGER, body.next_chunk()).await, Ok(Ok(None)))
 }

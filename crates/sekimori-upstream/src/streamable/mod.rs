@@ -1,9 +1,10 @@
-//! MCP over Streamable HTTP. A call runs in its caller's task on a pooled connection, and is never
-//! repeated, resumed or redirected.
+//! MCP over Streamable HTTP. A call runs in its caller's task on a pooled connection, and is never resumed
+//! or redirected. It is repeated only if its token was turned away.
 
 mod body;
 mod forgotten;
 mod mirrors;
+mod redirect;
 mod status;
 
 use std::{
@@ -12,22 +13,18 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, Response, StatusCode};
-use hyper::body::Incoming;
+use http::{HeaderValue, Method, Response, StatusCode, Uri};
 use sekimori_wire::mcp::{METHOD_HEADER, SESSION_HEADER, VERSION_HEADER};
-use tokio::{
-    runtime::Handle,
-    time::{Instant, timeout_at},
-};
+use tokio::{runtime::Handle, time::Instant};
 
 use self::forgotten::SessionError;
-pub(crate) use self::mirrors::Mirrors;
+pub(crate) use self::{mirrors::Mirrors, redirect::on_same_server, status::failure};
 use crate::{
     Delivery, Failure,
     incoming::{RpcError, RpcResult},
-    link::Context,
+    link::{Context, Outcome},
     outgoing::{self, INITIALIZE, Request, Revision},
-    web::{Connection, ERROR_BYTES, Endpoint, HttpRequest, collect},
+    web::{Body, Connection, ERROR_BYTES, Endpoint, HttpRequest},
 };
 
 /// An answer may come in either form.
@@ -36,8 +33,6 @@ pub(crate) const ACCEPTED: &str = "application/json, text/event-stream";
 const COURTESY: Duration = Duration::from_secs(2);
 /// The time for the request that shows whether the server still knows the session.
 const PROBE: Duration = Duration::from_secs(5);
-
-type Outcome = Result<Result<RpcResult, RpcError>, Failure>;
 
 /// What came back for a request.
 enum Received {
@@ -57,15 +52,23 @@ impl Received {
 }
 
 pub(crate) struct HttpLink {
-    endpoint: Arc<Endpoint>,
+    endpoint: Endpoint,
+    /// The path at which the server took the handshake.
+    target: OnceLock<Uri>,
     context: Arc<Context>,
     session: OnceLock<HeaderValue>,
     revision: OnceLock<Revision>,
 }
 
 impl HttpLink {
-    pub(crate) fn new(endpoint: Arc<Endpoint>, context: Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { endpoint, context, session: OnceLock::new(), revision: OnceLock::new() })
+    pub(crate) fn new(endpoint: Endpoint, context: Arc<Context>) -> Arc<Self> {
+        Arc::new(Self {
+            endpoint,
+            target: OnceLock::new(),
+            context,
+            session: OnceLock::new(),
+            revision: OnceLock::new(),
+        })
     }
 
     pub(crate) fn is_in_session(&self) -> bool {
@@ -90,12 +93,30 @@ impl HttpLink {
         let id = request.id;
         let method = request.method;
         let revision = request.revision;
-        let (response, connection) = self.endpoint.pool.send(self.post(request), deadline).await?;
+        let (response, connection) = match request.is_opening() {
+            true => Box::pin(self.send_opening(request, deadline)).await?,
+            false => self.endpoint.send(self.post(request), deadline, true).await?,
+        };
         if method == INITIALIZE {
             self.keep_session(&response);
         }
         let receive = self.receive(response, connection, id, revision, deadline);
-        timeout_at(deadline, receive).await.unwrap_or_else(|_| Err(Failure::unanswered()))
+        self.context.reports.within(id, deadline, receive).await.unwrap_or_else(|| Err(Failure::unanswered()))
+    }
+
+    async fn send_opening(&self, request: Request, deadline: Instant) -> Result<(Response<Body>, Connection), Failure> {
+        let following = self.endpoint.send_following(self.post(request), deadline, &self.context.log);
+        let (response, connection, target) = following.await?;
+        self.target.get_or_init(|| target);
+        Ok((response, connection))
+    }
+
+    fn request(&self, body: Vec<u8>) -> HttpRequest {
+        let mut request = self.endpoint.request(body);
+        if let Some(target) = self.target.get() {
+            request.uri_mut().clone_from(target);
+        }
+        request
     }
 
     async fn interpret(&self, received: Received, revision: Revision) -> Outcome {
@@ -124,8 +145,8 @@ impl HttpLink {
 
     pub(crate) async fn tell(&self, revision: Revision, body: Vec<u8>, deadline: Instant) -> Result<(), Failure> {
         self.revision.get_or_init(|| revision);
-        let request = self.in_session(self.endpoint.request(body), revision);
-        let (response, _connection) = self.endpoint.pool.send(request, deadline).await?;
+        let request = self.in_session(self.request(body), revision);
+        let (response, _connection) = self.endpoint.send(request, deadline, true).await?;
         match response.status() {
             status if status.is_success() => Ok(()),
             status => Err(status::failure(status, self.is_in_session())),
@@ -136,14 +157,14 @@ impl HttpLink {
     pub(crate) async fn close(&self) {
         if self.is_in_session() {
             let revision = self.revision.get().copied().unwrap_or(Revision::OFFERED);
-            let mut request = self.in_session(self.endpoint.request(Vec::new()), revision);
+            let mut request = self.in_session(self.request(Vec::new()), revision);
             *request.method_mut() = Method::DELETE;
-            let _ = self.endpoint.pool.send(request, Instant::now() + COURTESY).await;
+            let _ = self.endpoint.send(request, Instant::now() + COURTESY, false).await;
         }
     }
 
     fn post(&self, Request { method, revision, body, mirrored, .. }: Request) -> HttpRequest {
-        let mut request = self.endpoint.request(body);
+        let mut request = self.request(body);
         if revision == Revision::STATELESS {
             let headers = request.headers_mut();
             headers.insert(VERSION_HEADER, HeaderValue::from_static(revision.name()));
@@ -163,7 +184,7 @@ impl HttpLink {
         request
     }
 
-    fn keep_session(&self, response: &Response<Incoming>) {
+    fn keep_session(&self, response: &Response<Body>) {
         let session = response.headers().get(SESSION_HEADER);
         if let Some(session) = session.filter(|_| response.status().is_success()) {
             self.session.get_or_init(|| session.clone());
@@ -172,7 +193,7 @@ impl HttpLink {
 
     async fn receive(
         &self,
-        response: Response<Incoming>,
+        response: Response<Body>,
         connection: Connection,
         id: u64,
         revision: Revision,
@@ -180,17 +201,17 @@ impl HttpLink {
     ) -> Result<Received, Failure> {
         let status = response.status();
         if !status.is_success() {
-            return Ok(Received::Refusal(status, collect(response.into_body(), ERROR_BYTES).await.unwrap_or_default()));
+            return Ok(Received::Refusal(status, response.into_body().collect(ERROR_BYTES).await.unwrap_or_default()));
         }
         let (outcome, is_drained) = match body::framing(&response)? {
             body::Framing::Json => (body::read_json(response, id, &self.context).await?, true),
             body::Framing::Events => {
-                let answer = |body| self.tell(revision, body, deadline);
+                let answer = |body| self.tell(revision, body, deadline.max(Instant::now() + COURTESY));
                 body::read_events(response, id, &self.context, answer).await?
             }
         };
         if is_drained {
-            self.endpoint.pool.put_back(connection);
+            self.endpoint.put_back(connection);
         }
         Ok(Received::Message(outcome))
     }

@@ -3,8 +3,11 @@
 use bytes::Bytes;
 use http::StatusCode;
 
-use super::Outcome;
-use crate::{Delivery, Failure, FailureKind, incoming::Message, link::Context};
+use crate::{
+    Delivery, Failure, FailureKind,
+    incoming::Message,
+    link::{Context, Outcome},
+};
 
 /// Logs the body of a refusal, and lets a JSON-RPC error in it speak where the status allows.
 pub(super) fn refusal(status: StatusCode, text: &Bytes, in_session: bool, context: &Context) -> Outcome {
@@ -27,17 +30,20 @@ pub(super) fn expired(status: StatusCode) -> Failure {
     Failure::not_sent(FailureKind::SessionExpired, format!("HTTP status {}", status.as_u16())).ending_session()
 }
 
-pub(super) fn failure(status: StatusCode, in_session: bool) -> Failure {
+pub(crate) fn failure(status: StatusCode, in_session: bool) -> Failure {
     let code = status.as_u16();
     let cause = format!("HTTP status {code}");
     match code {
         404 if in_session => expired(status),
-        404 => Failure::not_sent(FailureKind::Down, cause).ending_session(),
+        404 => Failure::not_sent(FailureKind::Down, cause).ending_session().suggesting_old_transport(),
         // Many servers answer so for an era that they do not know. It is too general a status to prove that
         // nothing ran.
-        400 if !in_session => Failure::uncertain(FailureKind::Down, cause).ending_session(),
-        401 | 403 | 405 | 406 | 407 | 411 | 413 | 414 | 415 | 429 | 431 => Failure::not_sent(FailureKind::Down, cause),
-        300..400 => Failure::uncertain(FailureKind::Down, format!("{cause}; redirects are not followed")),
+        400 if !in_session => Failure::uncertain(FailureKind::Down, cause).ending_session().suggesting_old_transport(),
+        405 => Failure::not_sent(FailureKind::Down, cause).suggesting_old_transport(),
+        401 | 403 | 406 | 407 | 411 | 413 | 414 | 415 | 429 | 431 => Failure::not_sent(FailureKind::Down, cause),
+        300..400 => {
+            Failure::uncertain(FailureKind::Down, format!("{cause}; a redirect is followed only on connecting"))
+        }
         _ => Failure::uncertain(FailureKind::Down, cause),
     }
 }

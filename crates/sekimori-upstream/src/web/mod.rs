@@ -1,4 +1,4 @@
-//! HTTP toward an upstream, as MCP, REST and OAuth all use it: checked settings, pooled
+//! HTTP toward an upstream, as MCP and REST both use it: checked settings, pooled
 //! connections, TLS and bounded bodies.
 
 mod body;
@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http_body_util::Full;
 
 pub(crate) use self::{
-    body::{ERROR_BYTES, collect, next_chunk},
+    body::{Body, ERROR_BYTES},
     endpoint::Endpoint,
     pool::Connection,
     retry_after::retry_after,

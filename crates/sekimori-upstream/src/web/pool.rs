@@ -7,9 +7,7 @@ use bytes::Bytes;
 use http::{Response, Uri};
 use http_body_util::Full;
 use hyper::{body::Incoming, client::conn::http1};
-use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::connect::HttpConnector;
-use sekimori_wire::client::trust;
+use sekimori_wire::client::{Way, trust};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use tower_service::Service;
@@ -23,8 +21,8 @@ const IDLE_FOR: Duration = Duration::from_secs(4);
 const MAX_IDLE: usize = 256;
 
 pub(crate) struct Pool {
-    url: Uri,
-    connector: HttpsConnector<HttpConnector>,
+    pub(super) url: Uri,
+    way: Way,
     /// Oldest first.
     idle: Mutex<VecDeque<(Instant, Connection)>>,
 }
@@ -36,11 +34,8 @@ pub(crate) struct Connection {
 }
 
 impl Pool {
-    pub(super) fn new(url: Uri, tls: rustls::ClientConfig) -> Self {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        Self { url, connector: (tcp, tls).into(), idle: Mutex::default() }
+    pub(super) fn new(url: Uri, way: Way) -> Self {
+        Self { url, way, idle: Mutex::default() }
     }
 
     /// Sends `request` once. The connection must be kept until the response's body has been read.
@@ -49,6 +44,12 @@ impl Pool {
         mut request: HttpRequest,
         deadline: Instant,
     ) -> Result<(Response<Incoming>, Connection), Failure> {
+        if self.way.is_forwarded() {
+            let mut whole = self.url.clone().into_parts();
+            whole.path_and_query = request.uri().path_and_query().cloned();
+            *request.uri_mut() = Uri::from_parts(whole).map_err(|_| unreachable("the request has no path"))?;
+            self.way.authorize(request.headers_mut());
+        }
         loop {
             let (mut connection, is_reused) = timeout_at(deadline, self.take())
                 .await
@@ -96,7 +97,7 @@ impl Pool {
     }
 
     async fn connect(&self) -> Result<Connection, Failure> {
-        let mut connector = self.connector.clone();
+        let mut connector = self.way.connector.clone();
         poll_fn(|cx| connector.poll_ready(cx)).await.map_err(|error| unreached(&*error))?;
         let stream = connector.call(self.url.clone()).await.map_err(|error| unreached(&*error))?;
         let (sender, driver) = http1::handshake(stream).await.map_err(|error| unreached(&error))?;

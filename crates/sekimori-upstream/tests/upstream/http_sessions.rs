@@ -181,6 +181,7 @@ async fn settings_that_cannot_work_are_refused_without_their_secrets() {
         ("https://localhost/", ("a", "b"), Some(CHILD), "holds no PEM certificate"),
     ] {
         let transport = Transport::Http {
+            oauth: None,
             url: url.parse().unwrap(),
             headers: vec![(HeaderName::from_static(header), value.into())],
             ca_file: ca_file.map(Into::into),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sekimori_upstream::{Delivery::NotSent, FailureKind::*, OAuth, RefreshToken};
+use sekimori_upstream::{Delivery::NotSent, FailureKind::*, Grant, OAuth, RefreshToken};
 use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 
@@ -13,9 +13,14 @@ use crate::{
 };
 
 pub(crate) fn oauth(issuer: &Service, refresh_token: Option<RefreshToken>) -> Option<OAuth> {
-    let token_url = format!("http://{}/token", issuer.address).parse().unwrap();
-    let (client_id, client_secret) = ("app".into(), "s3cret/+&".into());
-    Some(OAuth { token_url, client_id, client_secret, refresh_token, scope: None, audience: None })
+    Some(OAuth {
+        grant: Grant::Machine,
+        token_url: Some(format!("http://{}/token", issuer.address).parse().unwrap()),
+        client_id: Some("app".into()),
+        client_secret: Some("s3cret/+&".into()),
+        refresh_token,
+        ..OAuth::default()
+    })
 }
 
 pub(crate) fn status(code: u16) -> String {
@@ -48,7 +53,7 @@ async fn one_token_is_fetched_on_first_use_and_shared() {
     assert_eq!(asked.line, "POST /token HTTP/1.1");
     assert_eq!(
         asked.text,
-        "grant_type=client_credentials&client_id=app&client_secret=s3cret%2F%2B%26&scope=a+b&audience=api"
+        "grant_type=client_credentials&scope=a+b&client_id=app&client_secret=s3cret%2F%2B%26&audience=api"
     );
     assert_eq!(asked.headers["content-type"], "application/x-www-form-urlencoded");
     assert!(!asked.headers.contains_key("x-key"));
@@ -142,7 +147,7 @@ async fn a_call_without_a_token_is_not_sent() {
     let reserved = TcpSocket::new_v4().unwrap();
     reserved.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let token_url = format!("http://{}/", reserved.local_addr().unwrap()).parse().unwrap();
-    let unreachable = oauth(&silent, None).map(|oauth| OAuth { token_url, ..oauth });
+    let unreachable = oauth(&silent, None).map(|oauth| OAuth { token_url: Some(token_url), ..oauth });
     assert_eq!(service.client(unreachable, |_| {}).failure(write()).await, (Down, NotSent));
     assert!(service.seen().is_empty());
 }

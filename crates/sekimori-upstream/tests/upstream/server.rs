@@ -78,7 +78,7 @@ impl Server {
     pub(crate) fn client(&self, adjust: impl FnOnce(&mut Settings)) -> Fixture {
         let url = format!("http://{}/mcp?v=1", self.address).parse().unwrap();
         let headers = vec![(AUTHORIZATION, "Bearer hunter2".into())];
-        let transport = Transport::Http { url, headers, ca_file: None };
+        let transport = Transport::Http { url, headers, ca_file: None, oauth: None };
         Fixture::start(TempDir::new().unwrap(), transport, adjust)
     }
 

@@ -59,7 +59,7 @@ impl Service {
             url,
             headers: vec![("x-key".parse().unwrap(), "hunter2".into())],
             ca_file: None,
-            oauth,
+            oauth: oauth.map(Box::new),
         }
     }
 

@@ -110,7 +110,7 @@ async fn past_the_limit_a_new_client_is_refused_and_the_others_keep_their_state(
     let child = child(|it| it.sharing.max_sessions = Some(2));
     note(&child, "a").await;
     note(&child, "b").await;
-    let failure = child.upstream.enter(&client("c")).await.err().unwrap();
+    let failure = child.upstream.enter(&client("c"), None).await.err().unwrap();
     assert_eq!((failure.kind, failure.delivery), (FailureKind::Full, Delivery::NotSent));
     assert_eq!(note(&child, "a").await["notes"], json!(["a", "a"]));
 }

@@ -24,12 +24,16 @@ pub(crate) fn settings(folder: &Path, transport: Transport) -> Settings {
         name: "test".into(),
         transport,
         timeout: TIMEOUT,
+        max_timeout: 4 * TIMEOUT,
         start_timeout: 2 * TIMEOUT,
         max_response_bytes: LIMIT,
         hidden: Vec::new(),
         extras: Default::default(),
         sharing: Default::default(),
         log: folder.join("logs/test.log"),
+        roots: Vec::new(),
+        vault: Default::default(),
+        accounts_url: String::new(),
     }
 }
 
@@ -77,7 +81,7 @@ impl Fixture {
     }
 
     pub(crate) async fn enter(&self, agent: &str) -> Seat {
-        self.upstream.enter(&client(agent)).await.unwrap()
+        self.upstream.enter(&client(agent), None).await.unwrap()
     }
 
     pub(crate) async fn value(&self, tool: &str, arguments: Value) -> Value {

@@ -50,7 +50,7 @@ async fn two_gateways_with_one_log_folder_take_turns_too() {
             assert_ne!(send(seat, access, "count", json!({"by": by})).await.unwrap()["before"], "");
         }
     };
-    let seats = (first.enter("a").await, second.enter(&client("a")).await.unwrap());
+    let seats = (first.enter("a").await, second.enter(&client("a"), None).await.unwrap());
     tokio::join!(add_ten(&seats.0), add_ten(&seats.1));
     assert_eq!(first.read("count"), "20");
 }

@@ -3,7 +3,9 @@
 //!
 //! Calls to upstreams do not use it, because they must know whether a failed request had left.
 
+pub mod proxy;
 pub mod trust;
+mod way;
 
 use std::error::Error;
 use std::path::Path;
@@ -14,18 +16,21 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper::body::Incoming;
+use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 
+use self::proxy::ProxyError;
 use self::trust::TrustError;
+pub use self::way::{Dialer, Way};
 use crate::headers::{JSON, SEKIMORI_AGENT};
 
 /// A URL, and the means to reach its server.
 pub struct WebClient {
     url: String,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    way: Way,
+    client: Client<HttpsConnector<Dialer>, Full<Bytes>>,
 }
 
 /// One request to a [`WebClient`].
@@ -51,21 +56,36 @@ impl WebClient {
         if parsed.authority().is_some_and(|authority| authority.as_str().contains('@')) {
             return Err("it holds a user name or password, which would not be sent".into());
         }
-        let tls = if parsed.scheme_str() == Some("https") { trust::system_and(ca_file) } else { trust::nothing() };
-        let tls = tls.map_err(|error| match error {
+        let way = Way::to(&parsed, ca_file).map_err(|error| match error {
             TrustError::NoRoots => "this system has no root certificates; install them or set SSL_CERT_FILE".into(),
             other => other.to_string(),
         })?;
-        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1().build();
         // Requests are rare, and a kept connection could fail one by having been closed meanwhile.
-        let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
-        Ok(WebClient { url: url.to_owned(), client })
+        let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(way.connector.clone());
+        Ok(WebClient { url: url.to_owned(), way, client })
     }
 
     /// Sends the request once. A reply of any status is `Ok`, and the error is the cause in plain words.
     pub async fn send(&self, request: WebRequest<'_>) -> Result<Response<Bytes>, String> {
-        let WebRequest { path, mut headers, body, timeout, reply_bytes } = request;
+        let WebRequest { path, headers, body, timeout, reply_bytes } = request;
+        let exchange = async {
+            let (head, body) = self.open(path, headers, body).await?.into_parts();
+            let body = Limited::new(body, reply_bytes).collect().await.map_err(|error| cause_of(&*error))?;
+            Ok(Response::from_parts(head, body.to_bytes()))
+        };
+        let late = |_| format!("no answer within {} s", timeout.as_secs());
+        tokio::time::timeout(timeout, exchange).await.map_err(late)?
+    }
+
+    /// Sends a request as [`Self::send`] does, and leaves the reply's body and all limits to the caller.
+    pub async fn open(
+        &self,
+        path: &str,
+        mut headers: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response<Incoming>, String> {
         headers.insert(USER_AGENT, HeaderValue::from_static(SEKIMORI_AGENT));
+        self.way.authorize(&mut headers);
         let method = if body.is_some() { Method::POST } else { Method::GET };
         if body.is_some() {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(JSON));
@@ -73,14 +93,17 @@ impl WebClient {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         let mut request = request.body(Full::from(body.unwrap_or_default())).map_err(|_| "the URL is not valid")?;
         *request.headers_mut() = headers;
-        let exchange = async {
-            let (head, body) = self.client.request(request).await.map_err(|error| cause_of(&error))?.into_parts();
-            let body = Limited::new(body, reply_bytes).collect().await.map_err(|error| cause_of(&*error))?;
-            Ok(Response::from_parts(head, body.to_bytes()))
-        };
-        let late = |_| format!("no answer within {} s", timeout.as_secs());
-        tokio::time::timeout(timeout, exchange).await.map_err(late)?
+        self.client.request(request).await.map_err(|error| cause_of(&error))
     }
+}
+
+/// Whether `url` is https:// or on loopback, so that nobody on the network could answer in its place.
+pub fn is_safe_url(url: &str) -> bool {
+    url.parse().is_ok_and(|url: Uri| match url.scheme_str() {
+        Some("https") => true,
+        Some("http") => proxy::is_loopback(&url),
+        _ => false,
+    })
 }
 
 /// Libraries' own messages can quote the host or its certificate, so only their kind is told.
@@ -92,6 +115,7 @@ pub fn cause_of(error: &(dyn Error + 'static)) -> String {
     }
     match root.downcast_ref::<io::Error>() {
         Some(error) if error.raw_os_error().is_some() => error.kind().to_string(),
+        _ if root.is::<ProxyError>() => root.to_string(),
         _ if root.is::<LengthLimitError>() => "the reply is too large".to_owned(),
         _ if root.is::<hyper::Error>() => "the connection ended without a reply in HTTP".to_owned(),
         _ => "its name is unknown or the connection failed".to_owned(),

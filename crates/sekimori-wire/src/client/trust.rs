@@ -28,13 +28,16 @@ pub enum TrustError {
     Tls(rustls::Error),
 }
 
-/// Trusts the system's roots and those in `ca_file`.
+/// Trusts the system's roots, those in `ca_file`, and those that MCP clients on Node.js are told to add.
 pub fn system_and(ca_file: Option<&Path>) -> Result<ClientConfig, TrustError> {
     let mut roots = RootCertStore::empty();
     if let Some(path) = ca_file {
         add_file(&mut roots, path).map_err(|reason| TrustError::CaFile { path: path.to_owned(), reason })?;
     }
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    if let Some(path) = std::env::var_os("NODE_EXTRA_CA_CERTS") {
+        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(Some(path.as_ref()), None).certs);
+    }
     if roots.is_empty() {
         return Err(TrustError::NoRoots);
     }

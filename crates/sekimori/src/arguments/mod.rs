@@ -78,7 +78,27 @@ pub(crate) enum Plain {
         json: bool,
     },
     /// Serve agents over HTTP and approvers in the console, run the inbox, and dispatch approved calls. SIGHUP reloads
-    Serve,
+    Serve {
+        /// Also reload when the config, or a file that it names, changes [default: only if Kubernetes has mounted them]
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Sign in to an upstream by OAuth. The browser can be on another machine
+    Login {
+        /// The name of the upstream
+        upstream: String,
+        /// The port on 127.0.0.1 to which the provider sends the browser back, at the path /callback
+        #[arg(long, default_value_t = 8402)]
+        port: u16,
+    },
+    /// Forget an account at an upstream, and have its provider revoke the tokens
+    Logout {
+        /// The name of the upstream
+        upstream: String,
+        /// The user whose own account it is [default: the one that `login` signed in]
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
     /// Serve one agent on stdin and stdout, under the task whose token is in SEKIMORI_TASK_TOKEN if that is set
     Stdio(Stdio),
     /// Load everything, pin new upstreams, and list each tool and what can be held for approval
@@ -98,6 +118,9 @@ pub(crate) enum Plain {
     Pin {
         /// Compare and pin only this upstream [default: all, and drop the pins of those that have left the config]
         upstream: Option<String>,
+        /// Accept only this tool, by the upstream's own name for it. It may be repeated
+        #[arg(long, value_name = "NAME", requires = "upstream")]
+        tool: Vec<String>,
         /// Accept nothing, and fail if there is a difference
         #[arg(long)]
         dry_run: bool,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sekimori_core::{Decision, Inspection, Problem, Rulebook, ToolSummary};
 use sekimori_gateway::config::Config;
-use sekimori_gateway::pins::{Change, Lock, Pins, changes};
+use sekimori_gateway::pins::{Change, Lock, Pins};
 use sekimori_gateway::{Context, Problems, Result, ToolListings, visible};
 use serde::Serialize;
 use serde_json::json;
@@ -55,8 +55,10 @@ impl<'a> Findings<'a> {
         let mut found = Vec::new();
         for name in config.upstreams.iter().map(|upstream| &upstream.name) {
             let Some(pinned) = lock.upstreams.get(name) else { continue };
-            let offered = pins.propose(name, listings.offers.get(name).unwrap_or(&pinned.tools));
-            found.extend(changes(pinned, &offered).into_iter().map(|change| (name.clone(), change)));
+            let offered = listings.offers.get(name).unwrap_or(&pinned.tools);
+            found.extend(
+                pins.withheld(name, pinned, offered, &rulebook).into_iter().map(|change| (name.clone(), change)),
+            );
         }
         config.inbox().map_or(Ok(()), |inbox| inbox.check(&rulebook)).context("the inbox")?;
         let decisions = rulebook.decisions();

@@ -12,6 +12,7 @@ mod explain;
 mod init;
 mod labels;
 mod learn;
+mod login;
 mod observe;
 mod password;
 mod pin;
@@ -39,7 +40,13 @@ pub(crate) async fn run(command: Plain, config: &Path) -> Result<()> {
     let load = || Config::load(config).map(Arc::new);
     match command {
         Plain::Demo(options) => with_shutdown(async |stop| demo::run(&options, &stop).await).await,
-        Plain::Serve => with_shutdown(async |stop| serve_http(&load()?, report, &stop).await).await,
+        Plain::Serve { watch } => with_shutdown(async |stop| serve_http(&load()?, watch, report, &stop).await).await,
+        Plain::Login { upstream, port } => {
+            with_shutdown(async |stop| login::login(&*load()?, &upstream, port, &stop).await).await
+        }
+        Plain::Logout { upstream, user } => {
+            with_shutdown(async |stop| login::logout(&*load()?, &upstream, user, &stop).await).await
+        }
         Plain::Stdio(Stdio { agent: Some(agent), .. }) => {
             with_shutdown(async |stop| serve_stdio_agent(&load()?, &agent, report, &stop).await).await
         }
@@ -56,8 +63,8 @@ pub(crate) async fn run(command: Plain, config: &Path) -> Result<()> {
         Plain::Check { json, strict } => {
             with_shutdown(async |stop| check::run(&*load()?, json, strict, &stop).await).await
         }
-        Plain::Pin { upstream, dry_run } => {
-            with_shutdown(async |stop| pin::run(&*load()?, upstream.as_deref(), dry_run, &stop).await).await
+        Plain::Pin { upstream, tool, dry_run } => {
+            with_shutdown(async |stop| pin::run(&*load()?, upstream.as_deref(), &tool, dry_run, &stop).await).await
         }
         Plain::Explain(call) => with_shutdown(async |stop| explain::run(&load()?, &call, &stop).await).await,
         Plain::Observe(options) => with_shutdown(async |stop| observe::run(options, &stop).await).await,

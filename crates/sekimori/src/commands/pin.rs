@@ -1,9 +1,12 @@
 //! `pin`: shows how upstreams and bundled connectors differ from their pins, and accepts that.
 
+use std::collections::BTreeMap;
+
 use sekimori_core::Problem;
 use sekimori_gateway::config::Config;
-use sekimori_gateway::pins::{Lock, Offers, Pin, Pins, changes, diff};
+use sekimori_gateway::pins::{Lock, Pin, Pins, changes, diff};
 use sekimori_gateway::{Problems, Result, ToolListings, visible};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::output::{Style, say};
@@ -11,14 +14,12 @@ use crate::output::{Style, say};
 pub(super) async fn run(
     config: &Config,
     only: Option<&str>,
+    tools: &[String],
     dry_run: bool,
     shutdown: &CancellationToken,
 ) -> Result<()> {
     let names = || config.upstreams.iter().map(|upstream| upstream.name.as_str());
-    if let Some(only) = only.filter(|only| !names().any(|name| name == *only)) {
-        let problem = Problem::new(format!("there is no upstream `{only}`"));
-        return Err(problem.suggest(only, names()).into());
-    }
+    only.map(|name| config.upstream(name)).transpose()?;
     // The old pins are never compiled: that they no longer load may be why `pin` is run.
     let pins = Pins::load(config)?;
     let lock = pins.read()?;
@@ -31,7 +32,21 @@ pub(super) async fn run(
     }
     let is_dropped = |pinned: &&String| only.is_none() && !names().any(|name| name == *pinned);
     let dropped: Vec<String> = lock.upstreams.keys().filter(is_dropped).cloned().collect();
-    let differing = show(&pins, &lock, offers, &dropped)?;
+    let mut proposed = BTreeMap::new();
+    for (name, listed) in offers {
+        let pinned = lock.upstreams.get(&name).cloned().unwrap_or_default();
+        // A sighting of a tool that a fresh session should have too is only an old one.
+        let sighted = config.upstream(&name)?.sightings(config).read();
+        let is_occasional = |tool: &&Value| {
+            let name = tool.get("name").and_then(Value::as_str).unwrap_or_default();
+            pinned.tool(name).is_none_or(|own| pinned.occasional().any(|it| it == own))
+        };
+        let offered = pins.propose(&name, &listed).with_occasional(sighted.iter().filter(is_occasional));
+        let offered = offered.with_occasional(pinned.occasional());
+        proposed
+            .insert(name.clone(), if tools.is_empty() { offered } else { some_of(&name, &pinned, &offered, tools)? });
+    }
+    let differing = show(&lock, proposed, &dropped)?;
     if differing.is_empty() && dropped.is_empty() {
         problems.or(())?;
         return say("The pins are up to date.");
@@ -46,15 +61,25 @@ pub(super) async fn run(
     problems.or(())
 }
 
-/// Prints every difference, and returns the offers that have one.
-fn show(pins: &Pins, lock: &Lock, offers: Offers, dropped: &[String]) -> Result<Offers> {
-    let mut differing = Offers::new();
-    for (name, tools) in offers {
+/// The pin that takes only the named tools from what is offered.
+fn some_of(upstream: &str, pinned: &Pin, offered: &Pin, tools: &[String]) -> Result<Pin> {
+    if let Some(unknown) = tools.iter().find(|name| pinned.tool(name).or(offered.tool(name)).is_none()) {
+        let differing: Vec<_> = changes(pinned, offered).iter().map(|change| visible(&change.name)).collect();
+        let problem = Problem::new(format!("upstream `{upstream}` has no tool `{unknown}`"));
+        return Err(problem.suggest(unknown, differing.iter().map(String::as_str)).into());
+    }
+    Ok(pinned.clone().taking(tools, offered))
+}
+
+/// Prints every difference, and returns the pins that have one.
+fn show(lock: &Lock, proposed: BTreeMap<String, Pin>, dropped: &[String]) -> Result<BTreeMap<String, Pin>> {
+    let mut differing = BTreeMap::new();
+    for (name, pin) in proposed {
         let pinned = lock.upstreams.get(&name);
-        let found = changes(pinned.unwrap_or(&Pin::default()), &pins.propose(&name, &tools));
+        let found = changes(pinned.unwrap_or(&Pin::default()), &pin);
         found.iter().flat_map(|change| diff(&name, change)).try_for_each(print_line)?;
         if pinned.is_none() || !found.is_empty() {
-            differing.insert(name, tools);
+            differing.insert(name, pin);
         }
     }
     for name in dropped {

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::file::{OAuthFile, Text};
+use crate::config::file::Text;
+use crate::config::oauth::OAuthFile;
 use crate::config::raw::Raw;
 
 /// The inbox, which collects enquiries and lists them in the console.
@@ -86,7 +87,7 @@ pub(super) struct SourceFile {
     /// work.
     pub(super) token: Option<Raw>,
     /// For Gmail, the OAuth client and the mailbox's refresh token. Gmail requires it.
-    pub(super) oauth: Option<OAuthFile>,
+    pub(super) oauth: Option<sekimori_core::Spanned<OAuthFile>>,
     /// For Slack, the conversations to read, by name or id, as in `["#support", "C0123456789"]`. By default it is every
     /// conversation that the token is a member of.
     pub(super) channels: Option<Vec<String>>,

@@ -13,7 +13,8 @@ use sekimori_inbox::MODEL;
 
 use super::file::{ModelFile, SourceFile};
 use crate::config::file::Text;
-use crate::config::login::{Login, OAuthConfig};
+use crate::config::login::Login;
+use crate::config::oauth::{OAuthConfig, OAuthFile};
 use crate::config::raw::Raw;
 use crate::config::reader::Reader;
 use crate::config::route::{self, MailRoute, Route, Web};
@@ -21,6 +22,7 @@ use crate::config::secret::{Purpose, Secret};
 use crate::config::upstream::InboxConnection;
 
 pub(super) fn gmail(file: &SourceFile, reader: &mut Reader) -> Option<Route> {
+    OAuthFile::require_machine(file.oauth.as_ref()?, reader);
     let login = Login::OAuth(Box::new(OAuthConfig::read(file.oauth.as_ref()?, reader)?));
     let api = Api::Gmail { address: reader.optional(&file.address, address)? };
     let web = WebKeys::of(file).web(api, "https://gmail.googleapis.com", reader)?;

@@ -15,7 +15,7 @@ pub(super) async fn give(gateway: &Gateway, guarded: &Site, unguarded: &Site) ->
     say("The agent is to summarise project ENG. Its credential reads and edits every project.")?;
     show_policy("The data owner's policy is the ceiling", OWNER_POLICY)?;
     show_policy("The agent's policy narrows it", AGENT_POLICY)?;
-    let direct = Upstreams::start(&unguarded.config, |_| true, None)?;
+    let direct = Upstreams::start(&unguarded.config, |_| true, None, None)?;
     for (title, call) in STORY {
         say(Style::Bold.paint(format!("\n> {title}")))?;
         for backend in direct.iter() {

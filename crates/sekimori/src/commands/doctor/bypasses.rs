@@ -108,9 +108,7 @@ fn credentials(settings: &Settings) -> impl Iterator<Item = String> {
         }
         Transport::Custom(adapter) => adapter.secrets(),
     };
-    if let Transport::Rest { oauth: Some(oauth), .. } = &settings.transport {
-        values.push(&oauth.client_secret);
-    }
+    values.extend(settings.transport.oauth().and_then(|(_, oauth, _)| oauth.client_secret.as_ref()));
     let values = values.into_iter().chain(&settings.hidden).filter_map(|it| bare(it.expose_secret()));
     values.filter(|value| value.len() >= SHORTEST_SECRET)
 }

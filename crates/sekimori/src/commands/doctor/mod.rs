@@ -7,7 +7,7 @@ mod permissions;
 use std::path::PathBuf;
 
 use sekimori_gateway::config::Config;
-use sekimori_gateway::pins::{Pins, changes};
+use sekimori_gateway::pins::Pins;
 use sekimori_gateway::{Problems, Result, ServeSettings, ToolListings, visible};
 use serde::Serialize;
 use serde_json::json;
@@ -65,7 +65,8 @@ async fn upstreams(config: &Config, shutdown: &CancellationToken) -> Result<Vec<
     let pins = Pins::load(config)?;
     let lock = pins.read()?;
     let candidate = || pins.candidate(config)?.map(|it| it.preview(lock.clone())).transpose();
-    let mut findings = vec![match candidate().and_then(|_| pins.preview(lock.clone())) {
+    let rulebook = candidate().and_then(|_| pins.preview(lock.clone()));
+    let mut findings = vec![match &rulebook {
         Ok(rulebook) => {
             Level::Ok.of("config", format!("the connectors and policies load, as version {}", rulebook.version()))
         }
@@ -83,14 +84,14 @@ async fn upstreams(config: &Config, shutdown: &CancellationToken) -> Result<Vec<
     findings.extend(unready.iter().map(|(name, why)| Level::Failure.of("upstream", format!("`{name}`: {why}"))));
     for (name, it) in &listings.unreachable {
         findings.push(
-            Level::Failure
-                .of("upstream", format!("`{name}` cannot be reached: {}. See {}", it.cause, it.log.display())),
+            Level::Failure.of("upstream", format!("`{name}` cannot be reached: {}; {}", it.cause, it.advice(name))),
         );
     }
     for upstream in config.upstreams.iter().filter(|it| listings.offers.contains_key(&it.name)) {
         let name = &upstream.name;
         let tools = listings.offers.get(&upstream.name).map_or(&[][..], Vec::as_slice);
-        let withheld = lock.upstreams.get(name).map_or(0, |pinned| changes(pinned, &pins.propose(name, tools)).len());
+        let pinned = lock.upstreams.get(name).zip(rulebook.as_ref().ok());
+        let withheld = pinned.map_or(0, |(pin, rulebook)| pins.withheld(name, pin, tools, rulebook).len());
         findings.push(match (sekimori_upstream::reach(&upstream.settings(config)?.transport).await, withheld) {
             (Err(cause), _) => Level::Failure.of("upstream", format!("`{name}` cannot be reached: {cause}")),
             (Ok(()), 0) => Level::Ok.of("upstream", format!("`{name}` answers")),

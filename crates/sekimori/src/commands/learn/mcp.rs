@@ -29,9 +29,9 @@ pub(super) async fn gather(
         None => {
             let config = Config::load(config)?;
             let name = options.upstream.as_deref().unwrap_or_default();
-            let upstreams = Upstreams::start(&config, |it| it == name, None)?;
-            let unknown = Problem::new(format!("there is no upstream `{name}`"))
-                .suggest(name, config.upstreams.iter().map(|it| &*it.name));
+            config.upstream(name)?;
+            let upstreams = Upstreams::start(&config, |it| it == name, None, None)?;
+            let unknown = Problems::one("the upstream was not started");
             let asking = async { ask(upstreams.iter().next().ok_or(unknown)?, &options.call, &mut results).await };
             let tools = unless_interrupted(shutdown, asking).await.flatten();
             upstreams.stop().await;
