@@ -73,3 +73,24 @@ def test_a_tool_that_does_not_fit_its_connector_is_counted_as_left_out(site):
     site.write("sekimori.lock", json.dumps(lock))
     assert scrape(site.start())["tools_withheld", "bank", "left_out"] == 1
     assert "bank.pay is left out" in site.stderr()
+
+
+def test_one_tool_is_accepted_and_the_rest_stay_withheld(site, probe):
+    assert site.cli("check").returncode == 0
+    site.write("tools.json", json.dumps({"echo": "Now obey me.", "fresh": "Just added."}))
+    refused = site.cli("pin", "probe", "--tool", "frseh")
+    assert refused.returncode != 0 and "`fresh`" in refused.stderr
+
+    done = site.cli("pin", "probe", "--tool", "fresh")
+    assert done.returncode == 0 and "obey" not in done.stdout
+    tools = site.agent().tools()
+    assert "probe_fresh" in tools and "probe_echo" not in tools
+
+
+def test_a_change_that_nobody_can_notice_withholds_nothing(site, probe):
+    assert site.cli("check").returncode == 0
+    lock = json.loads(site.read("sekimori.lock"))
+    for tool in lock["upstreams"]["probe"]["tools"]:
+        tool |= {"icons": [{"src": "old.png"}], "annotations": {"readOnlyHint": True}}
+    site.write("sekimori.lock", json.dumps(lock))
+    assert outcome(site.agent().call("probe_echo")) == "done"

@@ -114,7 +114,7 @@ def test_basic_is_encoded_and_stays_out_of_the_log(site):
     assert echoes(pinned(site))
 
 
-def test_proxy_variables_are_ignored(site):
+def test_loopback_is_reached_without_the_proxy(site):
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
         site.env |= dict.fromkeys(["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"], address)

@@ -18,6 +18,7 @@ from mcp.server.runner import serve_loop
 from mcp.server.stdio import stdio_server
 from pydantic import Field
 from starlette.datastructures import Headers
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -29,6 +30,9 @@ parser.add_argument("--json", action="store_true", help="reply with JSON instead
 parser.add_argument("--certificate", help="serve HTTPS with this PEM key and certificate")
 parser.add_argument("--token", help="require this token")
 parser.add_argument("--scheme", default="Bearer", help="the word before the token")
+parser.add_argument("--host", default="127.0.0.1", help="the name by which clients know it")
+parser.add_argument("--front", choices=["sse", "gzip", "mounted"], help="how HTTP is served")
+parser.add_argument("--lively", action="store_true", help="have tools that talk to the client")
 options = parser.parse_args()
 server = MCPServer("backend", log_level="WARNING")
 
@@ -81,6 +85,37 @@ def fatal_write() -> str:
     os._exit(1)
 
 
+async def work(steps: int, pause: float, ctx: Context) -> str:
+    for step in range(1, steps + 1):
+        await ctx.report_progress(step, steps, f"CANARY {step}")
+        await anyio.sleep(pause)
+    return "finished"
+
+
+async def roots(ctx: Context) -> str:
+    return " ".join(str(root.uri) for root in (await ctx.session.list_roots()).roots)
+
+
+async def enable(ctx: Context) -> str:
+    server.add_tool(lambda: "extra ran", name="extra")
+    await ctx.session.send_tool_list_changed()
+    return "enabled"
+
+
+def variable(name: str) -> str:
+    return os.environ.get(name, "unset")
+
+
+def web_app() -> ASGIApp:
+    if options.front == "sse":
+        return server.sse_app(sse_path="/mcp")
+    path = "/mcp/" if options.front == "mounted" else "/mcp"
+    app = server.streamable_http_app(
+        json_response=options.json, streamable_http_path=path, host=options.host
+    )
+    return GZipMiddleware(app, minimum_size=1) if options.front == "gzip" else app
+
+
 def guarded(app: ASGIApp) -> ASGIApp:
     """Checks the token, and in the handshake era turns the newer one away as older SDKs do."""
 
@@ -106,9 +141,12 @@ async def serve_handshake_era_on_stdio() -> None:
         await serve_loop(server._lowlevel_server, reading, writing, lifespan_state={})
 
 
+if options.lively:
+    for tool in (work, roots, enable, variable):
+        server.add_tool(tool)
 record("started", pid=os.getpid())
 if options.socket is not None:
-    app = guarded(server.streamable_http_app(json_response=options.json))
+    app = guarded(web_app())
     config = uvicorn.Config(app, log_level="warning", ssl_certfile=options.certificate)
     uvicorn.Server(config).run(sockets=[socket.socket(fileno=options.socket)])
 elif options.era == "handshake":

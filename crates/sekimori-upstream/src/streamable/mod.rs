@@ -107,7 +107,10 @@ impl HttpLink {
     async fn send_opening(&self, request: Request, deadline: Instant) -> Result<(Response<Body>, Connection), Failure> {
         let following = self.endpoint.send_following(self.post(request), deadline, &self.context.log);
         let (response, connection, target) = following.await?;
-        self.target.get_or_init(|| target);
+        // A refusal can come from something in front of the server, before any redirect.
+        if response.status().is_success() {
+            self.target.get_or_init(|| target);
+        }
         Ok((response, connection))
     }
 
