@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from harness import ROOT
+from test_bundled_connectors import SERVERS, connector
 
 from .connectors import ADAPTERS
 from .scopes import ALL, SCOPES
@@ -48,8 +49,11 @@ def test_each_scope_has_the_connectors_that_the_table_gives_by_all_their_doors()
     assert sorted(ALL) == sorted(sum(routes.values(), []))
 
 
-def test_every_bundled_connector_but_the_browsers_has_an_adapter():
+def test_every_bundled_connector_has_an_adapter_unless_it_is_gate_only_and_tested_elsewhere():
     modules = (ROOT / "crates/sekimori-dialects/src").rglob("*.rs")
     source = "".join(module.read_text(encoding="utf-8") for module in modules)
-    bundled = re.findall(r'BundledConnector \{\s*name: "([a-z-]+)"', source)
-    assert sorted(bundled) == sorted(["playwright", *(adapter.name for adapter in ADAPTERS)])
+    bundled = re.findall(r'BundledConnector \{\s*name: "([^"]+)"', source)
+    adapted = [adapter.name for adapter in ADAPTERS]
+    assert sorted(bundled) == sorted(["playwright", *SERVERS, *adapted])
+    for name in SERVERS:
+        assert set(connector(name)) <= {"version", "stateless", "tools"}, name
