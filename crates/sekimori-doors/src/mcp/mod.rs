@@ -13,7 +13,7 @@ mod writer;
 
 use std::sync::Arc;
 
-use sekimori_engine::{Call, Caller, Engine, Offering};
+use sekimori_engine::{Call, Caller, Engine, Offering, Reply, STATUS_TOOL};
 
 pub(crate) use self::cancel::InFlight;
 pub(crate) use self::era::{Era, Routing, TASKS, Transport, VERSION_KEY, name_key};
@@ -53,7 +53,10 @@ async fn respond(engine: &Arc<Engine>, caller: &Caller, request: Request) -> Vec
         Operation::Ping => reply::empty(&id, era),
         Operation::List(list) => reply::list(&id, era, list, &engine.listing(caller, list.offering()).await),
         Operation::CallTool { name, arguments, takes_tasks: false } => {
-            reply::call(&id, era, engine.call(caller, Call::tool(&name, arguments)).await)
+            match engine.call(caller, Call::tool(&name, arguments)).await {
+                pending @ Reply::Pending { .. } if name == STATUS_TOOL => reply::still_pending(&id, era, &pending),
+                answer => reply::call(&id, era, answer),
+            }
         }
         Operation::CallTool { name, arguments, .. } => {
             Box::pin(tasks::call(engine, caller, &id, &name, arguments)).await

@@ -75,6 +75,16 @@ pub(super) fn call(id: &Id, era: Era, reply: Reply) -> Vec<u8> {
     }
 }
 
+/// The status tool's answer while a person decides. It is not marked as an error, since some frameworks end their run
+/// when a tool gives two errors in a row.
+pub(super) fn still_pending(id: &Id, era: Era, pending: &Reply) -> Vec<u8> {
+    let (message, notes) = refusal(pending);
+    result(id, era, |out| {
+        text_block(out.key("content").json("["), message).json("]");
+        meta(out, era, &notes);
+    })
+}
+
 pub(super) fn call_result(out: &mut Writer, era: Era, reply: Reply) {
     if let Reply::Shaped(shaped) = reply {
         // MCP has no status by which a model could tell an empty success.
