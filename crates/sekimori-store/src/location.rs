@@ -54,7 +54,8 @@ impl PostgresUrl {
         }
         // The driver's own default takes any certificate, or no TLS at all.
         let has_mode = url.query_pairs().any(|(key, _)| key == "sslmode") || env::var_os("PGSSLMODE").is_some();
-        if !has_mode && !is_on_this_machine(&url) {
+        let is_verified_unasked = !has_mode && !is_on_this_machine(&url);
+        if is_verified_unasked {
             url.query_pairs_mut().append_pair("sslmode", "verify-full");
         }
         let parameter = |name| url.query_pairs().filter(|(key, _)| key == name).last().map(|(_, value)| value);
@@ -65,7 +66,9 @@ impl PostgresUrl {
         let file = |name| Some((name, PathBuf::from(&*parameter(name)?)));
         let files = ["sslrootcert", "sslcert", "sslkey"].into_iter().filter_map(file).collect();
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let shown = format!("postgres://{}{port}{}", url.host_str().unwrap_or_default(), url.path());
+        // Otherwise an error about TLS would not say which setting to change.
+        let mode = if is_verified_unasked { "?sslmode=verify-full" } else { "" };
+        let shown = format!("postgres://{}{port}{}{mode}", url.host_str().unwrap_or_default(), url.path());
         Ok(PostgresUrl { secret: url.into(), shown, files })
     }
 
