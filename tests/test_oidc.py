@@ -3,6 +3,7 @@
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
 
 import anyio
 import httpx
@@ -10,8 +11,10 @@ import httpx2
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from mcp import Client
+from mcp.client.auth import OAuthClientProvider
 from mcp.client.auth.extensions.client_credentials import ClientCredentialsOAuthProvider
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 
 from harness import HttpAgent, held, outcome
 from harness.oidc import SECRET, Provider
@@ -72,11 +75,8 @@ class Tokens:
         self.client = client
 
 
-def test_the_official_client_finds_the_provider_from_the_metadata(site, provider):
+def read_as_official_client(site, provider, auth):
     async def call():
-        auth = ClientCredentialsOAuthProvider(
-            provider.resource, Tokens(), "bot", "plain", issuer=provider.issuer
-        )
         async with (
             httpx2.AsyncClient(auth=auth, trust_env=False) as http,
             Client(streamable_http_client(provider.resource, http_client=http)) as client,
@@ -85,7 +85,83 @@ def test_the_official_client_finds_the_provider_from_the_metadata(site, provider
 
     site.start()
     with ThreadPoolExecutor() as pool:
-        assert pool.submit(anyio.run, call).result().structured_content["id"] == "A1"
+        return pool.submit(anyio.run, call).result().structured_content["id"]
+
+
+def test_the_official_client_finds_the_provider_from_the_metadata(site, provider):
+    auth = ClientCredentialsOAuthProvider(
+        provider.resource, Tokens(), "bot", "plain", issuer=provider.issuer
+    )
+    assert read_as_official_client(site, provider, auth) == "A1"
+
+
+def test_a_client_that_registers_itself_acts_for_the_person_who_signs_in(site, provider):
+    site.config["agents"]["agent"]["oidc_clients"] = ["*"]
+    returned = {}
+
+    async def visit(url):
+        with httpx.Client(trust_env=False) as browser:
+            returned.update(httpx.URL(provider.sign_in(browser, url, "blue")).params)
+
+    async def come_back():
+        return AuthorizationCodeResult(**returned)
+
+    about = OAuthClientMetadata(
+        redirect_uris=[f"{provider.console}/never-visited"], grant_types=["authorization_code"]
+    )
+    auth = OAuthClientProvider(provider.resource, about, Tokens(), visit, come_back)
+    assert read_as_official_client(site, provider, auth) == "A1"
+    site.stop()
+    [read] = [entry for entry in site.audit() if entry["outcome"] == "done"]
+    assert (read["agent"], read["user"]) == ("agent", "blue@example.com")
+
+
+def test_any_client_means_no_machine_no_console_and_no_other_agents_client(site, bank, provider):
+    site.config["agents"] = {"agent": {"oidc_clients": ["*"]}, "named": {"oidc_clients": ["bot"]}}
+    person = {"sub": "blue", "email": "blue@example.com"}
+    refused = [provider.forge(client_id=it, **person) for it in ("console", "*", None)]
+    for token in [*refused, provider.own_token("stranger")]:
+        response = knock(site, token)
+        assert response.status == 401 and "client is no agent" in response.text
+    assert bank.calls == []
+    for client in ("bot", "new"):
+        assert knock(site, provider.forge(client_id=client, **person)).status == 200
+    site.stop()
+    done = [entry["agent"] for entry in site.audit() if entry["outcome"] == "done"]
+    assert done == ["named", "agent"]
+
+
+def test_a_missing_scope_is_403_and_says_what_to_ask_for(site, bank, provider):
+    response = knock(site, provider.forge(scope="mcp:other"))
+    assert response.status == 403 and bank.calls == []
+    metadata = provider.resource.replace("/mcp", "/.well-known/oauth-protected-resource/mcp")
+    assert response.headers["WWW-Authenticate"] == (
+        f'Bearer resource_metadata="{metadata}", scope="mcp", error="insufficient_scope"'
+    )
+
+
+def test_entra_is_asked_for_a_long_scope_and_grants_a_short_one_or_a_role(site, provider):
+    scope = f"{provider.resource}/Tools.Call"
+    site.config["oidc"]["agents"] |= {"scopes": [scope], "audience": "api-id", "user_claim": "oid"}
+    common = {"aud": "api-id", "tid": "tenant", "azp": "bot", "client_id": None, "scope": None}
+    person = common | {"sub": "pairwise", "oid": "5b0a"}
+    app = common | {"sub": "7c1e", "oid": "7c1e"}
+    cases = [
+        (200, person | {"scp": "profile Tools.Call"}),
+        (200, app | {"roles": ["Tools.Call.All"]}),
+        (403, person | {"scp": "profile", "roles": ["Tools.Call.All"]}),
+        (403, app | {"roles": ["Other.All"]}),
+        (403, app),
+        (401, person | {"scp": "Tools.Call", "aud": "another-api"}),
+    ]
+    for status, claims in cases:
+        assert knock(site, provider.forge(**claims)).status == status, claims
+    path = "/.well-known/oauth-protected-resource/mcp"
+    assert (
+        f'"scopes_supported":["{scope}"]' in site.agents[0].send(None, method="GET", path=path).text
+    )
+    site.stop()
+    assert [entry["user"] for entry in site.audit() if entry["outcome"] == "done"] == ["5b0a", None]
 
 
 def test_a_token_that_is_not_for_this_resource_reaches_no_backend(site, bank, provider):
@@ -95,7 +171,6 @@ def test_a_token_that_is_not_for_this_resource_reaches_no_backend(site, bank, pr
         ("another audience", provider.own_token(resource="https://other.example/mcp")),
         ("lacks the claim", provider.forge(sub="someone")),
         ("client is no agent", provider.own_token("stranger")),
-        ("lacks a scope", provider.forge(scope="mcp:other")),
         ("address is not verified", provider.user_token("unverified")),
         ("leaves out the user's groups", provider.forge(**overage)),
         ("another issuer", provider.forge(iss="http://127.0.0.1:1")),
@@ -219,6 +294,26 @@ def test_someone_with_no_role_or_no_verified_name_gets_no_session(site, provider
     browser = browse(site, provider)
     assert browser.get(callback(provider, browser, person)).status_code == status
     assert browser.get("/").status_code == 303
+
+
+@pytest.mark.parametrize(
+    ("groups_scope", "setting", "asked", "status"),
+    [
+        ("groups", {}, "openid email profile groups", 303),
+        ("profile", {}, "openid email profile", 303),
+        ("groups", {"scopes": ["email"]}, "openid email", 403),
+    ],
+)
+def test_groups_are_asked_for_where_the_provider_has_that_scope(
+    site, provider, groups_scope, setting, asked, status
+):
+    provider.groups_scope = groups_scope
+    provider.rotate()
+    site.config["oidc"]["approvers"] |= setting
+    browser = browse(site, provider)
+    url = browser.get("/sign-in/provider").headers["Location"]
+    assert parse_qs(urlsplit(url).query)["scope"] == [asked]
+    assert browser.get(provider.sign_in(browser, url, "blue")).status_code == status
 
 
 def test_a_callback_works_once_and_only_in_the_browser_that_began_it(site, provider):

@@ -39,6 +39,8 @@ class Provider:
         self.issuer = f"http://127.0.0.1:{self.port}"
         self.resource = f"http://127.0.0.1:{site.port}/mcp"
         self.console = f"http://127.0.0.1:{site.console_port}"
+        # The scope that puts a person's groups in an ID token. A change counts from `rotate`.
+        self.groups_scope = "profile"
         site.cleanup.callback(self.stop)
         site.config["oidc"] = {"issuer": self.issuer}
         self.rotate()
@@ -55,6 +57,7 @@ class Provider:
         clients = [client | {"client_id": it} for it in ("bot", "assistant", "stranger", "console")]
         clients[0]["client_secret"] = "plain"
         settings = {"port": self.port, "keys": [key], "clients": clients, "people": PEOPLE}
+        settings["groupsScope"] = self.groups_scope
         entry = NODE_MODULES / "oidc-provider/lib/index.js"
         command = [NODE_22, TESTS / "servers/oidc_provider.mjs", entry, json.dumps(settings)]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

@@ -1,16 +1,18 @@
 // Runs oidc-provider on loopback. Arguments: the package's entry, and a JSON object of settings.
 const [entry, given] = process.argv.slice(2);
 const { default: Provider } = await import(entry);
-const { port, keys, clients, people } = JSON.parse(given);
+const { port, keys, clients, people, groupsScope } = JSON.parse(given);
 
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   clients,
   jwks: { keys },
   cookies: { keys: ["for tests"] },
-  claims: { email: ["email", "email_verified"], profile: ["groups"] },
+  claims: { email: ["email", "email_verified"], [groupsScope]: ["groups"] },
+  scopes: ["openid", "offline_access", "mcp"],
   conformIdTokenClaims: false,
   pkce: { required: () => true },
   features: {
+    registration: { enabled: true },
     clientCredentials: { enabled: true },
     resourceIndicators: {
       useGrantedResource: () => true,

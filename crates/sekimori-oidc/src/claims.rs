@@ -50,9 +50,12 @@ impl Claims {
     pub fn has_scope(&self, scope: &str) -> bool {
         let is_entra = self.text("tid").is_some();
         let short = scope.rsplit_once('/').filter(|_| is_entra && scope.contains("://")).map(|(_, name)| name);
-        let claims = ["scope", "scp"].into_iter().chain(self.is_entra_app().then_some("roles"));
-        let mut granted = claims.filter_map(|name| self.list(name)).flatten();
-        granted.any(|scopes| scopes.split(' ').any(|it| it == scope || Some(it) == short))
+        let is_wanted = |name: &str| name == scope || Some(name) == short;
+        // Entra's portal refuses a role with a scope's name. By its convention, the role is then `NAME.All`.
+        let is_wanted_role = |role: &String| is_wanted(role) || role.strip_suffix(".All").is_some_and(is_wanted);
+        let mut granted = ["scope", "scp"].into_iter().filter_map(|name| self.list(name)).flatten();
+        granted.any(|scopes| scopes.split(' ').any(is_wanted))
+            || (self.is_entra_app() && self.list("roles").iter().flatten().any(is_wanted_role))
     }
 }
 
@@ -81,6 +84,7 @@ mod tests {
         let has = |value| claims(value).has_scope("api://gate/mcp");
         assert!(has(json!({"tid": "t", "scp": "profile mcp"})));
         assert!(has(json!({"tid": "t", "idtyp": "app", "roles": ["mcp"]})));
+        assert!(has(json!({"tid": "t", "idtyp": "app", "roles": ["mcp.All"]})));
         assert!(!has(json!({"tid": "t", "scp": "profile", "roles": ["mcp"]})), "a person's role is no client's scope");
         assert!(!has(json!({"scope": "mcp"})));
     }
