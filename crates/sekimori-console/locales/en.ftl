@@ -419,6 +419,7 @@ accounts-no-user = This sign-in stands for no user, so it has no accounts. Sign 
 accounts-connected = Connected { $time }
 accounts-not-connected = Not connected
 accounts-connect = Connect
+accounts-connect-again = Connect again
 accounts-disconnect = Disconnect
 accounts-failed = The account was not connected: { $reason }.
 accounts-not-revoked = The tokens are forgotten here, but the provider did not revoke them. Remove the access there too.

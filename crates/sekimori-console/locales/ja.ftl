@@ -404,6 +404,7 @@ accounts-no-user = このサインインはユーザーに対応していない�
 accounts-connected = 接続済み ({ $time })
 accounts-not-connected = 未接続
 accounts-connect = 接続する
+accounts-connect-again = 接続し直す
 accounts-disconnect = 接続を解除する
 accounts-failed = アカウントを接続できませんでした: { $reason }
 accounts-not-revoked = トークンはここでは破棄しましたが、プロバイダーでは失効していません。プロバイダー側でもアクセスを取り消してください。

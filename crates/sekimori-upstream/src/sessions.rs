@@ -204,6 +204,12 @@ impl Sessions {
             // Whoever signs in anew expects nothing of the earlier account's session.
             table.clients.remove(client);
         }
+        // This call may have brought a new token, so it does not sit out the pause after the last one was refused.
+        if id.is_some()
+            && table.clients.get(client).and_then(|it| it.own.as_ref()).is_some_and(Supervised::lacks_account)
+        {
+            self.close(&mut table, client);
+        }
         let own = match table.clients.get(client).and_then(|entry| entry.own.clone()) {
             Some(own) => own,
             None => self.open(&mut table, client, account)?,

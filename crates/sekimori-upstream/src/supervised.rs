@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Delivery, Failure, Session};
+use crate::{Delivery, Failure, FailureKind, Session};
 
 pub(crate) enum State {
     Connecting,
@@ -36,6 +36,11 @@ impl Supervised {
             State::Ready { session, .. } if !session.is_lost() => Some(session.clone()),
             _ => None,
         }
+    }
+
+    /// Whether it is between attempts, and the last had no token that the server takes.
+    pub(crate) fn lacks_account(&self) -> bool {
+        matches!(&*self.state.borrow(), State::Down(failure) if failure.kind == FailureKind::NoAccount)
     }
 
     /// The live session, once its tools reflect every change that has been announced so far. This waits for an

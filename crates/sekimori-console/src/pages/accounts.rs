@@ -67,7 +67,8 @@ async fn show(console: Arc<Console>, frame: Arc<Frame>, told: Option<Told>) -> P
         let account = accounts.of(Owner::User(user)).await.map_err(|failure| unavailable(accounts, &failure))?;
         upstreams.push(Connection { upstream: accounts.name().to_owned(), since: account.map(|it| it.since()) });
     }
-    let status = if matches!(told, Some(Told::Failed(_))) { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
+    // Not a 502, since a proxy may put its own page in the place of that.
+    let status = if matches!(told, Some(Told::Failed(_))) { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let link_token = frame.session.secret.link_token()?;
     Ok((status, render(AccountsPage { frame, user, upstreams, link_token, told }).await?).into_response())
 }

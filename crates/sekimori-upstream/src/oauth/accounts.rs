@@ -11,11 +11,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use super::client::Client;
 use super::http::{Declined, OAuthHttp};
-use super::renewal::Credentials;
+use super::renewal::{Credentials, PATIENCE};
 use super::vault::random;
 use super::{Bearer, Grant, Vault};
 use crate::{Failure, PrivateLog, Settings, StartError};
@@ -52,6 +53,8 @@ pub(super) struct Shared {
     /// Set once the store has been asked whether the operator signed in earlier.
     has_looked: OnceCell<()>,
     has_warned: AtomicBool,
+    /// Whether the last renewal failed, so that an outage takes one line.
+    cannot_renew: AtomicBool,
     page_url: String,
 }
 
@@ -110,6 +113,7 @@ impl Accounts {
             exchanger: OnceCell::new(),
             has_looked: OnceCell::new(),
             has_warned: AtomicBool::new(false),
+            cannot_renew: AtomicBool::new(false),
             page_url: settings.accounts_url.clone(),
         }))
     }
@@ -162,7 +166,8 @@ impl Accounts {
         let owner = match (self.grant(), user) {
             (Grant::IfAsked, _) => {
                 self.0.has_looked.get_or_try_init(|| self.look_for_sign_in()).await?;
-                return self.for_listing().await;
+                let is_in_demand = self.0.is_in_demand.load(Ordering::Relaxed);
+                return if is_in_demand { self.ready(Owner::Operator).await } else { Ok(None) };
             }
             (Grant::Shared | Grant::Machine, _) => Owner::Operator,
             (_, Some(user)) => Owner::User(user.to_owned()),
@@ -170,9 +175,19 @@ impl Accounts {
         };
         let account = match user_token.filter(|_| self.grant().is_exchange()) {
             Some(token) => Some(self.by_exchange(owner, Some(token)).await?),
-            None => self.of(owner).await?,
+            None => self.ready(owner).await?,
         };
         account.ok_or_else(Failure::not_signed_in).map(Some)
+    }
+
+    /// As `of`, and first renews a token that has expired. If that fails, an approved call can still wait.
+    async fn ready(&self, owner: Owner) -> Result<Option<Account>, Failure> {
+        let Some((record, credentials)) = self.get::<Credentials>(ACCOUNT, owner.key()).await? else { return Ok(None) };
+        let account = self.account(owner, record);
+        if credentials.is_retired() {
+            account.token(None, Instant::now() + PATIENCE).await?;
+        }
+        Ok(Some(account))
     }
 
     /// The operator's account, if the upstream wants a token and there is one.
@@ -199,6 +214,14 @@ impl Accounts {
             _ if !has_user => "each user has their own account there, and this agent acts for nobody".to_owned(),
             Grant::PerUser => format!("the user must connect their account for `{name}` at {page_url}"),
             _ => "its token comes in exchange for the user's own, so call again with a fresh access token".to_owned(),
+        }
+    }
+
+    /// Tells the operator when renewals begin to fail. No call waits for most of them, so none would.
+    pub(super) fn note_renewal(&self, failure: Option<&Failure>) {
+        let is_known = self.0.cannot_renew.swap(failure.is_some(), Ordering::Relaxed);
+        if let Some(failure) = failure.filter(|_| !is_known) {
+            tracing::warn!("upstream {}: {}", self.name(), failure.cause());
         }
     }
 

@@ -17,7 +17,7 @@ use super::token::{Life, Tokens, header};
 use crate::Failure;
 
 /// The time for the provider's answer, and then for saving it. The lease outlasts both.
-const PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 const LEASE: Duration = Duration::from_secs(60);
 /// How long the provider is left alone after a failure, unless it asks for longer.
 const PAUSE: Duration = Duration::from_secs(2);
@@ -48,6 +48,10 @@ impl Credentials {
 
     pub(super) fn is_due(&self) -> bool {
         now() >= self.due_at
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        now() >= self.retired_at
     }
 
     /// Revoking a refresh token ends the access tokens too.
@@ -83,7 +87,7 @@ impl Account {
             let (record, credentials) = found.filter(|(it, _)| it.id == self.id).ok_or_else(Failure::not_signed_in)?;
             self.accounts.0.http.log.hide(&credentials.access_token);
             let current = header(&credentials.access_token)?;
-            let usable = Some(current).filter(|it| now() < credentials.retired_at && Some(it) != refused);
+            let usable = Some(current).filter(|it| !credentials.is_retired() && Some(it) != refused);
             let can_renew = credentials.refresh_token.is_some();
             match usable {
                 Some(token) if !credentials.is_due() || !can_renew => return Ok(token),
@@ -125,8 +129,14 @@ impl Account {
                 saved => break saved?,
             }
         };
-        outcome.map_err(|failure| failure.during("cannot renew an OAuth token"))?;
+        let outcome = outcome.map_err(|failure| failure.during("cannot renew an OAuth token"));
+        self.accounts.note_renewal(outcome.as_ref().err());
+        outcome?;
         if !is_connected {
+            // A disconnection meanwhile could revoke only the tokens that these replace.
+            if records.get(shelf).await?.is_none() {
+                shared.http.revoke(&credentials.client, credentials.longest_lived()).await.ok();
+            }
             return Err(Failure::not_signed_in());
         }
         header(&credentials.access_token).map(Some)
