@@ -42,13 +42,13 @@ def work(bank, heard):
     has given two errors in a row.
     """
     heard.append((yield Tool("set_limit", CHANGE)))
-    [approval] = set(re.findall(r"with id \W+(\w+)", heard[0]))
+    [approval] = set(re.findall(r"with id \W+(\w+)\W+and poll true", heard[0]))
     for _ in range(2):
-        heard.append((yield Tool("sekimori_status", {"id": approval})))
+        heard.append((yield Tool("sekimori_status", {"id": approval, "poll": True})))
     assert bank.writes() == []
     bank.lead.approve(approval)
     bank.lead.await_state(approval, "executed")
-    heard.append((yield Tool("sekimori_status", {"id": approval})))
+    heard.append((yield Tool("sekimori_status", {"id": approval, "poll": True})))
 
 
 def framework(name):
@@ -99,10 +99,12 @@ def test_an_agent_gets_the_result_of_a_call_that_is_approved_late(site, tmp_path
     assert bank.writes() == [CHANGE]
 
 
-def test_a_held_call_is_an_error_and_a_question_about_it_is_not(site):
+def test_only_a_poll_that_still_waits_is_not_an_error(site):
     bank, agent = Bank(site), site.agent()
     call = agent.call("set_limit", **CHANGE)
-    question = agent.call("sekimori_status", id=call["_meta"]["sekimori/approval"])
-    assert call.pop("isError") is True and question == call
-    bank.lead.decide("reject", call["_meta"]["sekimori/approval"])
-    assert agent.call("sekimori_status", id=call["_meta"]["sekimori/approval"])["isError"]
+    approval = call["_meta"]["sekimori/approval"]
+    assert agent.call("sekimori_status", id=approval) == call
+    assert call.pop("isError") is True
+    assert agent.call("sekimori_status", id=approval, poll=True) == call
+    bank.lead.decide("reject", approval)
+    assert agent.call("sekimori_status", id=approval, poll=True)["isError"]

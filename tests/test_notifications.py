@@ -96,3 +96,12 @@ def test_a_tool_that_a_call_enables_can_be_pinned_and_used(site):
     until(lambda: "backend_extra" in agent.tools())
     until(lambda: agent.tools() and CHANGED in [notice["method"] for notice in agent.notices])
     assert text(agent.call("backend_extra")) == "extra ran"
+
+
+def test_a_stream_ends_when_its_token_is_withdrawn(site, probe):
+    site.config["agents"]["agent"]["token"] = {"file": site.write("token", token("agent")).name}
+    with site.agent().begin(None, method="GET").getresponse() as stream:
+        assert stream.status == 200
+        site.write("token", token("successor"))
+        assert site.reload()
+        assert b"data:" not in stream.read()

@@ -94,3 +94,15 @@ def test_a_change_that_nobody_can_notice_withholds_nothing(site, probe):
         tool |= {"icons": [{"src": "old.png"}], "annotations": {"readOnlyHint": True}}
     site.write("sekimori.lock", json.dumps(lock))
     assert outcome(site.agent().call("probe_echo")) == "done"
+
+
+def test_a_tool_is_withheld_when_an_argument_that_the_connector_fixes_changes(site, probe):
+    connector = '[tools.echo]\nverb = "read"\nreturns = "content"\nargs.count = { send = 1 }\n'
+    site.config["upstreams"]["probe"]["connector"] = site.write("probe.toml", connector).name
+    assert "probe_echo" in site.agent().tools()
+    site.stop()
+    lock = json.loads(site.read("sekimori.lock"))
+    for tool in lock["upstreams"]["probe"]["tools"]:
+        tool["inputSchema"]["properties"]["count"]["type"] = "number"
+    site.write("sekimori.lock", json.dumps(lock))
+    assert "probe_echo" not in site.agent().tools()

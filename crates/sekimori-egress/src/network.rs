@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use sekimori_core::{Source, UpstreamSetup};
 use sekimori_engine::{Caller, Engine, Refusal};
+use sekimori_wire::client::is_public;
 use serde_json::json;
 use tokio::net::TcpStream;
 
-use crate::addresses::{self, Governed, Unreached, is_public};
+use crate::addresses::{self, Governed, Unreached};
 use crate::passage::{self, Passage, Stopped};
 use crate::{Blocked, Refused, Target, Witness};
 

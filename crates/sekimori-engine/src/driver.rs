@@ -71,6 +71,10 @@ impl Engine {
         earlier: Option<&Flow>,
         key: Option<SealKey>,
     ) -> Result<Exchange, Refusal> {
+        let key = match user {
+            Some(user) => key.map(|key| key.for_user(&user.name)),
+            None => key,
+        };
         let mut exchange = Exchange::decode(Arc::clone(plan), arguments, now, key).map_err(Refusal::Invalid)?;
         if let Some(task) = task {
             exchange.set_task(&task.id);

@@ -166,7 +166,7 @@ impl Refusal {
     pub(crate) fn message(&self) -> Cow<'static, str> {
         let message = match self {
             Self::Pending(id) => format!(
-                "Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" for its result."
+                "Pending: the call is held, and has not been executed. Call {STATUS_TOOL} with id \"{id}\" and poll true for its result."
             ),
             Self::Admitted { approval, advice } => {
                 format!("Pending: \"{approval}\" is approved, and not yet sent. {advice}")

@@ -35,7 +35,13 @@ impl<'a> ToolPin<'a> {
         let Tool { spec, pinned, signature, .. } = self.0;
         let is_same = |key: &str| live.get(key) == pinned.get(key);
         let output = |tool: &Value| output_schema::passed_on(tool.get("outputSchema")?, spec.verb != Verb::Read);
+        // A value that the connector sends is often a safeguard, which a server might ignore under another name.
+        let mut sent = spec.arguments.iter().filter(|it| it.send.is_some()).filter_map(|it| it.path.keys.first());
+        let argument = |tool: &Value, key: &str| {
+            Signature::read(tool.get("inputSchema")).and_then(|(whole, _)| whole.get("properties")?.get(key).cloned())
+        };
         self.0.offering() == Offering::Tool
+            && sent.all(|key| argument(live, key) == argument(pinned, key))
             && is_same("name")
             && is_same("title")
             && (spec.description.is_some() || is_same("description"))

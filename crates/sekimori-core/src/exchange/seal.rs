@@ -6,6 +6,7 @@ use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 /// Positions are padded to a multiple of this.
 const BLOCK: usize = 128;
@@ -21,6 +22,13 @@ pub struct SealKey {
     /// A random value that is new for each call. A cursor that stayed the same would show when hidden rows had not
     /// changed.
     pub nonce: [u8; NONCE],
+}
+
+impl SealKey {
+    /// The key for one user's cursors. An upstream's cursor can name a result that was made in that user's account.
+    pub fn for_user(self, name: &str) -> Self {
+        Self { secret: Sha256::new().chain_update(self.secret).chain_update(name).finalize().into(), ..self }
+    }
 }
 
 impl std::fmt::Debug for SealKey {

@@ -56,8 +56,13 @@ impl AgentDoor {
     /// Requests that are still running in the door that this `replaces` can be cancelled through it.
     pub fn new(engine: Arc<Engine>, settings: HttpSettings, replaces: Option<&Self>) -> Self {
         let callers = settings.tokens.into_iter().filter_map(|(agent, token)| Some((engine.caller(&agent)?, token)));
+        let tokens = Tokens::new(callers.collect());
+        // Whoever listens must then show a token again.
+        if let Some(earlier) = replaces.filter(|earlier| !tokens.includes(&earlier.tokens)) {
+            earlier.mcp.close_streams();
+        }
         Self {
-            tokens: Tokens::new(callers.collect()),
+            tokens,
             access_tokens: settings.access_tokens,
             allowed: AllowList::new(settings.allowed_hosts, settings.allowed_origins),
             limits: settings.limits,
@@ -129,7 +134,7 @@ impl AgentDoor {
         self.send(response.into(), place, share)
     }
 
-    /// A stream gives its agent's place back, or clients that only listen would leave none for calls.
+    /// A client that only listens gives its place back, or none might be left for calls. A full listener drops it.
     fn send(
         &self,
         answer: Answer,
@@ -140,7 +145,12 @@ impl AgentDoor {
             Answer::Whole(whole) => whole.map(|bytes| {
                 Either::Left(Full::new(Bytes::from_owner(Unsent { bytes, _place: place, _share: share })))
             }),
-            Answer::Events(events) => response::event_stream().map(|_| Either::Right(events)),
+            Answer::Progress(mut events) => {
+                let mut response = response::event_stream();
+                response.extensions_mut().insert(events.keep(place, share));
+                response.map(|_| Either::Right(events))
+            }
+            Answer::Listening(events) => response::event_stream().map(|_| Either::Right(events)),
         };
         if self.is_draining.load(Ordering::Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

@@ -2,12 +2,15 @@
 
 use std::convert::Infallible;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::body::{Body, Frame};
-use tokio::sync::mpsc;
+use sekimori_engine::Share;
+use sekimori_wire::listener::Unfinished;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -24,6 +27,14 @@ pub struct Events {
     messages: mpsc::Receiver<Vec<u8>>,
     keep_alive: Interval,
     _task: AbortOnDropHandle<()>,
+    /// A call's stream keeps its place and its connection until the reply is written.
+    kept: Option<Kept>,
+}
+
+struct Kept {
+    _connection: Arc<()>,
+    _place: Option<OwnedSemaphorePermit>,
+    _share: Option<Arc<Share>>,
 }
 
 /// How a request that may report progress is answered.
@@ -48,7 +59,15 @@ impl Events {
         });
         let mut keep_alive = interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
         keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { first: None, messages, keep_alive, _task: AbortOnDropHandle::new(task) }
+        Self { first: None, messages, keep_alive, _task: AbortOnDropHandle::new(task), kept: None }
+    }
+
+    /// Keeps what a call holds for as long as this stream. The result belongs among the response's extensions.
+    pub(super) fn keep(&mut self, place: Option<OwnedSemaphorePermit>, share: Option<Arc<Share>>) -> Unfinished {
+        let connection = Arc::new(());
+        let unfinished = Unfinished(Arc::downgrade(&connection));
+        self.kept = Some(Kept { _connection: connection, _place: place, _share: share });
+        unfinished
     }
 
     /// Waits for the first message. Most calls report nothing, and need no stream.

@@ -1,12 +1,14 @@
 //! MCP on Streamable HTTP, for a request whose caller is known.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue};
 use sekimori_engine::{Caller, Engine};
 use sekimori_wire::headers::{self, EVENT_STREAM};
 use sekimori_wire::mcp::{SESSION_HEADER, STATELESS_REVISION, VERSION_HEADER};
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::body::{self, AgentBody};
@@ -16,6 +18,9 @@ use super::routing::routing;
 use crate::DoorLimits;
 use crate::mcp::{self, Era, Id, InFlight, Message, Operation, Rejection, Subscription, Transport};
 use crate::refusal::Refusal;
+
+/// How long a client may listen on a token that can expire, before it must show one again.
+const EXPIRING_STREAM: Duration = Duration::from_secs(10 * 60);
 
 pub(super) struct McpEndpoint {
     engine: Arc<Engine>,
@@ -59,7 +64,8 @@ impl McpEndpoint {
         replaces: Option<&Self>,
     ) -> Self {
         let in_flight = replaces.map_or_else(InFlight::new, |earlier| earlier.in_flight.clone());
-        let closing = replaces.map(|earlier| earlier.closing.clone()).unwrap_or_default();
+        let closing =
+            replaces.map(|earlier| earlier.closing.clone()).filter(|it| !it.is_cancelled()).unwrap_or_default();
         Self { engine, limits, in_flight, closing, in_use }
     }
 
@@ -73,7 +79,7 @@ impl McpEndpoint {
         if !takes_events(headers) || headers.get(VERSION_HEADER).is_some_and(|it| it == STATELESS_REVISION) {
             return response::rejected(&Refusal::HttpMethod.into(), "POST").into();
         }
-        self.listen(Subscription::implied(&self.engine, caller).await)
+        self.listen(caller, Subscription::implied(&self.engine, caller).await)
     }
 
     pub(super) async fn post(
@@ -92,7 +98,9 @@ impl McpEndpoint {
         match message {
             Message::Request(request) => return Ok(self.answer(caller, headers, request).await),
             Message::Listen { id, kinds } => {
-                return Ok(self.listen(Box::pin(Subscription::requested(&self.engine, caller, id, kinds)).await));
+                return Ok(
+                    self.listen(caller, Box::pin(Subscription::requested(&self.engine, caller, id, kinds)).await)
+                );
             }
             Message::Cancel(id) => {
                 if let Some(key) = RequestKey::new(caller, headers, &id) {
@@ -114,7 +122,7 @@ impl McpEndpoint {
         let reply = if request.progress_token.is_some() && takes_events(headers) {
             match self.answer_with_progress(caller, key, request).start().await {
                 Started::Ended(reply) => reply,
-                Started::Streaming(events) => return Answer::Events(events),
+                Started::Streaming(events) => return Answer::Progress(events),
             }
         } else {
             let work = mcp::answer(&self.engine, caller, request, None);
@@ -143,10 +151,13 @@ impl McpEndpoint {
         })
     }
 
-    fn listen(&self, subscription: Subscription) -> Answer {
+    fn listen(&self, caller: &Caller, subscription: Subscription) -> Answer {
         let closing = self.closing.clone();
-        let events = Events::of(|outbox| async move { closing.run_until_cancelled(subscription.run(outbox)).await? });
-        Answer::Events(events)
+        let may_expire = caller.task_id().is_some() || caller.user().is_some();
+        let life = if may_expire { EXPIRING_STREAM } else { Duration::MAX };
+        Answer::Listening(Events::of(|outbox| async move {
+            closing.run_until_cancelled(timeout(life, subscription.run(outbox))).await?.ok()?
+        }))
     }
 }
 

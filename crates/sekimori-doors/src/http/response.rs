@@ -21,7 +21,10 @@ pub type ResponseBody = Either<Full<Bytes>, Events>;
 
 pub(super) enum Answer {
     Whole(Response),
-    Events(Events),
+    /// A call's progress, and then its reply.
+    Progress(Events),
+    /// Notifications for a client that only listens.
+    Listening(Events),
 }
 
 impl From<Response> for Answer {

@@ -53,8 +53,9 @@ async fn respond(engine: &Arc<Engine>, caller: &Caller, request: Request) -> Vec
         Operation::Ping => reply::empty(&id, era),
         Operation::List(list) => reply::list(&id, era, list, &engine.listing(caller, list.offering()).await),
         Operation::CallTool { name, arguments, takes_tasks: false } => {
+            let is_poll = name == STATUS_TOOL && arguments.get("poll").is_some_and(|poll| *poll == true);
             match engine.call(caller, Call::tool(&name, arguments)).await {
-                pending @ Reply::Pending { .. } if name == STATUS_TOOL => reply::still_pending(&id, era, &pending),
+                pending @ Reply::Pending { .. } if is_poll => reply::still_pending(&id, era, &pending),
                 answer => reply::call(&id, era, answer),
             }
         }

@@ -75,7 +75,7 @@ pub(super) fn call(id: &Id, era: Era, reply: Reply) -> Vec<u8> {
     }
 }
 
-/// The status tool's answer while a person decides. It is not marked as an error, since some frameworks end their run
+/// The answer to a poll while a person decides. It is not marked as an error, since some frameworks end their run
 /// when a tool gives two errors in a row.
 pub(super) fn still_pending(id: &Id, era: Era, pending: &Reply) -> Vec<u8> {
     let (message, notes) = refusal(pending);

@@ -22,11 +22,14 @@ const POLL: Duration = Duration::from_millis(250);
 pub(crate) fn status_tool() -> Arc<Value> {
     static DEFINITION: LazyLock<Arc<Value>> = LazyLock::new(|| {
         let id = json!({ "type": "string", "description": "The id that the pending call gave." });
+        let poll =
+            json!({ "type": "boolean", "description": "Pass true, so that a wait is not reported as an error." });
+        let properties = json!({ "id": id, "poll": poll });
         Arc::new(json!({
             "name": STATUS_TOOL,
             "description": "Get the result of a call that was held for approval. It waits a while, and says if the \
                             call is still pending. It never runs anything.",
-            "inputSchema": { "type": "object", "properties": { "id": id }, "required": ["id"], "additionalProperties": false },
+            "inputSchema": { "type": "object", "properties": properties, "required": ["id"], "additionalProperties": false },
             "annotations": { "readOnlyHint": true },
         }))
     });
@@ -53,8 +56,9 @@ impl Engine {
         let checked = async {
             self.enter(caller).await?;
             audit.take_place(caller)?;
-            let id = arguments.get("id").and_then(Value::as_str).filter(|_| arguments.len() == 1);
-            id.ok_or_else(|| Refusal::Invalid("the one argument is `id`, a string".into()))
+            let is_known = |(name, value): (&String, &Value)| name == "id" || (name == "poll" && value.is_boolean());
+            let id = arguments.get("id").and_then(Value::as_str).filter(|_| arguments.iter().all(is_known));
+            id.ok_or_else(|| Refusal::Invalid("the arguments are `id`, a string, and `poll`, a boolean".into()))
         };
         match checked.await {
             Ok(id) => self.follow(audit, caller, id.to_owned(), FRESH_FOR).await,

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
+use super::Grant;
 use super::http::{OAuthHttp, unusable};
 use crate::{Failure, streamable};
 
@@ -76,6 +77,13 @@ impl OAuthHttp {
         let oauth = &self.oauth;
         let mut own = Url::parse(&self.url.to_string()).map_err(|_| unusable("its `url` cannot be read"))?;
         own.set_query(None);
+        // Only a client that needs no person, and whose config names its endpoint, may trust the network.
+        let may_be_open = oauth.grant == Grant::Machine && oauth.token_url.is_some();
+        if !may_be_open && !is_safe_url(own.as_str()) {
+            return Err(unusable(
+                "its `url` must be https://, as a token would otherwise cross the network in the open",
+            ));
+        }
         let mut found = match &oauth.token_url {
             Some(token_url) => {
                 let provider = Provider {
@@ -90,16 +98,13 @@ impl OAuthHttp {
         };
         let usual = found.resource.or_else(|| self.is_mcp.then(|| own.as_str().trim_end_matches('/').to_owned()));
         found.resource = oauth.resource.clone().or(usual).filter(|resource| !resource.is_empty());
-        found.scope = oauth.scope.clone().or(found.scope).filter(|scope| !scope.is_empty());
+        // The server may propose a scope only where a person will see it and consent.
+        let proposed = found.scope.filter(|_| oauth.grant != Grant::Machine && !oauth.grant.is_exchange());
+        found.scope = oauth.scope.clone().or(proposed).filter(|scope| !scope.is_empty());
         Ok(found)
     }
 
     async fn ask_upstream(&self, own: &Url) -> Result<Discovered, Failure> {
-        if !is_safe_url(own.as_str()) {
-            return Err(unusable(
-                "its `url` must be https://, as a token would otherwise cross the network in the open",
-            ));
-        }
         // A REST service is asked nothing if the config names its provider.
         let challenge = if self.is_mcp { self.challenge().await? } else { Challenge::default() };
         let is_asked = self.is_mcp || self.oauth.issuer.is_none();
@@ -110,9 +115,9 @@ impl OAuthHttp {
                 return Err(unusable("it names another provider than `oauth.issuer`"));
             }
             // Whoever answers at the upstream's address could name a provider of their own, and be sent the secret.
-            (None, named) if self.oauth.client_secret.is_some() => {
+            (None, named) if self.oauth.client_secret.is_some() || self.oauth.refresh_token.is_some() => {
                 let issuer = named.and_then(|it| Url::parse(it).ok()).unwrap_or(own.clone());
-                let advice = "a client's secret goes only to a provider that the config names: set `oauth.issuer`";
+                let advice = "a client's secret or refresh token goes only to a provider that the config names: set `oauth.issuer`";
                 return Err(unusable(format!(
                     "{advice}. The server's is at {}",
                     issuer.origin().ascii_serialization()
@@ -124,7 +129,9 @@ impl OAuthHttp {
         };
         let Provider { authorization_endpoint, registration_endpoint, revocation_endpoint, .. } = &provider;
         let optional = [authorization_endpoint, registration_endpoint, revocation_endpoint].into_iter().flatten();
-        optional.chain([&provider.token_endpoint]).try_for_each(|url| self.check_named(url))?;
+        for url in optional.chain([&provider.token_endpoint]).collect::<Vec<_>>() {
+            self.check_named(url).await?;
+        }
         let (resource, listed) = metadata.map(|it| (it.resource, it.scopes_supported)).unzip();
         Ok(Discovered { provider, resource, scope: challenge.scope.or(listed.flatten().map(|all| all.join(" "))) })
     }

@@ -9,10 +9,10 @@ use futures_util::future::BoxFuture;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue, Response, Uri};
 use oauth2::{AsyncHttpClient, HttpRequest, HttpResponse};
-use sekimori_wire::client::proxy::is_loopback;
-use sekimori_wire::client::{WebClient, WebRequest, is_safe_url};
+use sekimori_wire::client::{WebClient, WebRequest, is_public, is_safe_url};
 use sekimori_wire::headers::JSON;
 use serde_json::Value;
+use tokio::net::lookup_host;
 
 use super::OAuth;
 use crate::web::retry_after;
@@ -57,6 +57,29 @@ pub(super) struct Declined {
     pub(super) wait: Option<Duration>,
 }
 
+/// How far inside a host is.
+#[derive(PartialEq, PartialOrd)]
+enum Place {
+    Internet,
+    PrivateNetwork,
+    ThisMachine,
+}
+
+impl Place {
+    /// A name that is not known here can be reached only through a proxy, whose own rules then decide.
+    async fn of(url: &Uri) -> Self {
+        let found = lookup_host(format!("{}:443", url.host().unwrap_or_default())).await;
+        let addresses: Vec<_> = found.into_iter().flatten().map(|it| it.ip().to_canonical()).collect();
+        if addresses.iter().any(|ip| ip.is_loopback() || ip.is_unspecified()) {
+            Self::ThisMachine
+        } else if addresses.into_iter().all(is_public) {
+            Self::Internet
+        } else {
+            Self::PrivateNetwork
+        }
+    }
+}
+
 impl From<Failure> for Declined {
     fn from(failure: Failure) -> Self {
         Self { failure, error: None, wait: None }
@@ -95,15 +118,19 @@ impl OAuthHttp {
         })
     }
 
-    /// Checks a URL that a server has named. One on the network must not be able to point at this machine.
-    pub(super) fn check_named(&self, url: &str) -> Result<(), Failure> {
-        let is_here = |url: &str| url.parse().is_ok_and(|url| is_loopback(&url));
-        let may_be_here = is_loopback(&self.url) || self.oauth.issuer.as_deref().is_some_and(is_here);
-        if is_safe_url(url) && (may_be_here || !is_here(url)) {
-            return Ok(());
+    /// Checks a URL that a server has named. It may lead no further inside than the hosts that the config names.
+    pub(super) async fn check_named(&self, url: &str) -> Result<(), Failure> {
+        if let Some(named) = url.parse().ok().filter(|_| is_safe_url(url)) {
+            let place = Place::of(&named).await;
+            let issuer = self.oauth.issuer.as_ref().and_then(|issuer| issuer.parse::<Uri>().ok());
+            for configured in issuer.iter().chain([&self.url]) {
+                if place <= Place::of(configured).await {
+                    return Ok(());
+                }
+            }
         }
         self.log.note("refused a URL for OAuth", url.as_bytes());
-        Err(unusable("its sign-in names a URL that is not https://, or that is on this machine"))
+        Err(unusable("its sign-in names a URL that is not https://, or is at a private address; set `oauth.issuer`"))
     }
 
     /// A GET, or with a body a POST.
@@ -121,7 +148,7 @@ impl OAuthHttp {
 
     /// The JSON object at a URL, or `None` if there is none. An outage is a failure, so that it cannot pass for that.
     pub(super) async fn document(&self, url: &str) -> Result<Option<Value>, Failure> {
-        self.check_named(url)?;
+        self.check_named(url).await?;
         let reply = self.send(url, HeaderMap::new(), None).await?;
         if reply.status().is_server_error() {
             return Err(unusable(format!("HTTP status {} for its metadata", reply.status().as_u16())));
@@ -162,5 +189,20 @@ impl<'c> AsyncHttpClient<'c> for OAuthHttp {
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         let (head, body) = request.into_parts();
         Box::pin(async move { Ok(Response::new(self.post(&head.uri.to_string(), head.headers, body).await?.into())) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn every_spelling_of_an_inner_address_is_known() {
+        let place = async |host| Place::of(&Uri::from_static(host)).await;
+        for host in ["https://0.0.0.0", "https://[::ffff:127.0.0.1]:8", "https://localhost", "https://2130706433"] {
+            assert!(place(host).await == Place::ThisMachine, "{host}");
+        }
+        assert!(place("https://10.0.0.5").await == Place::PrivateNetwork);
+        assert!(place("https://1.1.1.1").await == Place::Internet);
     }
 }

@@ -4,6 +4,7 @@
 //! Calls to upstreams do not use it, because they must know whether a failed request had left.
 
 pub mod proxy;
+mod public;
 pub mod trust;
 mod way;
 
@@ -22,6 +23,7 @@ use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 
 use self::proxy::ProxyError;
+pub use self::public::is_public;
 use self::trust::TrustError;
 pub use self::way::{Dialer, Way};
 use crate::headers::{JSON, SEKIMORI_AGENT};

@@ -15,8 +15,8 @@ use std::convert::Infallible;
 use std::error::Error;
 use std::net::IpAddr;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use http::header::CONNECTION;
@@ -28,7 +28,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -40,6 +40,11 @@ use self::socket::Socket;
 pub use self::throttle::{LogDecision, Throttle};
 pub use self::tls::{Tls, TlsError};
 pub use self::tokens::{Tokens, name_and_password, offered_token};
+
+/// An extension of a response whose body is still being worked on. A full listener keeps the connection for as long as
+/// the value lives, as it does for a request that has no response yet.
+#[derive(Clone, Default)]
+pub struct Unfinished(pub Weak<()>);
 
 /// How long a request's head may take to arrive, and so how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -164,6 +169,8 @@ where
     B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
 {
     let is_answering = &AtomicBool::new(false);
+    let unfinished = &watch::Sender::new(Unfinished::default());
+    let is_busy = || is_answering.load(Ordering::Relaxed) || unfinished.borrow().0.strong_count() > 0;
     let is_read = &Arc::new(AtomicBool::new(false));
     let service = service_fn(move |request: Request<Incoming>| {
         is_answering.store(true, Ordering::Relaxed);
@@ -173,6 +180,9 @@ where
             // hyper closes after a body that it cannot skip, but without saying so, and the client's next request is lost.
             if !is_read.load(Ordering::Relaxed) {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            if let Some(body) = response.extensions_mut().remove() {
+                unfinished.send_replace(body);
             }
             is_answering.store(false, Ordering::Relaxed);
             Ok::<_, Infallible>(response)
@@ -189,8 +199,8 @@ where
     }
     connection.as_mut().graceful_shutdown();
     loop {
-        let may_stay = is_answering.load(Ordering::Relaxed) || shutdown.is_cancelled();
-        if timeout(GRACE, connection.as_mut()).await.is_ok() || !(may_stay || is_answering.load(Ordering::Relaxed)) {
+        let may_stay = is_busy() || shutdown.is_cancelled();
+        if timeout(GRACE, connection.as_mut()).await.is_ok() || !(may_stay || is_busy()) {
             return false;
         }
     }

@@ -23,6 +23,11 @@ impl<T> Tokens<T> {
         Self(digests.collect())
     }
 
+    /// Whether every token of `earlier` is still known.
+    pub fn includes(&self, earlier: &Self) -> bool {
+        earlier.0.iter().all(|(_, old)| self.0.iter().any(|(_, known)| known == old))
+    }
+
     /// Whom the request's bearer token stands for.
     pub fn identify(&self, headers: &HeaderMap) -> Option<&T> {
         self.holder(credential(headers, "bearer")?)
