@@ -8,10 +8,11 @@ import tomllib
 
 import pytest
 
-from harness import MARKER, ROOT, Approver, held, outcome, until
+from harness import MARKER, ROOT, Approver, free_port, held, outcome, until
 
 KEY = f"{MARKER}0123456789abcdef"
-REMOTE = {"url": "http://127.0.0.1:9/mcp"}
+# A program that is not there, for tests of what is written before any server has answered.
+ABSENT = {"command": "no-such-server"}
 
 
 def init(newcomer, name, content, *words):
@@ -20,7 +21,7 @@ def init(newcomer, name, content, *words):
 
 
 def upstreams(newcomer):
-    return tomllib.loads((newcomer.folder / "sekimori.toml").read_text())["upstreams"]
+    return newcomer.config()["upstreams"]
 
 
 def test_the_readme_leads_from_three_servers_to_checked_calls_in_two_commands(newcomer):
@@ -75,11 +76,7 @@ def test_a_server_of_the_home_folder_cannot_reach_the_boundarys_own_files(newcom
     server = {"command": "mcp-server-filesystem", "args": [str(newcomer.home)]}
     client = newcomer.write("client.json", json.dumps({"mcpServers": {"fs": server}}))
     newcomer.succeeds("init", "--from", client, "--write", *newcomer.ports)
-    newcomer.write(
-        "gate/sekimori.toml",
-        'approval_wait = "0s"\n' + (newcomer.folder / "sekimori.toml").read_text(),
-    )
-    newcomer.serve()
+    newcomer.serve_without_waiting()
     agent = newcomer.launch(client)
     until(lambda: "fs_read_text_file" in agent.tools())
     for name in ("secrets/owner.hash", "policies/fs.cedar", "sekimori.toml", "state/sekimori.db"):
@@ -89,30 +86,38 @@ def test_a_server_of_the_home_folder_cannot_reach_the_boundarys_own_files(newcom
     assert held(agent.call("fs_write_file", path=str(newcomer.home / "new"), content=""))
 
 
-SERVERS = json.dumps({"My CRM": REMOTE}, indent=2)
+SERVERS = json.dumps({"My CRM": {"url": "URL"}}, indent=2)
 FORMS = {
     "claude_desktop_config.json": f'{{"globalShortcut": "", "mcpServers": {SERVERS}}}',
     ".mcp.json": f'\ufeff{{\n"mcpServers": {SERVERS}}}'.replace("\n", "\r\n"),
     ".vscode/mcp.json": f'{{\n// サーバー\n"inputs": [],\n"servers": {SERVERS},\n}}',
     ".vscode/settings.json": f'{{/* 設定 */ "editor.tabSize": 2, "mcp": {{"servers": {SERVERS}}}}}',
+    ".gemini/settings.json": f'{{"mcp": {{"excluded": []}}, "mcpServers": {SERVERS}}}'.replace(
+        '"url"', '"httpUrl"'
+    ),
+    "opencode.jsonc": '{\n// サーバー\n"mcp": {"My CRM": {"type": "remote", "url": "URL"}}}',
+    ".codex/config.toml": '# 設定\r\nmodel = "x"\r\n\r\n[mcp_servers."My CRM"]\r\nurl = "URL"\r\n',
 }
 
 
 @pytest.mark.parametrize("name", FORMS)
 def test_a_clients_file_changes_only_when_asked_and_keeps_all_else(newcomer, name):
-    before, path = FORMS[name].encode(), newcomer.home / name
+    before, path = FORMS[name].replace("URL", newcomer.remote()).encode(), newcomer.home / name
     printed = init(newcomer, name, before).stdout
-    assert upstreams(newcomer)["mycrm"]["connector"] == "opaque"
+    assert upstreams(newcomer)["mycrm"]["connector"] == "connectors/mycrm.toml"
     assert '"--token-file"' in printed and path.read_bytes() == before
 
-    newcomer.succeeds("-c", "again/sekimori.toml", "init", "--from", path, "--write")
+    newcomer.succeeds("init", "--from", path, "--write")
     after = path.read_bytes().decode()
-    assert (newcomer.folder / f"again/secrets/{path.name}.backup").read_bytes() == before
+    assert (newcomer.folder / f"secrets/{path.name}.backup").read_bytes() == before
     assert "My CRM" not in after and "--token-file" in after
+    assert ("\r\n" in after) == ("\r\n" in FORMS[name])
     assert after[:8] == FORMS[name][:8]
     assert all(
         it in after for it in ("サーバー", "設定", "tabSize", "globalShortcut") if it in FORMS[name]
     )
+    newcomer.succeeds("init", "--undo")
+    assert path.read_bytes() == before
 
 
 def test_secrets_go_into_private_files_wherever_they_were(newcomer):
@@ -120,7 +125,7 @@ def test_secrets_go_into_private_files_wherever_they_were(newcomer):
         "a": {"command": "x", "env": {"GITHUB_PAT": MARKER, "PORT": "80"}},
         "b": {"command": "x", "args": ["--api-key", MARKER, f"--token={MARKER}", KEY, "--quiet"]},
         "c": {"command": "x", "args": [f"postgresql://app:{MARKER}@localhost/db"]},
-        "d": {"url": f"https://localhost/s/{KEY}/mcp", "headers": {"X-Team": MARKER}},
+        "d": {"url": f"{newcomer.remote()}/{KEY}", "headers": {"X-Team": MARKER}},
         "e": {"command": "x", "envFile": str(newcomer.write(".env", f"WORD={MARKER}\n"))},
     }
     done = init(newcomer, "client.json", {"mcpServers": servers})
@@ -132,35 +137,94 @@ def test_secrets_go_into_private_files_wherever_they_were(newcomer):
     assert (newcomer.folder / "sekimori.toml").stat().st_mode & 0o777 == 0o600
 
 
-def test_variables_stay_variables_and_what_only_the_user_knows_is_asked_for(newcomer):
+def test_a_server_whose_secret_is_missing_moves_once_it_has_been_supplied(newcomer):
     servers = {
-        "a": REMOTE | {"headers": {"Authorization": "Bearer ${env:A_KEY}"}},
-        "b": {"command": "x", "args": ["${workspaceFolder}/docs"], "env": {"K": "${input:key}"}},
+        "a": {"url": newcomer.remote(), "headers": {"Authorization": "Bearer ${env:A_KEY}"}},
+        "b": newcomer.scripted("b")
+        | {"env": {"K": "${input:key}", "D": "${workspaceFolder}/docs"}},
+        "c": newcomer.scripted("c"),
     }
-    printed = init(newcomer, "project/.vscode/mcp.json", {"servers": servers}).stdout
-    a, b = upstreams(newcomer).values()
-    assert a["headers"]["Authorization"] == {"env": "A_KEY", "prefix": "Bearer "}
-    assert (b["command"][1], b["folder"]) == (
-        f"{newcomer.home}/project/docs",
-        f"{newcomer.home}/project",
-    )
+    client = newcomer.home / "project/.vscode/mcp.json"
+    printed = init(newcomer, client, {"servers": servers}, "--write").stdout
     assert "variable A_KEY" in printed and "into secrets/b.K" in printed
+    assert set(json.loads(client.read_text())["servers"]) == {"a", "b", "sekimori"}
+    newcomer.succeeds("check")
+
+    newcomer.env["A_KEY"] = KEY
+    newcomer.write("gate/secrets/b.K", KEY)
+    newcomer.succeeds("init", "--from", client, "--write")
+    assert set(json.loads(client.read_text())["servers"]) == {"sekimori"}
+    made = upstreams(newcomer)
+    assert made["a"]["headers"]["Authorization"] == {"env": "A_KEY", "prefix": "Bearer "}
+    assert {hit.headers["Authorization"] for hit in newcomer.hits} == {f"Bearer {KEY}"}
+    assert made["b"]["env"] == {"K": {"file": "secrets/b.K"}, "D": f"{newcomer.home}/project/docs"}
 
 
-def test_a_server_that_cannot_be_moved_stays_in_the_client_with_the_reason(newcomer):
-    servers = {"new": REMOTE, "old": REMOTE | {"type": "sse"}, "off": REMOTE | {"disabled": True}}
-    printed = init(newcomer, "client.json", {"mcpServers": servers}, "--write").stdout
-    assert "old SSE transport" in printed and "disabled" in printed
-    assert set(json.loads((newcomer.home / "client.json").read_text())["mcpServers"]) == {
-        "old",
-        "off",
-        "sekimori",
+def test_a_server_that_cannot_be_served_stays_in_the_client_with_the_reason(newcomer):
+    remote = {"url": newcomer.remote()}
+    staying = {
+        "off": (remote | {"disabled": True}, "it is disabled"),
+        "own": (remote | {"oauth": {"clientId": "x"}}, "OAuth settings"),
+        "google": (remote | {"authProviderType": "google_credentials"}, "Google's credentials"),
+        "socket": ({"url": remote["url"].replace("http", "ws")}, "no http:// or https://"),
+        "here": ({"command": "mcp-server-filesystem", "args": ["."]}, "whichever project"),
+        "roots": ({"command": "mcp-server-filesystem"}, "whichever project"),
+        "empty": (newcomer.scripted("empty", []), "it offers no tool"),
+        "broken": (ABSENT, "cannot be reached"),
+        "down": ({"url": f"http://127.0.0.1:{free_port()}/mcp"}, "cannot be reached"),
     }
+    servers = {name: entry for name, (entry, _) in staying.items()}
+    done = init(
+        newcomer,
+        "client.json",
+        {"mcpServers": servers | {"fine": remote}},
+        "--write",
+        *newcomer.ports,
+    )
+    for name, (_, why) in staying.items():
+        assert re.search(rf"^{name} .* stays in the client.*{why}", done.stdout, re.M), done
+    client = newcomer.home / "client.json"
+    left = json.loads(client.read_text())["mcpServers"]
+    assert left == servers | {"sekimori": left["sekimori"]}
+
+    # The user mends one in the client, and drops the other.
+    mended = {"sekimori": left["sekimori"], "broken": newcomer.scripted("broken")}
+    assert init(newcomer, client, {"mcpServers": mended}, "--write").returncode == 0
+    assert set(upstreams(newcomer)) == {"fine", "broken"}
+    newcomer.serve()
+    agent = newcomer.launch(client)
+    until(lambda: {"fine_look", "broken_look"} <= set(agent.tools()))
+
+
+def test_undo_keeps_what_the_user_has_changed_since(newcomer):
+    kept = {"url": newcomer.remote(), "timeout": 5000, "headers": {"Key": KEY}, "trust": False}
+    client, codex = newcomer.home / ".cursor/mcp.json", newcomer.home / ".codex/config.toml"
+    newcomer.write(client, json.dumps({"mcpServers": {"a": kept, "b": newcomer.scripted("b")}}))
+    table = f'[mcp_servers.a]\nurl = "{kept["url"]}"\ntool_timeout_sec = 90.5\n'
+    table += '[mcp_servers.a.http_headers]\nK = "1"\n'
+    newcomer.write(codex, table)
+    assert "keys not carried over: trust" in newcomer.succeeds("init", "--write")
+    assert tomllib.loads(codex.read_text())["mcp_servers"]["sekimori"]["tool_timeout_sec"] == 91
+
+    edited = json.loads(client.read_text())
+    edited["mcpServers"] |= {"b": ABSENT, "new": ABSENT}
+    client.write_text(json.dumps(edited | {"theme": "dark"}))
+    codex.write_text(f'model = "x"  # mine\n{codex.read_text()}')
+    assert "`b` has been added" in newcomer.succeeds("init", "--undo")
+    servers = {"a": kept, "b": ABSENT, "new": ABSENT}
+    assert json.loads(client.read_text()) == {"mcpServers": servers, "theme": "dark"}
+    assert tomllib.loads(codex.read_text()) == tomllib.loads(table) | {"model": "x"}
+    assert "# mine" in codex.read_text()
+    assert "nothing to undo" in newcomer.succeeds("init", "--undo")
 
 
 def test_a_hostile_name_stays_text(newcomer):
     name = '../x"]\npolicy = "y'
-    servers = {name: {"command": "x", "env": {"K": name}}, "日本語": REMOTE, "if": REMOTE}
+    servers = {
+        name: {"command": "x", "cwd": "/", "env": {"K": name}},
+        "日本語": ABSENT,
+        "if": ABSENT | {"args": ["x"]},
+    }
     assert init(newcomer, "client.json", {"mcpServers": servers}).returncode == 0
     assert list(upstreams(newcomer)) == ["xpolicyy", "server", "if2"]
     assert (
@@ -185,9 +249,16 @@ def test_a_file_that_cannot_be_used_is_named_and_nothing_is_written(newcomer, co
 
 def test_nothing_is_overwritten(newcomer):
     policy = newcomer.write("gate/policies/a.cedar", "mine")
-    done = init(newcomer, "client.json", {"mcpServers": {"a": REMOTE}}, "--write")
+    done = init(newcomer, "client.json", {"mcpServers": {"a": ABSENT}}, "--write")
     assert "exists already" in done.stderr and policy.read_text() == "mine"
     assert "sekimori" not in (newcomer.home / "client.json").read_text()
+
+
+def test_a_config_that_init_did_not_write_is_left_alone(newcomer):
+    config = newcomer.write("gate/sekimori.toml", "# mine")
+    assert "exists already" in newcomer.run("init").stderr
+    assert "nothing to undo" in newcomer.run("init", "--undo").stderr
+    assert list(newcomer.folder.iterdir()) == [config] and config.read_text() == "# mine"
 
 
 def test_doctor_finds_an_approvers_token_beside_the_agents_and_its_advice_works(newcomer):
@@ -195,10 +266,12 @@ def test_doctor_finds_an_approvers_token_beside_the_agents_and_its_advice_works(
         found = map(json.loads, newcomer.run("doctor", "--json").stdout.splitlines())
         return [it for it in found if it["check"] == "approver"]
 
-    init(newcomer, "client.json", {"mcpServers": {"a": REMOTE}})
+    init(newcomer, "client.json", {"mcpServers": {"a": ABSENT}})
     config = (newcomer.folder / "sekimori.toml").read_text()
     newcomer.write("gate/secrets/owner.token", KEY)
-    newcomer.write("gate/sekimori.toml", config + 'token = { file = "secrets/owner.token" }\n')
+    table = "[approvers.owner]\n"
+    with_token = config.replace(table, table + 'token = { file = "secrets/owner.token" }\n')
+    newcomer.write("gate/sekimori.toml", with_token)
     [complaint] = complaints()
     assert complaint["level"] == "failure" and "Delete secrets/owner.token" in complaint["message"]
     newcomer.write("gate/sekimori.toml", config)

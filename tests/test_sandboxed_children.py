@@ -10,6 +10,7 @@ import tomllib
 from eval.common.servers import Answer, website
 from eval.confinement.workshop import USER
 from harness import MARKER, TESTS, outcome, text, until
+from harness.newcomer import as_mcp_server
 
 
 def add_shell(site, **sandbox):
@@ -105,7 +106,8 @@ exec bash -e -c "$1"
 
 
 def test_the_steps_to_serve_from_another_account_work(shop):
-    remote = {"mcpServers": {"a": {"url": shop.url("elsewhere"), "headers": {"Key": MARKER}}}}
+    shop.add_server("mcp", as_mcp_server)
+    remote = {"mcpServers": {"a": {"url": shop.url("mcp"), "headers": {"Key": MARKER}}}}
     client = shop.write("client.json", json.dumps(remote))
     ports = " ".join(f"--{name}=127.0.0.1:{shop.ports[name]}" for name in ("listen", "console"))
     sekimori = "sekimori -c '../my gate/sekimori.toml'"

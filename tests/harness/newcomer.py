@@ -3,11 +3,46 @@
 import json
 import os
 import subprocess
+import sys
+import tomllib
 from contextlib import ExitStack
+
+from eval.common.servers import Answer, website
 
 from .agents import PATIENCE, HttpAgent, StdioAgent, until
 from .deployment import MARKER, free_port
-from .paths import BINARY, NODE_MODULES, SEARCH_PATH
+from .paths import BINARY, NODE_MODULES, SEARCH_PATH, TESTS
+
+# With these, `init` would find the clients of whoever runs the tests.
+OTHER_HOMES = ("XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR")
+
+
+def tool(name, *arguments, **hints):
+    schema = {"type": "object", "properties": {it: {"type": "string"} for it in arguments}}
+    return {"name": name, "inputSchema": schema} | ({"annotations": hints} if hints else {})
+
+
+TOOLS = [tool("look", readOnlyHint=True), tool("peek", readOnlyHint=True), tool("drop")]
+
+
+def as_mcp_server(hit):
+    """Answers as a server on Streamable HTTP that has `TOOLS`."""
+    about = {"name": "remote", "version": "1"}
+    results = {
+        "initialize": {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"tools": {}},
+            "serverInfo": about,
+        },
+        "tools/list": {"tools": TOOLS},
+        "tools/call": {"content": []},
+    }
+    if "id" not in hit.fields:
+        return Answer("", status=202 if hit.method == "POST" else 405)
+    result = results.get(hit.fields["method"])
+    reply = {"result": result} if result else {"error": {"code": -32601, "message": "Not found"}}
+    body = json.dumps({"jsonrpc": "2.0", "id": hit.fields["id"]} | reply)
+    return Answer(body, headers={"Content-Type": "application/json"})
 
 
 class Newcomer(ExitStack):
@@ -15,6 +50,9 @@ class Newcomer(ExitStack):
         super().__init__()
         self.home, self.folder, self.program = home, home / "gate", [*map(str, program)]
         self.env = os.environ | {"HOME": str(home), "PATH": f"{BINARY.parent}:{SEARCH_PATH}"}
+        for name in OTHER_HOMES:
+            self.env.pop(name, None)
+        self.hits = []
         self.port, self.console_port = free_port(), free_port()
         self.ports = [
             "--listen",
@@ -48,6 +86,37 @@ class Newcomer(ExitStack):
             },
             "git": {"command": "python", "args": git},
         }
+
+    def remote(self):
+        """The URL of a new server that has `TOOLS`. Its requests are added to `hits`."""
+        port = self.enter_context(website("remote", self.hits, as_mcp_server))
+        return f"http://127.0.0.1:{port}/mcp"
+
+    def scripted(self, name, tools=TOOLS):
+        """The entry of a server on stdio that has these tools."""
+        folder = self.write(f"servers/{name}/tools.json", json.dumps(tools)).parent
+        return {
+            "command": sys.executable,
+            "args": [str(TESTS / "servers/scripted.py")],
+            "cwd": str(folder),
+        }
+
+    def config(self):
+        return tomllib.loads((self.folder / "sekimori.toml").read_text())
+
+    def offered(self):
+        """The actions that each agent has."""
+        lines = [json.loads(line) for line in self.run("check", "--json").stdout.splitlines()]
+        return {
+            agent: {it["action"] for it in lines if it["kind"] == "tool" and agent in it["agents"]}
+            for agent in self.config()["agents"]
+        }
+
+    def serve_without_waiting(self):
+        """A held call then answers at once."""
+        config = self.folder / "sekimori.toml"
+        config.write_text('approval_wait = "0s"\n' + config.read_text())
+        self.serve()
 
     def run(self, *words, stdin=""):
         options = {"capture_output": True, "encoding": "utf-8", "timeout": 3 * PATIENCE}

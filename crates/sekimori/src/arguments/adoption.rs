@@ -11,13 +11,19 @@ use super::web_url;
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// A client's list of MCP servers: Claude's, Cursor's or VS Code's [default: start with no server]
+    /// A file in which a client lists its MCP servers. It may be repeated [default: your own file of each known client]
     #[arg(long, value_name = "FILE")]
-    pub(crate) from: Option<PathBuf>,
-    /// Also replace the servers in that file with Sekimori, after a backup
-    #[arg(long, requires = "from")]
+    pub(crate) from: Vec<PathBuf>,
+    /// Look for no client, and start with no server
+    #[arg(long, conflicts_with_all = ["from", "write"])]
+    pub(crate) no_clients: bool,
+    /// Also put Sekimori in the place of the servers that it can serve, in the clients' files, after a backup
+    #[arg(long)]
     pub(crate) write: bool,
-    /// The name under which policies know the client
+    /// Put the servers back into the clients' files
+    #[arg(long, conflicts_with_all = ["from", "no_clients", "write", "agent", "listen", "console"])]
+    pub(crate) undo: bool,
+    /// The name under which policies know the first client. Further ones are named after their clients
     #[arg(long, value_name = "NAME", default_value = "assistant")]
     pub(crate) agent: String,
     /// The address where `serve` is to take the client's calls

@@ -63,7 +63,7 @@ pub(crate) enum Sandboxed {
 pub(crate) enum Plain {
     /// Show the boundary at work on a built-in mock of Jira, then keep serving it. It needs no config or account
     Demo(Demo),
-    /// Write a config and cautious policies, for `run` and for the MCP servers that a client lists
+    /// Write a config and cautious policies, for `run` and for the MCP servers that your clients list
     Init(Init),
     /// Print a draft connector from an MCP server's tools and calls, or from an OpenAPI document
     Learn(Learn),

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use super::List;
+use super::{Client, List};
 
 /// Variables that hold no secret, and that paths are made of.
 const PLACES: [&str; 5] = ["HOME", "USER", "PWD", "PATH", "TMPDIR"];
@@ -22,6 +22,10 @@ pub(crate) enum Expanded {
 
 impl List {
     pub(crate) fn expand(&self, text: &str) -> Expanded {
+        // Codex expands nothing. Its keys that name a variable have been put into this one form.
+        if self.client == Client::Codex && !text.contains("${env:") {
+            return Expanded::Text(text.to_owned());
+        }
         let mut done = String::new();
         let mut rest = text;
         while let Some((before, (inside, after))) =
@@ -52,6 +56,24 @@ impl List {
             "pathSeparator" | "/" => Some("/".into()),
             _ => env::var(name).ok().filter(|_| PLACES.contains(&name)),
         }
+    }
+}
+
+/// Rewrites Gemini CLI's `$NAME` and opencode's `{env:NAME}` in the form that the other clients use.
+pub(super) fn in_braces(client: Client, text: &str) -> String {
+    match client {
+        Client::Opencode => text.replace("{env:", "${env:").replace("{file:", "${file:"),
+        Client::Gemini => {
+            let mut pieces = text.split('$');
+            let mut done = pieces.next().unwrap_or_default().to_owned();
+            for piece in pieces {
+                let end = piece.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(piece.len());
+                let (name, rest) = piece.split_at(end);
+                done += &if name.is_empty() { format!("${rest}") } else { format!("${{{name}}}{rest}") };
+            }
+            done
+        }
+        _ => text.to_owned(),
     }
 }
 

@@ -51,7 +51,7 @@ pub(crate) async fn run(command: Plain, config: &Path) -> Result<()> {
             with_shutdown(async |stop| serve_stdio_agent(&load()?, &agent, report, &stop).await).await
         }
         Plain::Stdio(options) => relay::run(options).await,
-        Plain::Init(options) => init::run(&options, config),
+        Plain::Init(options) => with_shutdown(async |stop| init::run(&options, config, &stop).await).await,
         Plain::Learn(options) => with_shutdown(async |stop| learn::run(&options, config, &stop).await).await,
         Plain::Doctor { client, json } => {
             with_shutdown(async |stop| doctor::run(&*load()?, &client, json, &stop).await).await

@@ -1,6 +1,8 @@
 //! Keeps what may be a secret out of the config. A setting is one unless it plainly is not; an argument, if it looks it.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use indexmap::IndexMap;
 use toml::{Table, Value};
@@ -10,14 +12,20 @@ use crate::clients::{Expanded, names_secret};
 /// Letters and digits in a row, from which on they may be a key.
 const KEY_LENGTH: usize = 16;
 
-#[derive(Clone, Default)]
+/// Those of one server.
 pub(super) struct Secrets {
+    /// The config's.
+    folder: PathBuf,
     /// By file. `Err` has the setting whose value only its owner knows.
     files: IndexMap<String, Result<String, String>>,
     variables: BTreeSet<String>,
 }
 
 impl Secrets {
+    pub(super) fn new(folder: &Path) -> Secrets {
+        Secrets { folder: folder.to_owned(), files: IndexMap::new(), variables: BTreeSet::new() }
+    }
+
     /// A value as the config gives it. `label` says whose it is, as in `crm.API_KEY`.
     pub(super) fn keep(
         &mut self,
@@ -46,15 +54,33 @@ impl Secrets {
         Table::from_iter([("file".to_owned(), file.into())]).into()
     }
 
+    /// The files whose values the client's entry held.
     pub(super) fn files(&self) -> impl Iterator<Item = (String, String)> {
-        self.files.iter().map(|(name, text)| (name.clone(), text.clone().unwrap_or_default()))
+        self.files.iter().filter_map(|(name, text)| Some((name.clone(), text.clone().ok()?)))
     }
 
-    pub(super) fn still_needed(&self) -> impl Iterator<Item = String> {
-        let unknown = self.files.iter().filter_map(|(file, text)| Some((file, text.as_ref().err()?)));
-        let unknown = unknown.map(|(file, label)| format!("put the whole value of {label} into {file}"));
-        unknown.chain(self.variables.iter().map(|name| format!("set the environment variable {name}")))
+    /// The files that the user must fill, and that are not there yet.
+    pub(super) fn empty_files(&self) -> impl Iterator<Item = String> {
+        self.unknown().filter(|(file, _)| !self.folder.join(file).exists()).map(|(file, _)| file.clone())
     }
+
+    /// What the user must do before the server can start, if anything.
+    pub(super) fn still_needed(&self) -> Option<String> {
+        let is_empty = |file: &str| fs::read_to_string(self.folder.join(file)).unwrap_or_default().trim().is_empty();
+        let files = self.unknown().filter(|(file, _)| is_empty(file));
+        let files = files.map(|(file, label)| format!("put the whole value of {label} into {file}"));
+        let unset = self.variables.iter().filter(|name| !is_set(name));
+        let steps: Vec<_> = files.chain(unset.map(|name| format!("set the environment variable {name}"))).collect();
+        (!steps.is_empty()).then(|| steps.join(", and "))
+    }
+
+    fn unknown(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.files.iter().filter_map(|(file, text)| Some((file, text.as_ref().err()?)))
+    }
+}
+
+pub(super) fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
 /// Whether the value of a variable or a header could be a secret: anything but a path, a number or a switch.

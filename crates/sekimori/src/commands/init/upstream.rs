@@ -1,80 +1,69 @@
 //! One of a client's servers as an `[upstreams.NAME]`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use toml::Value;
 
-use super::OWNER;
 use super::sandbox::{self, Launched, Sandboxed};
-use super::secrets::{Secrets, holds_secret, may_be_secret};
-use crate::clients::{Expanded, List, Server, names_secret};
+use super::secrets::{Secrets, holds_secret, is_set, may_be_secret};
+use super::site::numbered;
+use super::{OWNER, known, policy};
+use crate::clients::{Client, Expanded, List, Server, names_secret};
 use crate::output::toml_key as key;
 
-/// A package or program, and the bundled connector for it.
-const KNOWN: [(&str, &str); 7] = [
-    ("server-filesystem", "filesystem"),
-    ("mcp-server-filesystem", "filesystem"),
-    ("server-memory", "memory"),
-    ("mcp-server-memory", "memory"),
-    ("mcp-server-git", "git"),
-    ("mcp_server_git", "git"),
-    ("mcp-atlassian", "mcp-atlassian"),
-];
 /// Names that no upstream may have: the boundary's own, and Cedar's keywords.
 const RESERVED: [&str; 13] =
     ["sekimori", "inbox", "models", "network", "else", "false", "has", "if", "in", "is", "like", "then", "true"];
 
-/// The error says why a server is left where it is.
-pub(super) type Adoption = Result<Adopted, &'static str>;
+const IN_OPEN_PROJECT: &str = "it works in whichever project the client has open; give it whole paths";
 
 pub(super) struct Adopted {
-    pub(super) name: String,
+    name: String,
     pub(super) connector: &'static str,
-    pub(super) has_sandbox: bool,
     settings: Vec<(String, Value)>,
 }
 
 impl Adopted {
-    /// `own_folder` is the boundary's. It is `None` if this machine cannot confine a server.
+    /// `own_folder` is the boundary's, or `None` if this machine cannot confine a server. The error says why the server
+    /// is left where it is.
     pub(super) fn of(
+        name: &str,
         server: &Server,
         list: &List,
         own_folder: Option<&Path>,
-        names: &mut BTreeSet<String>,
         secrets: &mut Secrets,
-    ) -> Adoption {
-        let is_old = server.setting("type") == Some("sse")
-            || server.url.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"));
-        let causes = [
-            (server.is_disabled(), "it is disabled"),
-            (server.is_sekimori(), "it is Sekimori already"),
-            (is_old, "it speaks the old SSE transport"),
-            (
-                ["oauth", "auth", "headersHelper"].iter().any(|key| server.entry.get(key).is_some()),
-                "the client signs in to it",
-            ),
-            (server.command.is_empty() && server.url.is_none(), "it has no `command` and no `url`"),
-        ];
-        causes.into_iter().find(|cause| cause.0).map_or(Ok(()), |(_, why)| Err(why))?;
-        let name = free_name(&server.name, names);
-        let mut own = secrets.clone();
-        let mut adopted =
-            Adopted { connector: connector_for(&server.command), name, has_sandbox: false, settings: Vec::new() };
+    ) -> Result<Adopted, &'static str> {
+        let connector = known::connector_for(&server.command).map_or("opaque", |(connector, _)| connector);
+        let mut adopted = Adopted { name: name.to_owned(), connector, settings: Vec::new() };
         match &server.url {
-            Some(url) if server.command.is_empty() => adopted.reach(url, server, list, &mut own),
-            _ => adopted.launch(server, list, own_folder, &mut own)?,
+            Some(url) if server.command.is_empty() => adopted.reach(url, server, list, secrets)?,
+            _ => adopted.launch(server, list, own_folder, secrets)?,
         }
-        names.insert(adopted.name.clone());
-        *secrets = own;
+        // These clients wait longer than Sekimori does, unless they are told otherwise.
+        let usual = match list.client {
+            Client::Codex => Some(Duration::from_secs(60)),
+            Client::Gemini => Some(Duration::from_secs(600)),
+            _ => None,
+        };
+        // A first start may include a download, so only a longer limit than the usual minute is kept.
+        let start_timeout = server.start_timeout.filter(|it| it.as_secs() > 60);
+        for (key, length) in [("timeout", server.timeout.or(usual)), ("start_timeout", start_timeout)] {
+            adopted.settings.extend(length.map(|length| (key.into(), in_words(length).into())));
+        }
         Ok(adopted)
     }
 
-    fn reach(&mut self, url: &str, server: &Server, list: &List, secrets: &mut Secrets) {
-        self.settings
-            .push(("url".into(), secrets.keep(&format!("{}.url", self.name), list.expand(url), holds_secret, false)));
+    fn reach(&mut self, url: &str, server: &Server, list: &List, secrets: &mut Secrets) -> Result<(), &'static str> {
+        let url = list.expand(url);
+        let is_web = |text: &str| url::Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+        if matches!(&url, Expanded::Text(text) if !is_web(text)) {
+            return Err("its `url` is no http:// or https:// address");
+        }
+        self.settings.push(("url".into(), secrets.keep(&format!("{}.url", self.name), url, holds_secret, false)));
         self.add_table("headers", &server.headers, list, secrets);
+        Ok(())
     }
 
     fn launch(
@@ -97,6 +86,18 @@ impl Adopted {
             .transpose()?
             .map(|cwd| list.workspace.clone().unwrap_or_default().join(cwd));
         let folder = folder.or(list.workspace.clone());
+        let needs_project = |word: &String| {
+            let is_relative = [".", ".."].contains(&word.split('/').next().unwrap_or_default());
+            (is_relative && folder.is_none()) || (word.contains("${workspace") && list.workspace.is_none())
+        };
+        // Given no folder, the filesystem server asks its client for roots.
+        let wants_roots = known::connector_for(&server.command) == Some(("filesystem", server.command.len() - 1));
+        if server.command.iter().chain(server.env.values()).any(needs_project)
+            || folder.as_ref().is_some_and(|folder| folder.is_relative())
+            || (wants_roots && folder.is_none())
+        {
+            return Err(IN_OPEN_PROJECT);
+        }
         let mut words = vec![Value::from(known(server.command.first().map_or("", String::as_str))?)];
         // Cursor splits a command that has no `args`.
         if let [Value::String(line)] = words.as_slice()
@@ -117,6 +118,14 @@ impl Adopted {
             None => IndexMap::new(),
         };
         env.extend(server.env.clone());
+        let mut inherited = server.inherited.clone();
+        if list.client.passes_variables() {
+            inherited.extend(known::variables(server, self.connector));
+        }
+        for name in inherited.into_iter().filter(|name| is_set(name)) {
+            let reference = format!("${{env:{name}}}");
+            env.entry(name).or_insert(reference);
+        }
         let sandboxed = own_folder.and_then(|own| {
             let memory_file = env.get("MEMORY_FILE_PATH").and_then(|text| known(text).ok());
             let launched = Launched {
@@ -127,7 +136,8 @@ impl Adopted {
             };
             sandbox::for_server(launched, own)
         });
-        self.has_sandbox = sandboxed.is_some();
+        let roots = folder.iter().filter(|_| wants_roots).map(|folder| vec![folder.display().to_string()]);
+        let roots: Vec<_> = roots.map(|roots| ("roots".to_owned(), roots.into())).collect();
         if let Some(Sandboxed { words, settings }) = sandboxed {
             self.settings.push(("command".into(), words.into()));
             self.settings.extend(settings);
@@ -135,6 +145,7 @@ impl Adopted {
             self.settings.push(("command".into(), words.into()));
             self.settings.extend(folder.map(|folder| ("folder".into(), folder.display().to_string().into())));
         }
+        self.settings.extend(roots);
         self.add_table("env", &env, list, secrets);
         Ok(())
     }
@@ -151,15 +162,11 @@ impl Adopted {
         }
     }
 
-    pub(super) fn policy_file(&self) -> String {
-        format!("policies/{}.cedar", self.name)
-    }
-
     pub(super) fn table(&self) -> String {
         let mut table = format!("\n[upstreams.{}]\n", self.name);
         table.extend(self.settings.iter().map(|(key, value)| format!("{key} = {value}\n")));
         let connector = self.connector;
-        let policy = self.policy_file();
+        let policy = policy::file(&self.name);
         table.extend([format!("connector = \"{connector}\"\nowner = \"{OWNER}\"\npolicy = \"{policy}\"\n")]);
         // The git server's tools begin with `git_` already.
         table + if self.connector == "git" && self.name == "git" { "prefix = false\n" } else { "" }
@@ -171,20 +178,14 @@ fn read_variables(path: PathBuf) -> Result<IndexMap<String, String>, &'static st
     variables.map_err(|_| "its `envFile` cannot be read")
 }
 
-/// The filesystem connector looks at the server's files itself, which it cannot do into a container.
-fn connector_for(command: &[String]) -> &'static str {
-    let is_elsewhere =
-        command.first().is_some_and(|it| ["docker", "podman", "ssh"].iter().any(|program| it.ends_with(program)));
-    let parts = || command.iter().flat_map(|word| word.split(['/', '@', '=', ':', '[']));
-    let found = KNOWN.iter().find(|(package, _)| parts().any(|part| part == *package)).map(|(_, connector)| *connector);
-    found.filter(|connector| !is_elsewhere || *connector != "filesystem").unwrap_or("opaque")
+fn in_words(length: Duration) -> String {
+    if length.subsec_millis() == 0 { format!("{}s", length.as_secs()) } else { format!("{}ms", length.as_millis()) }
 }
 
-fn free_name(given: &str, taken: &BTreeSet<String>) -> String {
+pub(super) fn free_name(given: &str, is_free: impl Fn(&str) -> bool) -> String {
     let letters = given.chars().filter(char::is_ascii_alphanumeric).skip_while(char::is_ascii_digit);
     let stem = Some(letters.take(28).collect::<String>().to_lowercase())
         .filter(|it| !it.is_empty())
         .unwrap_or("server".into());
-    let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
-    names.find(|name| !taken.contains(name) && !RESERVED.contains(&name.as_str())).unwrap_or_default()
+    numbered(&stem, |name| is_free(name) && !RESERVED.contains(&name))
 }

@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use sekimori_core::{Offering, Problem, Source, Verb, free_text_arguments};
+use sekimori_core::{Problem, Source, Verb, free_text_arguments};
 use sekimori_gateway::config::Config;
 use sekimori_gateway::{Context, Problems, Result, Upstreams, unless_interrupted};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::draft::Operation;
+use super::hints::{self, Hint};
 use super::shape::Shape;
-use super::{programs, read, words};
+use super::{read, words};
 use crate::arguments::{Learn, json_object};
 
 /// The results of recorded calls, by tool.
@@ -100,12 +101,11 @@ fn recorded(source: &Source, results: &mut Results) -> Result<()> {
 
 pub(super) fn operations(tools: &[Value], results: &Results) -> Vec<Operation> {
     let operation = |tool: &Value| {
-        let name = tool.get("name")?.as_str().filter(|name| Offering::of(name).0 == Offering::Tool && *name != "*")?;
+        let hint = Hint::of(tool)?;
+        let name = hint.tool.as_str();
         let properties = tool.pointer("/inputSchema/properties").and_then(Value::as_object);
-        let described = [tool].into_iter().chain(properties.into_iter().flat_map(Map::values));
-        let descriptions: Vec<_> = described.filter_map(|it| it.get("description")?.as_str()).collect();
-        let program = programs::argument(name, &descriptions, properties.into_iter().flat_map(Map::keys));
-        let (mut verb, mut basis) = verb(name, tool.pointer("/annotations/readOnlyHint").and_then(Value::as_bool));
+        let program = hints::program(tool);
+        let (mut verb, mut basis) = verb(&hint);
         let (mut result, is_in_text) = result(tool, results.get(name).map_or(&[], Vec::as_slice));
         if program.is_some() {
             verb = Verb::Call;
@@ -117,6 +117,9 @@ pub(super) fn operations(tools: &[Value], results: &Results) -> Vec<Operation> {
             let is_required = required.is_some_and(|all| all.iter().any(|it| it == name));
             let mut keys = Map::from_iter(is_required.then(|| ("required".into(), json!(true))));
             keys.extend(properties.and_then(|all| all.get(name)).map(|schema| ("schema".into(), schema.clone())));
+            if verb == Verb::Send && hint.urls.contains(name) {
+                keys.insert("destination".into(), json!("url"));
+            }
             (name.clone(), keys)
         };
         let names = properties.into_iter().flat_map(Map::keys);
@@ -139,13 +142,13 @@ pub(super) fn operations(tools: &[Value], results: &Results) -> Vec<Operation> {
     tools.iter().filter_map(operation).collect()
 }
 
-/// Guesses a tool's verb, and says why. A server's `readOnlyHint` alone never makes a tool a read.
-fn verb(name: &str, is_read_only: Option<bool>) -> (Verb, &'static str) {
-    match (words::verb(name), is_read_only) {
-        (Verb::Read, Some(false)) => (Verb::Call, "its name says that it reads, and the server that it does not"),
-        (Verb::Call, Some(true)) => (Verb::Call, "the server says that it only reads, which its name does not show"),
-        (Verb::Call, _) => (Verb::Call, "nothing tells, so it counts as a write"),
-        (verb, _) => (verb, "by its name"),
+/// Guesses a tool's verb, and says why. What `init` lets pass stays as it is, so that its policy still fits. As a
+/// person checks this draft before it is used, a name alone can make a tool a read.
+fn verb(hint: &Hint) -> (Verb, &'static str) {
+    match words::verb(&hint.tool) {
+        Verb::Read if hint.verb == Verb::Call && hint.is_open => (Verb::Read, "by its name"),
+        Verb::Read | Verb::Call => (hint.verb, hint.basis),
+        verb => (verb, "by its name"),
     }
 }
 

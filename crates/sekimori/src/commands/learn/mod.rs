@@ -1,6 +1,7 @@
 //! `learn`: drafts a connector, and marks what it guessed. The draft has names and types, and no recorded value.
 
 mod draft;
+pub(super) mod hints;
 mod mcp;
 mod openapi;
 mod print;

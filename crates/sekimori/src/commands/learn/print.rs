@@ -65,7 +65,8 @@ fn tool(Tool { operation, returns, creates, roles, undecided }: &Tool<'_>) -> Ve
     for (name, known) in &operation.arguments {
         let role = roles.get(&**name).map(|(key, value)| (key.to_string(), value.clone()));
         // An MCP server's own schema describes its arguments.
-        let keys = role.clone().into_iter().chain(known.clone().into_iter().filter(|_| operation.route.is_some()));
+        let is_needed = |(key, _): &(String, Value)| operation.route.is_some() || key == "destination";
+        let keys = role.clone().into_iter().chain(known.clone().into_iter().filter(is_needed));
         if let Some(fields) = undecided.get(&**name) {
             lines.push("# DECIDE: rules that hide do not load until this free text has a meaning.".into());
             lines.push(
