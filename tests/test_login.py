@@ -40,6 +40,13 @@ def test_a_url_is_all_that_the_config_needs(site, diary):
     assert whose(agent) == "other"
 
 
+def test_a_server_that_was_started_before_the_sign_in_needs_no_restart(site, diary):
+    assert site.agent().tools().keys() <= {"sekimori_status"}
+    assert signed_in(site).cli("check").returncode == 0
+    until(lambda: site.reload() and "read" in site.agent().tools())
+    assert whose(site.agent()) == "team"
+
+
 def test_without_a_browser_the_address_is_pasted(site, diary):
     with logging_in(site, "diary") as login:
         address = follow(login.page, "team")

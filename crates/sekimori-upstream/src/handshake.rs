@@ -27,21 +27,22 @@ pub(crate) enum Opening {
 }
 
 pub(crate) async fn shake_hands(link: &Link, opening: Opening, deadline: Instant) -> Result<Revision, Failure> {
-    if opening == Opening::Discover && discover(link, FIRST_PROBE, deadline).await {
+    // A server may want a token for this probe, and none for the handshake.
+    if opening == Opening::Discover && discover(link, FIRST_PROBE, deadline).await.unwrap_or(false) {
         return Ok(Revision::STATELESS);
     }
     match initialize(link, deadline).await {
         // A server that was slow to start has read the first probe by now, and may have locked
         // itself to that era.
-        Err(failure) if failure.kind != FailureKind::NoAccount && discover(link, SECOND_PROBE, deadline).await => {
+        Err(failure) if failure.kind != FailureKind::NoAccount && discover(link, SECOND_PROBE, deadline).await? => {
             Ok(Revision::STATELESS)
         }
         outcome => outcome,
     }
 }
 
-/// Whether the upstream says, in time, that it speaks the stateless revision.
-async fn discover(link: &Link, patience: Duration, deadline: Instant) -> bool {
+/// Whether the upstream says, in time, that it speaks the stateless revision. It fails only for want of an account.
+async fn discover(link: &Link, patience: Duration, deadline: Instant) -> Result<bool, Failure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Discovered {
@@ -53,16 +54,19 @@ async fn discover(link: &Link, patience: Duration, deadline: Instant) -> bool {
     let revision = Revision::STATELESS;
     let now = Instant::now();
     let patience = patience.min(deadline.saturating_duration_since(now) / 2);
-    let Ok(request) = link.request(revision, DISCOVER, Empty {}) else { return false };
-    let answer = link.ask(request, now + patience).await.ok();
-    let Some(found) = answer.and_then(|answer| answer.parse::<Discovered>()) else { return false };
+    let Ok(request) = link.request(revision, DISCOVER, Empty {}) else { return Ok(false) };
+    let answer = match link.ask(request, now + patience).await {
+        Err(failure) if failure.kind == FailureKind::NoAccount => return Err(failure),
+        answer => answer.ok(),
+    };
+    let Some(found) = answer.and_then(|answer| answer.parse::<Discovered>()) else { return Ok(false) };
     if !found.supported_versions.iter().any(|name| name == revision.name()) {
-        return false;
+        return Ok(false);
     }
     let announces =
         |kind: &&str| found.capabilities.pointer(&format!("/{kind}/listChanged")) == Some(&Value::Bool(true));
     let kinds: Vec<_> = ["tools", "resources", "prompts"].into_iter().filter(announces).collect();
-    kinds.is_empty() || !link.is_local() || subscribe(link, &kinds, deadline).await.is_ok()
+    Ok(kinds.is_empty() || !link.is_local() || subscribe(link, &kinds, deadline).await.is_ok())
 }
 
 /// In the stateless era a change of a list is announced only to a client that asked. The request
