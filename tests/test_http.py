@@ -27,7 +27,7 @@ def test_a_reply_says_that_it_closes_exactly_if_the_body_went_unread(site):
     for body, status in [(agent.request("ping"), 200), (chunked, 200), (b"{", 400)]:
         response = agent.send(body)
         assert (response.status, response.headers["Connection"]) == (status, None)
-    assert agent.send(None, method="GET").headers["Connection"] is None
+    assert agent.send(None, method="DELETE").headers["Connection"] is None
 
 
 def test_a_session_id_grants_nothing(site):
@@ -48,13 +48,15 @@ def test_host_and_origin_are_checked(site):
         ({"Origin": "https://other.example"}, 403),
     ]:
         assert agent.send(agent.request("ping"), headers).status == status, headers
-        assert agent.send(None, headers, method="GET", path="/healthz").status == status, headers
+        # A probe comes by a pod's address, but never from a web page.
+        probed = agent.send(None, headers, method="GET", path="/healthz")
+        assert probed.status == (status if "Origin" in headers else 200), headers
 
 
 def test_statuses(site):
     agent, modern = site.agent(), site.agent(version=STATELESS)
     for method in ("GET", "DELETE", "PUT"):
-        response = agent.send(None, method=method)
+        response = agent.send(None, {"Accept": "application/json"}, method=method)
         assert (response.status, response.headers["Allow"]) == (405, "POST")
     assert agent.send({"jsonrpc": "2.0", "method": "notifications/initialized"}).status == 202
     assert agent.send(b"{").status == 400

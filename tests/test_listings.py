@@ -53,10 +53,11 @@ def test_an_expired_token_fails_every_call_and_is_logged(site, front):
 
 def test_a_refusal_that_must_pass_for_a_denial_is_logged(site, front):
     jira, cause = front("jira"), "the upstream answered with an error"
-    missing = jira.mcp("get_issue", issue="ENG-99")
+    assert "Not found" in jira.mcp("get_issue", issue="ENG-99").text
     assert logged(site, cause) == []
     jira.service.fail(403, count=3)
-    assert jira.mcp("get_issue", issue="ENG-1") == jira.mcp("get_issue", issue="ENG-1") == missing
+    for _ in range(2):
+        assert "Denied" in jira.mcp("get_issue", issue="ENG-1").text
     assert jira.mcp("edit_issue", issue="ENG-1", summary="New").outcome == "denied"
     assert len(logged(site, cause)) == 2
     until(lambda: sum(cause in (entry.get("reason") or "") for entry in site.audit()) == 3)

@@ -34,11 +34,13 @@ def url(site):
                 link.request(self.command, self.path, body, headers)
                 response = link.getresponse()
                 self.send_response_only(response.status)
-                for header in [*response.getheaders(), ("Connection", "close")]:
-                    self.send_header(*header)
+                for name, value in [*response.getheaders(), ("Connection", "close")]:
+                    if name.lower() != "transfer-encoding":
+                        self.send_header(name, value)
                 self.end_headers()
-                with suppress(BrokenPipeError):
-                    self.wfile.write(response.read())
+                with suppress(ConnectionError, http.client.IncompleteRead):
+                    while chunk := response.read1():
+                        self.wfile.write(chunk)
 
         do_GET = do_POST = do_DELETE = forward
 

@@ -68,11 +68,12 @@ def test_error_text_passes_as_a_failure(agent):
     assert outcome(result) == "failed" and "resourceId" in text(result)
 
 
-def test_progress_is_not_passed_on(site, agent):
+def test_progress_is_passed_on_as_numbers(site, agent):
     agent = site.agent(transport="stdio")
     params = {"arguments": {"duration": 0.1, "steps": 2}, "_meta": {"progressToken": 1}}
     reply = agent.rpc("tools/call", params | {"name": "all_trigger-long-running-operation"})
-    assert outcome(reply["result"]) == "done" and agent.notices == []
+    assert outcome(reply["result"]) == "done"
+    assert agent.notices[-1]["params"] == {"progressToken": 1, "progress": 2, "total": 2}
 
 
 def test_a_child_gets_no_more_of_the_environment_than_it_is_given(agent):

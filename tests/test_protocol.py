@@ -24,7 +24,8 @@ def test_initialize_agrees_on_a_version(site, door):
     for asked, expected in agreed.items():
         agent.version = asked
         result = agent.open()
-        assert (result["protocolVersion"], result["capabilities"]) == (expected, {"tools": {}})
+        assert result["protocolVersion"] == expected
+        assert result["capabilities"] == {"tools": {"listChanged": True}}
     assert agent.rpc("ping")["result"] == {}
     assert set(agent.rpc("tools/list")["result"]) == {"tools"}
 
@@ -56,7 +57,7 @@ def test_the_stateless_era_checks_each_requests_meta(site, door):
 @pytest.mark.parametrize("version", [HANDSHAKE, STATELESS])
 def test_other_methods_are_not_found(site, door, version):
     agent = site.agent(version=version, transport=door)
-    methods = ["resources/list", "prompts/list", "logging/setLevel", "subscriptions/listen"]
+    methods = ["resources/list", "prompts/list", "logging/setLevel", "resources/subscribe"]
     for method in methods + (["initialize", "ping"] if version == STATELESS else [""]):
         assert agent.rpc(method)["error"]["code"] == -32601, method
 

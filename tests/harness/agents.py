@@ -82,7 +82,10 @@ class Agent:
         assert outcome(result) == "done", result
         value = result["structuredContent"]
         assert json.loads(result["content"][0]["text"]) == value
-        jsonschema.validate(value, self.tools()[name].get("outputSchema", {"const": {}}))
+        if schema := self.tools()[name].get("outputSchema"):
+            jsonschema.validate(value, schema)
+        else:
+            assert without_notices(result) == {}
         return without_notices(result)
 
 

@@ -6,8 +6,9 @@ It notes each resource that is read in read.log.
 import os
 import time
 
+import anyio
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Audio, Image
+from mcp.server.mcpserver import Audio, Context, Image
 from mcp.server.mcpserver.prompts.base import UserMessage
 from mcp.types import EmbeddedResource, TextResourceContents
 
@@ -37,6 +38,14 @@ def greet(name: str = ""):
     return f"Hello, {name}!"
 
 
+async def count(ctx: Context):
+    for done in (0, 50, 100):
+        await ctx.report_progress(done, 100)
+        await anyio.sleep(0.3)
+    return "Counted"
+
+
+tool("test_tool_with_progress", count)
 tool("test_simple_text", lambda: "Text")
 tool("test_image_content", lambda: PICTURE)
 tool("test_audio_content", lambda: Audio(data=b"RIFF", format="wav"))

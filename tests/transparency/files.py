@@ -149,6 +149,8 @@ class Files(Twins):
         return None
 
     def data(self, call, value):
+        if call.tool == "list_directory":
+            return [f"{call.arguments['path']}/{entry['name']}" for entry in value["entries"]]
         if "entries" in value:
             paths = [PurePosixPath(entry["path"]) for entry in value["entries"]]
             return [str(path.relative_to(self.guarded)) for path in paths]

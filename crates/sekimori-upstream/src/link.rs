@@ -163,7 +163,9 @@ impl Link {
             )),
             Err(error) => {
                 self.context.log.note(method, &error.text);
-                Err(error.failure())
+                let failure = error.failure();
+                let words = failure.words().map(|words| self.context.log.without_secrets(words.as_bytes()));
+                Err(failure.with_words(words))
             }
         }
     }

@@ -38,6 +38,21 @@ impl PrivateLog {
         let _ = self.append(&entry);
     }
 
+    /// An error's words as they may go on to shaping. An upstream can quote the credential that it was sent.
+    pub(crate) fn without_secrets(&self, words: &[u8]) -> String {
+        let mut kept = Vec::new();
+        let mut hiding = false;
+        for (&byte, hidden) in words.iter().zip(self.secrets.positions(words, words.len())) {
+            match (hidden, hiding) {
+                (true, true) => {}
+                (true, false) => kept.extend_from_slice(b"[secret]"),
+                (false, _) => kept.push(byte),
+            }
+            hiding = hidden;
+        }
+        String::from_utf8_lossy(&kept).into_owned()
+    }
+
     /// Keeps a token that was not in the settings out of later entries.
     pub(crate) fn hide(&self, token: &str) {
         self.secrets.learn(token);

@@ -138,5 +138,7 @@ class Filesystem(Connector):
         return self.edit("Note", text)
 
     def failing_calls(self, words):
-        """The server's error quotes the text that it could not find."""
-        return [self.edit(words, "New")]
+        """The server's error quotes a path, which on a walk could be a hidden file's."""
+        file = self.root / f"records/file-{words}.txt"
+        file.write_text("")
+        return [Call("directory_tree", {"path": str(file)})]

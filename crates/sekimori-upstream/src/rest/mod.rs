@@ -72,7 +72,7 @@ impl RestClient {
             return Ok(ToolReply {
                 is_error: true,
                 is_missing: status::is_missing(status, &body),
-                content: Some(json!([{ "type": "text", "text": String::from_utf8_lossy(&body) }]).to_string().into()),
+                content: Some(json!([{ "type": "text", "text": self.log.without_secrets(&body) }]).to_string().into()),
                 ..ToolReply::default()
             });
         }

@@ -9,7 +9,7 @@ pub(crate) fn on_same_server(base: &Uri, reference: &str) -> Option<Uri> {
     let base = Url::parse(&base.to_string()).ok()?;
     let mut named = base.join(reference.trim()).ok()?;
     // Behind a proxy that ends TLS, a server takes itself for plain HTTP. Only the path is taken from it.
-    if base.scheme() == "https" {
+    if (base.scheme(), named.scheme()) == ("https", "http") {
         named.set_scheme("https").ok()?;
     }
     let target = &named[url::Position::BeforePath..url::Position::AfterQuery];

@@ -161,7 +161,7 @@ async fn no_token_or_client_secret_reaches_the_log() {
     let client = service.client(oauth(&issuer, Some(RefreshToken::Value("renew-0".into()))), |_| {});
     assert_eq!(client.failure(read()).await, (Down, NotSent));
     let scrubbed = ["[secret]"; 6].join(" ");
-    for what in ["HTTP 401", "HTTP 400 from `token_url`"] {
+    for what in ["HTTP 401", "HTTP 400 from the OAuth provider"] {
         assert!(client.log().contains(&format!("{what}: {scrubbed}\n")), "{}", client.log());
     }
 }

@@ -44,7 +44,8 @@ impl Scene {
     fn redeemed(&self) -> Vec<String> {
         let seen = self.issuer.seen();
         assert!(seen.iter().all(|seen| seen.text.starts_with("grant_type=refresh_token&")));
-        seen.iter().map(|seen| seen.text.split_once("&refresh_token=").unwrap().1.into()).collect()
+        let token = |form: &str| form.split('&').find_map(|pair| pair.strip_prefix("refresh_token=")).unwrap().into();
+        seen.iter().map(|seen| token(&seen.text)).collect()
     }
 }
 

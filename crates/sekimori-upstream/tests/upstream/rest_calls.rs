@@ -86,13 +86,14 @@ async fn a_write_takes_the_services_reply_in_any_usual_form() {
 }
 
 #[tokio::test]
-async fn a_refusal_has_no_payload_and_its_words_are_logged_without_secrets() {
+async fn a_refusal_has_only_its_words_and_those_hold_no_secret() {
     for status in [400, 403, 404, 409, 410, 422] {
         let service = Service::start(&[response(status, "x-total-count: 3\r\n", "PRIVATE hunter2")]).await;
         let client = service.client(None, |_| {});
         for call in [read(), write()] {
             let reply = client.fetch(RestCall { count_header: Some("x-total-count".into()), ..call }).await.unwrap();
-            assert_eq!((reply.is_error, reply.structured, reply.content, reply.count), (true, None, None, None));
+            assert_eq!((reply.is_error, reply.structured, reply.count), (true, None, None));
+            assert_eq!(reply.content.unwrap(), r#"[{"type":"text","text":"PRIVATE [secret]"}]"#);
         }
         assert!(client.log().contains(&format!("HTTP {status}: PRIVATE [secret]")));
     }

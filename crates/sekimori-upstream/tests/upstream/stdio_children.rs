@@ -23,7 +23,8 @@ async fn older_servers_are_reached_however_they_take_the_probe() {
     for mode in ["2024-11-05", "2025-03-26", "2025-06-18", "exits-on-probe", "ignores-probe"] {
         let child = started(mode).await;
         assert_eq!(child.value("echo", json!({"a": 1})).await, json!({"a": 1}), "{mode}");
-        assert_eq!(child.seen("tools/call")[0]["params"].get("_meta"), None);
+        let call = &child.seen("tools/call")[0];
+        assert_eq!(call["params"]["_meta"], json!({"progressToken": call["id"]}));
         assert_eq!(child.seen("notifications/initialized").len(), 1);
         assert!(child.seen("notifications/cancelled").is_empty());
     }

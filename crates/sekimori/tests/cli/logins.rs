@@ -38,10 +38,10 @@ fn basic_and_oauth_exclude_each_other() {
 }
 
 #[test]
-fn oauth_needs_a_rest_connector() {
+fn an_mcp_server_can_have_a_clients_own_token() {
     let site = Site::with_backend_down();
-    site.edit("sekimori.toml", HEADER, OAUTH);
-    site.run(&["check"]).failed_with(&["sekimori.toml:5: `oauth` is for REST services"]);
+    site.edit("sekimori.toml", HEADER, &OAUTH.replace("https://a.example", "http://127.0.0.1:1"));
+    site.run(&["check"]).failed_with(&["cannot get an OAuth token"]);
 }
 
 #[test]

@@ -124,8 +124,8 @@ unless {{
 
 fn masked_files(upstream: &str) -> String {
     format!(
-        r#"// Keys, tokens and passwords in a file are shown as [secret]. While this rule covers a file, `edit_file` and
-// `read_media_file` cannot be used on it, as they would give the secrets away. To exempt files that hold none, end the
+        r#"// Keys, tokens and passwords in a file are shown as [secret]. `edit_file` cannot be used on a file that holds
+// one, nor `read_media_file` on any file that this rule covers, as they could give secrets away. To exempt files, end the
 // rule with a clause such as: unless {{ resource.name like "*.md" || resource.name like "*.png" }}
 @id("secrets-are-masked")
 @transform("mask") @field_group("content") @pattern("secret")
