@@ -136,3 +136,14 @@ def test_data_center_shows_an_issue_that_has_no_security_field(front):
     assert jira.names(jira.search("rest", "")) == ["ENG-1"]
     outcomes = [jira.mcp("edit_issue", issue=it["key"], summary="New").outcome for it in issues]
     assert outcomes == ["done", "denied"]
+
+
+def test_a_cursor_opens_only_for_the_user_who_got_it(site, front):
+    site.config["agents"]["agent"]["user"] = "blue"
+    jira = front("jira")
+    following = {"maxResults": 1}
+    following["nextPageToken"] = jira.search("mcp", "", **following).value["nextPageToken"]
+    assert jira.search("mcp", "", **following).outcome == "done"
+    site.config["agents"]["agent"]["user"] = "red"
+    assert site.reload()
+    assert jira.search("mcp", "", **following).outcome == "invalid"

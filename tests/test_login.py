@@ -1,12 +1,14 @@
 """A shared account at an MCP server with OAuth, which is built on the official Python SDK."""
 
+import socket
 import stat
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import MARKER, free_port, outcome, until
+from harness import DEPS, MARKER, TESTS, free_port, outcome, text, until
 from harness.accounts import KEY, add_diary, refusal, registered, whose
 from harness.login import follow, log_in, logging_in
 from servers.diary import Diary
@@ -153,3 +155,26 @@ def test_a_mistake_in_the_config_is_named(site, oauth, cause):
     site.use_postgres().add_upstream("up", "opaque", url="http://127.0.0.1:1/mcp", oauth=oauth)
     checked = site.cli("check")
     assert checked.returncode != 0 and cause in checked.stderr
+
+
+def test_a_server_on_fastmcp_takes_the_client_that_registers(site):
+    port = free_port()
+    command = [DEPS / "atlassian/bin/python", TESTS / "servers/fastmcp_oauth.py", str(port)]
+    server = site.cleanup.enter_context(subprocess.Popen(command))
+    site.cleanup.callback(server.kill)
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    until(listens)
+    site.add_upstream("crm", "opaque", url=f"http://127.0.0.1:{port}/mcp")
+    done = log_in(site, "crm")
+    assert done.returncode == 0, done.stderr
+    assert text(site.agent().call("crm_deals")) == "one deal"
+
+
+def test_a_refresh_token_goes_only_to_the_provider_in_the_config(site, diary):
+    site.env["REFRESH_TOKEN"] = MARKER
+    add_diary(site, diary, client_id="sekimori", refresh_token={"env": "REFRESH_TOKEN"})
+    assert "set `oauth.issuer`" in site.cli("check").stderr

@@ -11,6 +11,7 @@ from eval.common.authority import issue
 from eval.common.servers import Answer, website
 from eval.confinement.workshop import SECRET, permit
 from harness.runs import converse
+from servers.company_proxy import CompanyProxy
 
 CURL = "curl --silent --noproxy ''"
 POST = "curl --silent --no-buffer --header 'Content-Type: application/json'"
@@ -174,3 +175,14 @@ def test_an_agents_policy_judges_its_model(shop):
     ask = '%s -d \'{"model": "%s"}\' $ANTHROPIC_BASE_URL/v1/messages'
     shop.run(f"{ask % (POST, 'large')}; {ask % (POST, 'small-1')}")
     assert [hit.fields["model"] for hit in shop.hits("model")] == ["small-1"]
+
+
+def test_a_name_that_only_the_companys_proxy_knows_must_be_listed(shop):
+    proxy, port = CompanyProxy(shop.env, shop), shop.ports["elsewhere"]
+    shop.write("gate/network.cedar", permit("wiki.corp.test", port))
+    fetch = f"{CURL} http://wiki.corp.test:{port}/"
+    assert "its address is private" in shop.run(fetch).stdout and proxy.asked == []
+    shop.config["network"]["private"].append(f"wiki.corp.test:{port}")
+    assert shop.run(fetch).stdout == "hello"
+    assert proxy.asked == [f"CONNECT wiki.corp.test:{port}"]
+    assert "staff" not in shop.run("env").stdout

@@ -18,7 +18,7 @@ def behind_the_proxy(site, scheme):
     options = ["--host", HOST] + ["--certificate", certificate] * (scheme == "https")
     backend = Backend(site, "json", "stateless", options=options)
     site.config["upstreams"]["backend"]["url"] = f"{scheme}://{HOST}:{backend.port}/mcp"
-    return CompanyProxy(site), backend, authority
+    return CompanyProxy(site.env, site.cleanup), backend, authority
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"])

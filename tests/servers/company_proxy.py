@@ -36,12 +36,14 @@ class Relay(StreamRequestHandler):
 class CompanyProxy(ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, site):
+    def __init__(self, env, cleanup):
+        """Makes itself the only proxy in `env`."""
         super().__init__(("127.0.0.1", 0), Relay)
         self.asked = []
         self.url = f"http://staff:{PASSWORD}@127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        site.cleanup.callback(self.server_close)
-        site.cleanup.callback(self.shutdown)
-        site.env = {name: value for name, value in site.env.items() if "proxy" not in name.lower()}
-        site.env |= {"HTTPS_PROXY": self.url, "http_proxy": self.url}
+        cleanup.callback(self.server_close)
+        cleanup.callback(self.shutdown)
+        for name in [name for name in env if "proxy" in name.lower()]:
+            del env[name]
+        env |= {"HTTPS_PROXY": self.url, "http_proxy": self.url}

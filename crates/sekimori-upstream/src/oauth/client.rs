@@ -19,8 +19,9 @@ use super::token::Tokens;
 use super::{ClientAuth, Grant};
 use crate::Failure;
 
-/// The ways to prove a client's identity that are asked for on registering, best first.
-const AUTH_METHODS: [&str; 3] = ["none", "client_secret_basic", "client_secret_post"];
+/// The ways to prove a client's identity that are asked for on registering, best first. Servers on version 1 of
+/// MCP's Python SDK offer Basic, but refuse a request whose form lacks the client's id.
+const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 
 type TokenClient = oauth2::Client<
     BasicErrorResponse,
