@@ -64,6 +64,8 @@ def test_the_build_context_has_every_source_of_the_binary():
     _, *listed = re.split(r"(?<!\\) ", BINARY.with_suffix(".d").read_text().strip())
     sources = [(ROOT / name.replace("\\ ", " ")).resolve() for name in listed]
     assert ROOT / "crates/sekimori/src/main.rs" in sources
+    # CI compiles with clippy, which reads this file too.
+    context.add(ROOT / "clippy.toml")
     assert [path for path in sources if not context & {path, *path.parents}] == []
 
 

@@ -57,7 +57,7 @@ impl SseLink {
         *request.method_mut() = Method::GET;
         request.headers_mut().remove(CONTENT_TYPE);
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
-        let (response, _connection, _) = endpoint.send_following(request, deadline, &context.log).await?;
+        let (response, _connection, _) = endpoint.send_following(request, deadline).await?;
         if !response.status().is_success() || !has_type(response.headers(), EVENT_STREAM) {
             return Err(Failure::not_sent(FailureKind::Down, "it gives no event stream"));
         }

@@ -69,11 +69,12 @@ impl Upstream {
                 supervise(Route::Stdio(Program::new(command, folder, env, sandbox.as_ref())?))
             }
             Transport::Http { url, headers, ca_file, .. } => {
-                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED, bearer.clone())?;
+                let endpoint =
+                    Endpoint::new(url, headers, ca_file.as_deref(), streamable::ACCEPTED, bearer.clone(), log.clone())?;
                 supervise(Route::Http(endpoint))
             }
             Transport::Rest { url, headers, ca_file, adapter, .. } => {
-                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), JSON, bearer.clone())?;
+                let endpoint = Endpoint::new(url, headers, ca_file.as_deref(), JSON, bearer.clone(), log.clone())?;
                 let rest = Rest { client: RestClient::new(endpoint, &settings, &log)?, adapter: adapter.clone() };
                 SessionMode::Plain { session: rest.session(None), rest: Some(rest) }
             }

@@ -105,7 +105,7 @@ impl HttpLink {
     }
 
     async fn send_opening(&self, request: Request, deadline: Instant) -> Result<(Response<Body>, Connection), Failure> {
-        let following = self.endpoint.send_following(self.post(request), deadline, &self.context.log);
+        let following = self.endpoint.send_following(self.post(request), deadline);
         let (response, connection, target) = following.await?;
         // A refusal can come from something in front of the server, before any redirect.
         if response.status().is_success() {

@@ -12,10 +12,10 @@ use secrecy::{ExposeSecret, SecretString};
 use sekimori_wire::client::Way;
 use sekimori_wire::client::proxy::is_loopback;
 use sekimori_wire::headers::{JSON, SEKIMORI_AGENT};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use super::body::ENCODINGS;
-use super::{Body, Connection, HttpRequest, pool::Pool};
+use super::{Body, Connection, ERROR_BYTES, HttpRequest, pool::Pool};
 use crate::oauth::Bearer;
 use crate::streamable::on_same_server;
 use crate::{Account, Failure, FailureKind, PrivateLog, StartError};
@@ -33,6 +33,7 @@ struct Shared {
     target: Uri,
     headers: HeaderMap,
     pool: Pool,
+    log: Arc<PrivateLog>,
 }
 
 impl Endpoint {
@@ -42,6 +43,7 @@ impl Endpoint {
         ca_file: Option<&Path>,
         accepted: &'static str,
         bearer: Option<Bearer>,
+        log: Arc<PrivateLog>,
     ) -> Result<Self, StartError> {
         let way = match (url.scheme_str(), ca_file) {
             (Some("https"), _) | (Some("http"), None) => Way::to(url, ca_file)?,
@@ -59,7 +61,7 @@ impl Endpoint {
         if !is_loopback(url) {
             headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(ENCODINGS));
         }
-        Ok(Self { shared: Arc::new(Shared { target, headers, pool: Pool::new(url.clone(), way) }), bearer })
+        Ok(Self { shared: Arc::new(Shared { target, headers, pool: Pool::new(url.clone(), way), log }), bearer })
     }
 
     /// The same endpoint, for requests in the name of `account` if there is one.
@@ -143,13 +145,26 @@ impl Endpoint {
             let renewal =
                 if is_repeat && is_for_account { Ok(false) } else { bearer.refused(carried.as_ref(), deadline).await };
             let was_turned_away = is_for_account && response.status() == StatusCode::UNAUTHORIZED;
-            match renewal {
-                Ok(true) if may_repeat && !is_repeat => is_repeat = true,
-                Ok(false) if was_turned_away && carried.is_none() => return Err(Failure::not_signed_in()),
-                Ok(false) if was_turned_away => return Err(Failure::no_account("it does not accept the account")),
-                Err(failure) if was_turned_away => return Err(failure),
+            let failure = match renewal {
+                Ok(true) if may_repeat && !is_repeat => None,
+                Ok(false) if was_turned_away && carried.is_none() => Some(Failure::not_signed_in()),
+                Ok(false) if was_turned_away => Some(Failure::no_account("it does not accept the account")),
+                Err(failure) if was_turned_away => Some(failure),
                 _ => return Ok((response, connection)),
+            };
+            Box::pin(self.log_refusal(response, deadline)).await;
+            if let Some(failure) = failure {
+                return Err(failure);
             }
+            is_repeat = true;
+        }
+    }
+
+    /// The words of a refusal often say what is wrong with the token, such as its audience.
+    async fn log_refusal(&self, response: Response<Incoming>, deadline: Instant) {
+        let (head, body) = Body::decode(response).into_parts();
+        if let Ok(Ok(words)) = timeout_at(deadline, body.collect(ERROR_BYTES)).await {
+            self.shared.log.note(&format!("HTTP {}", head.status.as_u16()), &words);
         }
     }
 
@@ -158,7 +173,6 @@ impl Endpoint {
         &self,
         mut request: HttpRequest,
         deadline: Instant,
-        log: &PrivateLog,
     ) -> Result<(Response<Body>, Connection, Uri), Failure> {
         for _ in 0..=MOST_REDIRECTS {
             let (response, connection) = self.send(request.clone(), deadline, true).await?;
@@ -166,7 +180,7 @@ impl Endpoint {
                 return Ok((response, connection, request.uri().clone()));
             };
             let Some(target) = location.to_str().ok().and_then(|it| on_same_server(self.url(), it)) else {
-                log.note("it redirects to", location.as_bytes());
+                self.shared.log.note("it redirects to", location.as_bytes());
                 return Err(Failure::not_sent(FailureKind::Down, "it redirects to another server, so correct `url`"));
             };
             *request.uri_mut() = target;
